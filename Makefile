@@ -1,0 +1,37 @@
+UV_VERSION := 0.13.15
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+.PHONY: repro setup test test-all lint benchmarks tensorboard fresh
+
+repro: setup ## Run the pipeline
+	.venv/bin/dvc repro
+
+setup: .venv/.synced ## Only install
+
+.uv/bin/uv:
+	python3 -m venv .uv
+	.uv/bin/pip install --quiet uv==$(UV_VERSION)
+
+.venv/.synced: pyproject.toml uv.lock | .uv/bin/uv
+	.uv/bin/uv sync --locked --inexact $(if $(EXTRA),--extra $(EXTRA))
+	touch $@
+
+test: setup ## The quick tests, with one tiny run of each task through DVC
+	.venv/bin/pytest -n 2 -m "not slow"
+
+test-all: setup ## Also every recipe, installation, interruption and several workers
+	.venv/bin/pytest -n 2
+
+lint: setup
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+
+benchmarks: setup ## Print the tables of docs/benchmarks.md; DATA holds the real samples
+	.venv/bin/python -m benchmarks $(or $(DATA),../shared/data)
+
+tensorboard: setup ## Show the finished run and any that are going
+	.venv/bin/tensorboard --host localhost --logdir_spec finished:outputs/logs,running:work
+
+fresh: ## Forget interrupted runs, so that the next one starts at step 0
+	rm -rf work

@@ -1,0 +1,32 @@
+"""Models that read motion from cameras. The names in `__all__` are the public Python interface."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from vection.console import VectionError
+    from vection.flow.colour import flow_to_color
+    from vection.formats.flow import read_flow, write_flow
+    from vection.inference.models import load
+
+__version__ = "0.1.0"
+__all__ = ["VectionError", "flow_to_color", "load", "read_flow", "write_flow"]
+
+_HOMES = {
+    "VectionError": "console",
+    "flow_to_color": "flow.colour",
+    "load": "inference.models",
+    "read_flow": "formats.flow",
+    "write_flow": "formats.flow",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `vection --help` does not wait for NumPy and OpenCV."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'vection' has no attribute {name!r}")
+    return getattr(import_module(f"vection.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Augmentation that every task shares. Images are [height, width, 3] RGB uint8."""

@@ -1,0 +1,83 @@
+"""How a dataset is laid out on disk, and finding out which layout a folder has."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from vection.console import VectionError, some
+from vection.formats.files import entries, subfolders
+from vection.params.schema import DataParams
+from vection.tasks import Row
+
+SEARCH_DEPTH = 2
+"""Archives unpack into a folder or two of their own, so a dataset may sit this far down."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """What listing a dataset may need: the settings, and a folder for any frames it decodes."""
+
+    data: DataParams
+    scratch: Path
+
+
+@dataclass(frozen=True)
+class Layout:
+    """
+    Attributes:
+        expects: what the layout looks like, for error messages.
+        matches: whether a path has this layout.
+        samples: its rows. Each has an `id`, a `scene`, and its files as paths. A row may add its
+            `time` within the scene (by default, its place in the list) and its official `split`.
+        fallback: whether the layout is so loose that `auto` must rule out all others first.
+    """
+
+    expects: str
+    matches: Callable[[Path], bool]
+    samples: Callable[[Path, Context], Iterable[Row]]
+    fallback: bool = False
+
+
+def is_empty(path: Path) -> bool:
+    """Whether a folder holds nothing but its README."""
+    return path.is_dir() and all(entry.stem.lower() == "readme" for entry in entries(path))
+
+
+def recognise(layouts: Mapping[str, Layout], name: str, path: Path, section: str) -> tuple[str, Path]:
+    """The layout at or just below `path`, and its root. `name` may be `auto`.
+
+    Args:
+        section: where in params.yaml `name` and `path` come from, for error messages.
+    """
+    if name != "auto" and name not in layouts:
+        known = ", ".join(["auto", "synthetic", *layouts])
+        raise VectionError(f'params.yaml: {section}.format must be one of {known}, not "{name}"')
+    if not path.exists():
+        raise VectionError(f"params.yaml: {section}.path: {path} does not exist")
+    if is_empty(path):
+        raise VectionError(f"{path} is empty. Put a dataset there, or change {section}.path.")
+
+    allowed = layouts if name == "auto" else {name: layouts[name]}
+    exact = {key: layout for key, layout in allowed.items() if not layout.fallback}
+    roots = [path]
+    for _ in range(SEARCH_DEPTH + 1):
+        found = [(key, root) for root in roots if (key := _first_match(exact, root))]
+        if len(found) > 1:
+            places = some([root for _, root in found])
+            raise VectionError(
+                f"{path} holds several datasets: {places}. Name one, or list them in data.mix."
+            )
+        if found:
+            return found[0]
+        roots = [folder for root in roots for folder in subfolders(root)]
+    if key := _first_match(allowed, path):
+        return key, path
+    if name != "auto":
+        raise VectionError(f"{path} is not laid out as {name}, which needs {layouts[name].expects}")
+    raise VectionError(
+        f"{path} has none of the known layouts ({', '.join(layouts)}). docs/data.md shows them."
+    )
+
+
+def _first_match(layouts: Mapping[str, Layout], root: Path) -> str | None:
+    return next((name for name, layout in layouts.items() if layout.matches(root)), None)

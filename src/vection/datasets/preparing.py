@@ -1,0 +1,119 @@
+"""Listing, checking, splitting and mixing the sources that params.yaml names."""
+
+import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from pathlib import Path
+
+from vection import tasks
+from vection.console import VectionError, say, track, warn
+from vection.datasets.layout import Context, recognise
+from vection.datasets.manifest import Manifest
+from vection.datasets.splitting import split
+from vection.formats.files import digest
+from vection.params.schema import DataParams, Source
+from vection.tasks import Row
+
+GENERATED = "synthetic"
+
+
+def prepare(task: str, data: DataParams, folder: Path, section: str = "data") -> Manifest:
+    """Every sample, with its `split`, its `source`, and the `weight` of that source in a batch.
+
+    Args:
+        folder: where decoded and generated files go.
+        section: the section of params.yaml that `data.path` came from, for error messages.
+    """
+    sources = data.mix or [Source(format=data.format, subdir="")]
+    total = sum(source.weight for source in sources)
+    rows, names = [], []
+    for number, source in enumerate(sources):
+        context = Context(data, folder / f"source{number}")
+        name, found = _read_source(task, source, context, section)
+        names.append(name)
+        weight = (1 - data.synthetic_share) * source.weight / total
+        prefix = f"{source.subdir}/" if source.subdir else ""
+        tag = {"source": f"{number}:{name}", "weight": weight}
+        rows += [row | tag | {"id": prefix + row["id"]} for row in found]
+    if data.synthetic_share:
+        # These guard against forgetting. Validation should say how the user's own data fares.
+        tag = {"source": GENERATED, "weight": data.synthetic_share}
+        extra = _generate(task, Context(data, folder / GENERATED))
+        rows += [row | tag for row in extra if row["split"] == "train"]
+    root = data.path.parent if data.path.is_file() else data.path
+    return Manifest.of(task, " + ".join(names), rows, root, folder)
+
+
+def _generate(task: str, context: Context) -> list[Row]:
+    rows = tasks.data(task).generate(context.data, context.scratch)
+    return [row | {"generated": True, "labelled": True} | _fingerprint(task, row) for row in rows]
+
+
+def _read_source(task: str, source: Source, context: Context, section: str) -> tuple[str, list[Row]]:
+    if source.format == GENERATED:
+        return GENERATED, _generate(task, context)
+    layouts, watched = tasks.data(task).LAYOUTS, context.data.path
+    name, root = recognise(layouts, source.format, watched / source.subdir, section)
+    rows = list(layouts[name].samples(root, context))
+    if not rows:
+        raise VectionError(f"{root} has no samples. The {name} layout needs {layouts[name].expects}.")
+    say(f"{root}: {len(rows):,} samples in the {name} layout")
+    _warn_if_unwatched(rows, watched, context.scratch, section)
+    _check(task, rows)
+
+    sides = split(rows, context.data.validation_share)
+    if section == "data" and context.data.validation_share and "validation" not in sides:
+        warn(f"{root} is too small to split, so all of it is used for training and none for validation")
+    return name, [row | {"split": side} for row, side in zip(rows, sides, strict=True)]
+
+
+def _check(task: str, rows: list[Row]) -> None:
+    """Read every sample now, rather than fail hours into training; and fingerprint it."""
+
+    def check(row: Row) -> None:
+        sample = tasks.data(task).load(row)
+        row.update(
+            _fingerprint(task, row), labelled=bool(sample.keys() & tasks.signature(task).OUTPUTS.keys())
+        )
+
+    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
+    try:
+        for _ in track(pool.map(check, rows), "Checking files", len(rows)):
+            pass
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@lru_cache(maxsize=64)
+def _file_digest(path: Path, modified: int) -> str:
+    """Cached because neighbouring samples share files, and an HDF5 file holds hundreds."""
+    return digest(path)
+
+
+def _fingerprint(task: str, row: Row) -> Row:
+    """A `digest` of all files, so that DVC sees an edit; and `keys` to recognise the images by."""
+    side = tasks.data(task)
+    found = {
+        name: _file_digest(row[name], row[name].stat().st_mtime_ns) for name in side.FILES if name in row
+    }
+    if not found:
+        return {"keys": None}
+
+    def short(text: str) -> str:
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+    keys = [short(f"{found[name]}{row.get('index', '')}") for name in side.FRAMES]
+    return {"keys": " ".join(keys), "digest": short(str(found))}
+
+
+def _warn_if_unwatched(rows: list[Row], watched: Path, scratch: Path, section: str) -> None:
+    inside = tuple(os.path.abspath(folder) + os.sep for folder in (watched, scratch))
+    files = (value for row in rows for value in row.values() if isinstance(value, Path))
+    if stray := next(
+        (file for file in files if not (os.path.abspath(file) + os.sep).startswith(inside)), None
+    ):
+        warn(
+            f"{stray} is outside {section}.path, so DVC will not notice when it changes. "
+            f"Point {section}.path at a folder that holds all of the files."
+        )

@@ -1,0 +1,1 @@
+"""The evaluate stage, for any task."""

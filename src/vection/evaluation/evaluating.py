@@ -1,0 +1,97 @@
+"""Scoring the trained model and the baselines on the same samples."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+
+from vection import paths, tasks
+from vection.console import say, track
+from vection.datasets.manifest import Manifest
+from vection.datasets.scoring import scalars, score, summarise
+from vection.evaluation.selection import select
+from vection.formats.text import write_table
+from vection.params.schema import Params
+from vection.report.gallery import Gallery
+from vection.report.page import write_report
+from vection.runs.checkpoints import read_checkpoint, snapshots
+from vection.tasks import Figures, Predict
+from vection.training.models import build_model, load_trained, load_weights, predictor
+
+CHECK_SAMPLES = 4
+"""How many samples are left in `frames.npz`, for the export stage to check its files on."""
+
+
+def evaluate(params: Params, train: Manifest, validation: Manifest, folder: Path) -> Figures:
+    """Write the per-sample table, pictures and report to `folder`, and return the figures."""
+    task, saved = params.task, snapshots(paths.CHECKPOINTS)
+    predict_batch = predictor(task, load_trained(params))
+    predict = tasks.one_at_a_time(task, predict_batch)
+    last = read_checkpoint(saved[max(saved)])
+    baselines = tasks.evaluation(task).baselines(train)
+    if params.init_from and not params.resume_from:
+        initial = build_model(params)
+        load_weights(initial, read_checkpoint(saved[min(saved)]), saved[min(saved)])
+        baselines["initial"] = tasks.one_at_a_time(task, predictor(task, initial))
+
+    with TemporaryDirectory() as scratch:
+        samples, left_out = select(params, train, validation, last.seen, Path(scratch))
+        if left_out:
+            say(f"Left out {left_out:,} samples that the model was trained on")
+        own, others, gallery = _compare(samples, predict, baselines, folder)
+        _save_check_samples(samples.spread(CHECK_SAMPLES), folder / "frames.npz")
+
+    findings = tasks.evaluation(task).findings(predict_batch, own, params, folder)
+    figures = {"dataset": samples.name} | own | findings.figures | {"leftOut": left_out}
+    figures["baselines"] = {
+        name: others.get(name, {}) | findings.baselines.get(name, {}) for name in others | findings.baselines
+    }
+    if len(validation):
+        is_validation = (
+            list(samples.table["id"]) == list(validation.table["id"]) and samples.root == validation.root
+        )
+        figures["validation"] = own if is_validation else score(validation, predict)
+    gallery.write_pictures(folder / "pictures")
+    write_report(folder / "report.html", params, figures, findings, last.history, gallery)
+    _announce(figures, findings.notes)
+    return figures
+
+
+def _compare(
+    samples: Manifest, predict: Predict, baselines: dict[str, Predict], folder: Path
+) -> tuple[Figures, dict[str, Figures], Gallery]:
+    task, scoring = samples.task, tasks.scoring(samples.task)
+    lines: dict[str, list[dict[str, float]]] = {name: [] for name in ("model", *baselines)}
+    gallery, table = Gallery(len(samples)), []
+    for index in track(range(len(samples)), "Scoring", len(samples)):
+        sample, name = samples.load(index), samples.row(index)["id"]
+        prediction = predict(sample)
+        line = scoring.measure(sample, prediction, predict)
+        lines["model"].append(line)
+        shown = {key: value for key, value in line.items() if key in tasks.evaluation(task).MEANINGS}
+        headline = tasks.headline(task, line) or ""
+        for method, baseline in baselines.items():
+            lines[method].append(scoring.measure(sample, baseline(sample), baseline))
+            shown[f"{method}.{headline}"] = lines[method][-1][headline]
+        table.append({"id": name} | shown)
+        gallery.add(name, line[headline], shown, scoring.draw(sample, prediction))
+    write_table(folder / "samples.csv", pd.DataFrame(table))
+    figures = {method: summarise(task, found) for method, found in lines.items()}
+    return figures.pop("model"), figures, gallery
+
+
+def _save_check_samples(samples: Manifest, path: Path) -> None:
+    arrays = {f"{i}/{name}": values for i in range(len(samples)) for name, values in samples.load(i).items()}
+    np.savez_compressed(path, allow_pickle=False, **arrays)
+
+
+def _announce(figures: Figures, notes: list[str]) -> None:
+    rows = {"model": figures, **figures["baselines"]}
+    table = pd.DataFrame({name: scalars(row) for name, row in rows.items()}).T
+    say(
+        f"{figures['dataset']}, {figures['samples']:,} samples:\n{table.to_string(float_format='{:.3f}'.format, na_rep='')}"
+    )
+    for note in notes:
+        say(note)
+    say(f"The report is {paths.EVALUATION / 'report.html'}")

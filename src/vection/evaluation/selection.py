@@ -1,0 +1,84 @@
+"""Which samples `evaluate` scores."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from vection import tasks
+from vection.console import VectionError
+from vection.datasets.layout import is_empty
+from vection.datasets.manifest import Manifest
+from vection.datasets.preparing import GENERATED, prepare
+from vection.params.schema import Params
+
+
+def select(
+    params: Params, train: Manifest, validation: Manifest, seen: np.ndarray, scratch: Path
+) -> tuple[Manifest, int]:
+    """The samples to score, and how many were left out because the model was trained on them.
+
+    Args:
+        seen: keys of the images that the model, or one it started from, was trained on.
+    """
+    options = params.evaluate
+    if is_empty(options.path) and options.format == "auto":
+        real = tasks.evaluation(params.task).builtin(scratch)
+        if real and options.split != "validation" and (params.data.generated or not len(validation)):
+            return Manifest.of(params.task, real[0]["scene"], real, scratch, scratch), 0
+        samples = (
+            _own(train, validation) if options.split == "all" or not params.data.generated else validation
+        )
+    elif not params.data.generated and (options.path, options.format) in (
+        (params.data.path, "auto"),
+        (params.data.path, params.data.format),
+    ):
+        samples = _own(train, validation)  # Already checked and decoded.
+    else:
+        samples = _other(params, scratch)
+
+    left_out = 0
+    if options.split == "validation" and "split" in samples.table:
+        samples = samples.select((samples.table["split"] == "validation").to_numpy())
+    elif options.split == "auto":
+        known = set(seen.tolist())
+        trained = np.array([not known.isdisjoint(keys) for keys in samples.frame_keys()], bool)
+        samples, left_out = samples.select(~trained), int(trained.sum())
+    if not len(samples):
+        reason = (
+            f"the model was trained on all {left_out:,} samples"
+            if left_out
+            else "there is no validation split"
+        )
+        raise VectionError(
+            f"nothing to score in {samples.name}: {reason}. Set evaluate.path to other data, "
+            "or evaluate.split to all to score training data knowingly."
+        )
+    return samples, left_out
+
+
+def _own(train: Manifest, validation: Manifest) -> Manifest:
+    """The run's own dataset, without generated training samples."""
+    real = train.table[train.table["generated"].isna()] if "generated" in train.table else train.table
+    parts = [real.assign(split="train"), validation.table.assign(split="validation")]
+    return replace(
+        validation, table=pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
+    )
+
+
+def _other(params: Params, scratch: Path) -> Manifest:
+    options, data = params.evaluate, params.data
+    footage = data.footage.model_copy(update={"mask": None})  # The mask is for the training camera.
+    changes = {
+        "format": options.format,
+        "path": options.path,
+        "mix": [],
+        "synthetic_share": 0,
+        "footage": footage,
+    }
+    changes["log"] = type(data.log)()
+    samples = prepare(params.task, data.model_copy(update=changes), scratch, "evaluate")
+    if options.format == GENERATED:
+        return samples.select((samples.table["split"] == "validation").to_numpy())
+    return samples

@@ -1,0 +1,64 @@
+"""Writing a float32 model in each format."""
+
+import json
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import onnx
+import tensorflow as tf
+import tf2onnx
+
+from vection import tasks
+from vection.inference.card import METADATA_KEY
+from vection.training.models import input_specs
+from vection.training.network import Network
+from vection.training.startup import silenced
+
+OPSET = 18
+Size = tuple[int, int] | None
+"""A fixed (height, width) with a batch of one; or None for any size and batch."""
+
+
+def _function(task: str, model: Network, size: Size) -> Any:
+    specs = input_specs(task, 1, size) if size else input_specs(task)
+
+    def serve(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        return model(dict(zip(specs, inputs, strict=True)), training=False)
+
+    return tf.function(serve, list(specs.values()), autograph=False)
+
+
+def write_saved_model(path: Path, task: str, model: Network, size: Size) -> None:
+    module = tf.Module()
+    module.weights = [variable.value for variable in model.variables]
+    tf.saved_model.save(module, str(path), _function(task, model, size).get_concrete_function())
+
+
+def write_onnx(path: Path, task: str, model: Network, size: Size, card: dict[str, Any]) -> None:
+    function, signature = _function(task, model, size), tasks.signature(task)
+    with silenced():
+        proto, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=OPSET)
+    ports = {**signature.INPUTS, **signature.OUTPUTS}
+    for value in [] if size else (*proto.graph.input, *proto.graph.output):
+        for dimension, axis in zip(
+            value.type.tensor_type.shape.dim, ("batch", *ports[value.name].shape), strict=True
+        ):
+            if isinstance(axis, str):
+                dimension.dim_param = axis  # In place of the converter's `unk__123`.
+    onnx.helper.set_model_props(proto, {METADATA_KEY: json.dumps(card)})
+    onnx.save(proto, path)
+
+
+def write_litert(path: Path, task: str, model: Network, size: Size, weights: str) -> None:
+    """`weights` is `float32`, `float16` or `int8`. Only built-in operators are allowed."""
+    # Converting from a SavedModel is what keeps the names of the inputs and outputs.
+    with TemporaryDirectory() as folder, silenced(), warnings.catch_warnings(action="ignore"):
+        write_saved_model(Path(folder), task, model, size)
+        converter = tf.lite.TFLiteConverter.from_saved_model(folder)
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+        if weights != "float32":
+            converter.optimizations = [tf.lite.Optimize.DEFAULT]
+            converter.target_spec.supported_types = [tf.float16] if weights == "float16" else []
+        path.write_bytes(converter.convert())

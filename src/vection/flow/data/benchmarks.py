@@ -1,0 +1,150 @@
+"""The public flow datasets, in their official layouts."""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+from pathlib import Path
+
+from vection.console import VectionError, warn
+from vection.datasets.layout import Context, Layout
+from vection.formats import images
+from vection.formats.files import entries, files, subfolders
+from vection.formats.text import read_lines
+from vection.tasks import Row
+
+KITTI2012_FOLDERS = ("colored_0", "image_0")
+SINTEL_PASSES = ("clean", "final")
+
+
+class Folder:
+    """A folder's files by their names without the extension, whose case may vary."""
+
+    def __init__(self, path: Path, suffixes: Collection[str] = images.SUFFIXES) -> None:
+        self.path = path
+        self.stems = {file.stem: file for file in files(path, suffixes)}
+
+    def __getitem__(self, stem: str) -> Path:
+        if stem not in self.stems:
+            raise VectionError(f"{self.path} has no file named {stem}. Is the dataset complete?")
+        return self.stems[stem]
+
+    def before(self, ending: str) -> list[str]:
+        """The start of each name that has this ending."""
+        return [stem.removesuffix(ending) for stem in self.stems if stem.endswith(ending)]
+
+
+def training(root: Path) -> Path:
+    """Users point at a dataset, or at its `training` folder."""
+    return root / "training" if (root / "training").is_dir() else root
+
+
+def _middlebury(root: Path, context: Context) -> Iterator[Row]:
+    for scene in subfolders(root / "other-gt-flow"):
+        frames = Folder(root / "other-data" / scene.name)
+        row = {
+            "id": scene.name,
+            "scene": scene.name,
+            "frame1": frames["frame10"],
+            "frame2": frames["frame11"],
+        }
+        yield row | {"flow": Folder(scene, {".flo"})["flow10"]}
+
+
+def _sintel(root: Path, context: Context) -> Iterator[Row]:
+    root = training(root)
+    for rendering in SINTEL_PASSES:
+        for scene in subfolders(root / rendering):
+            frames, flows = Folder(scene), Folder(root / "flow" / scene.name, {".flo"})
+            for stem in flows.stems:
+                if not stem.removeprefix("frame_").isdigit():
+                    raise VectionError(f"{flows[stem]} is not named like Sintel's frame_0001.flo")
+                time = int(stem.removeprefix("frame_"))
+                row = {"id": f"{rendering}/{scene.name}/{stem}", "scene": scene.name, "time": time}
+                yield row | {
+                    "frame1": frames[stem],
+                    "frame2": frames[f"frame_{time + 1:04}"],
+                    "flow": flows[stem],
+                }
+
+
+def _chairs_data(root: Path) -> Path:
+    return root / "data" if (root / "data").is_dir() else root
+
+
+def _chairs(root: Path, context: Context) -> Iterator[Row]:
+    data = _chairs_data(root)
+    frames, flows = Folder(data), Folder(data, {".flo"})
+    listing = next(
+        iter([*root.glob("FlyingChairs_train_val.txt"), *data.glob("FlyingChairs_train_val.txt")]), None
+    )
+    official = _chairs_split(listing) if listing else []
+    for name in frames.before("_img1"):
+        row = {"id": name, "scene": name, "frame1": frames[f"{name}_img1"], "frame2": frames[f"{name}_img2"]}
+        if listing:
+            if not name.isdigit() or not 0 < int(name) <= len(official):
+                raise VectionError(f"{listing} has {len(official):,} lines, and so none for pair {name}")
+            row["split"] = official[int(name) - 1]
+        yield row | {"flow": flows[f"{name}_flow"]}
+
+
+def _chairs_split(listing: Path) -> list[str]:
+    sides, lines = {"1": "train", "2": "validation"}, read_lines(listing)
+    for number, line in lines:
+        if line not in sides:
+            raise VectionError(f'{listing}, line {number} must be 1 (train) or 2 (validation), not "{line}"')
+    return [sides[line] for _, line in lines]
+
+
+def kitti_frames(folders: tuple[str, ...], root: Path) -> Folder | None:
+    """The first of these folders that holds KITTI's pairs."""
+    return next((found for name in folders if (found := Folder(training(root) / name)).before("_10")), None)
+
+
+def _kitti(folders: tuple[str, ...], root: Path, context: Context) -> Iterator[Row]:
+    frames = kitti_frames(folders, root)
+    assert frames is not None
+    choices = (Folder(training(root) / name) for name in ("flow_occ", "flow_noc"))
+    flows = next((folder for folder in choices if folder.stems), None)
+    if flows is None:
+        warn(f"{training(root)} has no flow_occ folder, so its pairs are unlabelled")
+    elif flows.path.name == "flow_noc":
+        warn(
+            f"{training(root)} has no flow_occ folder, so flow_noc is used, which leaves out occluded pixels"
+        )
+    # Multi-view downloads also hold frames 00 to 20; only frame 10 has truth.
+    for name in frames.before("_10"):
+        row = {
+            "id": f"{name}_10",
+            "scene": name,
+            "frame1": frames[f"{name}_10"],
+            "frame2": frames[f"{name}_11"],
+        }
+        yield row | ({"flow": flows[f"{name}_10"]} if flows else {})
+
+
+def _kitti_layout(folders: tuple[str, ...]) -> Layout:
+    return Layout(
+        f"training/{folders[0]}/NNNNNN_10.png and _11.png, and training/flow_occ",
+        lambda root: kitti_frames(folders, root) is not None,
+        partial(_kitti, folders),
+    )
+
+
+MIDDLEBURY = Layout(
+    "other-data/SCENE/frame10.png and frame11.png, and other-gt-flow/SCENE/flow10.flo",
+    lambda root: (root / "other-data").is_dir(),
+    _middlebury,
+)
+SINTEL = Layout(
+    "training/clean or training/final, and training/flow",
+    lambda root: (
+        (training(root) / "flow").is_dir() and any((training(root) / p).is_dir() for p in SINTEL_PASSES)
+    ),
+    _sintel,
+)
+FLYINGCHAIRS = Layout(
+    "data/NNNNN_img1.ppm, _img2.ppm and _flow.flo",
+    lambda root: any(path.stem.endswith("_img1") for path in entries(_chairs_data(root))),
+    _chairs,
+)
+KITTI2012 = _kitti_layout(KITTI2012_FOLDERS)
+KITTI2015 = _kitti_layout(("image_2",))

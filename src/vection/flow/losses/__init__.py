@@ -1,0 +1,1 @@
+"""Flow losses. Each works with any flow model, through `FlowNetwork.estimates`."""

@@ -1,0 +1,126 @@
+"""The loss of "Back to Basics" (Yu, Harley and Derpanis 2016): brightness constancy and smoothness."""
+
+import numpy as np
+import tensorflow as tf
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from tensorflow import Tensor
+
+from vection.flow.losses import terms
+from vection.flow.models.base import FlowNetwork
+from vection.ops.resizing import resize_flow, single
+from vection.ops.truth import shrink_to
+from vection.ops.warping import in_frame, warp
+from vection.params.schema import Share
+from vection.params.section import Section
+from vection.training.loss import Batch, Loss, Terms
+
+MEAN_COLOUR = (0.449, 0.431, 0.411)
+
+
+class Term(Section):
+    """A generalised Charbonnier penalty: weight · ((scale·x)² + 0.001²)^robustness."""
+
+    enabled: bool = True
+    scale: PositiveFloat
+    robustness: PositiveFloat
+    weight: NonNegativeFloat
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self.weight * terms.charbonnier(x, self.scale, self.robustness)
+
+
+class Backward(Section):
+    enabled: bool = Field(False, description="Also run from the second frame to the first")
+    start: NonNegativeInt = Field(150_000, description="The backward weight is 0 until this step")
+    every: PositiveInt = Field(10_000, description="Then it rises, and again after each such number of steps")
+    rise: Share = Field(0.1, description="By this much")
+    limit: Share = Field(0.5, description="Up to this; the forward direction has the remainder")
+
+    def weight(self, step: Tensor) -> Tensor:
+        return tf.clip_by_value(self.rise * (tf.floor((step - self.start) / self.every) + 1), 0, self.limit)
+
+
+class UnsupervisedOptions(Section):
+    photometric: Term = Field(Term(scale=360, robustness=0.53, weight=1), description="Brightness constancy")
+    gradient: Term = Field(
+        Term(enabled=False, scale=255, robustness=0.46, weight=6.408), description="Image-gradient constancy"
+    )
+    smoothness: Term = Field(
+        Term(scale=3.5, robustness=0.28, weight=0.64), description="First-order smoothness"
+    )
+    asymmetric: Term = Field(
+        Term(scale=1.8, robustness=0.9, weight=0.64),
+        description="Spreads flow to pixels that leave the frame",
+    )
+    second_order: Term = Field(
+        Term(enabled=False, scale=1, robustness=0.21, weight=0.53), description="Second-order smoothness"
+    )
+    edge_aware: bool = Field(False, description="Weaken smoothness at image edges")
+    edge_factor: NonNegativeFloat = Field(6.5, description="The factor in that weight's exponent")
+    backward: Backward = Backward()
+    border: float = Field(
+        0.1, ge=0, lt=0.5, description="Share of each side hidden from the network and the loss"
+    )
+    levels: PositiveInt = Field(1, description="How many of the model's last estimates have a loss")
+
+
+class Unsupervised(Loss):
+    Options = UnsupervisedOptions
+    options: UnsupervisedOptions
+    labels = "none"
+
+    def __call__(self, network: FlowNetwork, batch: Batch, step: Tensor) -> Terms:
+        forward = self._direction(network, batch, "1", "2")
+        if not self.options.backward.enabled:
+            return forward
+        backward, weight = self._direction(network, batch, "2", "1"), self.options.backward.weight(step)
+        found = {name: (1 - weight) * value for name, value in forward.items()}
+        return found | {f"{name}Backward": weight * value for name, value in backward.items()}
+
+    def _direction(self, network: FlowNetwork, batch: Batch, start: str, end: str) -> Terms:
+        height, width = batch["frame1"].shape[1:3]
+        rows, columns = (round(self.options.border * side) for side in (height, width))
+        inner = np.zeros((height, width, 1), np.float32)
+        inner[rows : height - rows, columns : width - columns] = 1
+        # The loss still sees the second frame's border, and so teaches motion out of view.
+        shown = (single(batch[f"frame{n}"]) * inner + 127.5 * (1 - inner) for n in (start, end))
+        estimates = network.estimates(*shown)[-self.options.levels :]
+        estimates[-1] = resize_flow(estimates[-1], height, width)
+
+        views = [single(batch[f"clean{start}"]) / 255, single(batch[f"clean{end}"]) / 255]
+        views += [batch[f"usable{start}"] * inner, batch[f"usable{end}"]]
+        levels = [self.level(flow, *(shrink_to(x, *flow.shape[1:3]) for x in views)) for flow in estimates]
+        return {name: sum(level[name] for level in levels) / len(levels) for name in levels[0]}
+
+    def level(self, flow: Tensor, image1: Tensor, image2: Tensor, usable1: Tensor, usable2: Tensor) -> Terms:
+        """Every enabled term for one estimate. The images have values in 0 to 1."""
+        options, fixed = self.options, tf.stop_gradient(flow)
+        stays = in_frame(fixed) * warp(usable2, fixed)
+        weights = usable1 * (terms.edge_weights(image1, options.edge_factor) if options.edge_aware else 1)
+
+        found = {}
+        for name, term, describe in (
+            ("photometric", options.photometric, _normalised),
+            ("gradient", options.gradient, terms.gradients),
+        ):
+            if term.enabled:
+                mismatch = terms.l1(describe(image1) - warp(describe(image2), flow))
+                found[name] = terms.visible_mean(term(mismatch), stays, usable1)
+        if options.smoothness.enabled:
+            found["smoothness"] = terms.smoothness(flow, 1, options.smoothness, weights, terms.all_of, stays)
+        if options.asymmetric.enabled:
+            outward = stays * fixed + (1 - stays) * flow  # Pixels that stay lead, and do not follow.
+            found["asymmetric"] = terms.smoothness(
+                outward, 1, options.asymmetric, usable1, terms.not_all_of, stays
+            )
+        if options.second_order.enabled:
+            found["secondOrder"] = terms.smoothness(
+                flow, 2, options.second_order, weights, terms.all_of, usable1
+            )
+        return found
+
+
+def _normalised(image: Tensor) -> Tensor:
+    """Mean-subtracted, with local response normalisation across the three channels."""
+    centred = image - MEAN_COLOUR
+    return centred / (1 + tf.reduce_sum(centred * centred, -1, keepdims=True)) ** 0.7

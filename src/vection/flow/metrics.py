@@ -1,0 +1,89 @@
+"""Errors against truth, by the benchmarks' definitions; and proxies that need no truth."""
+
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+
+from vection.flow.colour import speed
+from vection.flow.data.layers import pixels
+
+SPEEDS = {"under10": (0, 10), "from10to40": (10, 40), "over40": (40, np.inf)}
+
+
+def outliers(error: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """KITTI's rule: off by over 3 px and over 5% of the true `size`. A hole (NaN) is an outlier."""
+    return ~((error <= 3) | (error <= 0.05 * size))
+
+
+def percent(part: float, whole: float) -> float:
+    return 100 * part / whole if whole else np.nan
+
+
+def compare(flow: np.ndarray, truth: np.ndarray) -> dict[str, float]:
+    """One image's `epe` and `fl`, and the counts that pool over images.
+
+    A hole in `flow` is an outlier, and its end-point error is that of zero flow.
+    """
+    valid = ~np.isnan(truth[..., 0])
+    flow, truth = flow[valid].astype(np.float64), truth[valid].astype(np.float64)
+    size, error = speed(truth), speed(flow - truth)
+    wrong, holes = outliers(error, size), np.isnan(error)
+    error = np.where(holes, size, error)
+    line = {"epe": error.mean() if error.size else np.nan, "fl": percent(wrong.sum(), wrong.size)}
+    line |= {"pixels": wrong.size, "outliers": wrong.sum(), "holes": holes.sum()}
+    for name, (low, high) in SPEEDS.items():
+        within = error[(size >= low) & (size < high)]
+        line |= {f"{name}Error": within.sum(), f"{name}Pixels": within.size}
+    return line
+
+
+def pool(columns: Mapping[str, Sequence[float]]) -> dict[str, float | dict[str, float]]:
+    """`epe` is the mean of the images' means; `fl` and `epeBySpeed` pool all pixels."""
+
+    def total(name: str) -> float:
+        return float(np.nansum(columns[name]))
+
+    scored = np.count_nonzero(~np.isnan(columns["epe"]))
+    by_speed = {name: percent(total(f"{name}Error"), total(f"{name}Pixels")) / 100 for name in SPEEDS}
+    epe = total("epe") / scored if scored else np.nan
+    return {"epe": epe, "fl": percent(total("outliers"), total("pixels")), "epeBySpeed": by_speed}
+
+
+def sample_at(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """`image` where `flow` points, bilinearly, as float32. Outside the image it is NaN."""
+    height, width = flow.shape[:2]
+    target = flow + pixels(height, width)
+    sampled = cv2.remap(
+        image.astype(np.float32), *cv2.split(target), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
+    sampled[((target < -0.5) | (target > (width - 0.5, height - 0.5))).any(-1)] = np.nan
+    return sampled
+
+
+def round_trip(forward: np.ndarray, backward: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Follow `forward`, then `backward`.
+
+    Returns:
+        [height, width] each: how far from its start a pixel ends, NaN if it left the frame; and
+        whether that is near enough to trust (the test of Sundaram, Brox and Keutzer 2010).
+    """
+    back = sample_at(backward, forward)
+    miss = speed(forward + back)
+    return miss, miss**2 < 0.01 * (speed(forward) ** 2 + speed(back) ** 2) + 0.5
+
+
+def proxies(sample: Mapping[str, np.ndarray], forward: np.ndarray, backward: np.ndarray) -> dict[str, float]:
+    """Label-free figures for one pair, over the pixels that its mask leaves."""
+    miss, trusted = round_trip(forward, backward)
+    wanted = sample.get("mask", np.ones_like(trusted))
+    difference = np.abs(sample_at(sample["frame2"], forward) - sample["frame1"]).mean(-1)
+
+    def mean(values: np.ndarray) -> float:
+        return float(values.mean()) if values.size else np.nan
+
+    return {
+        "photometric": mean(difference[trusted & wanted]),
+        "forwardBackward": mean(miss[wanted & ~np.isnan(miss)]),
+        "visible": 100 * mean(trusted[wanted]),
+    }

@@ -1,0 +1,1 @@
+"""Flow networks. To add one, write a file here and a line in `flow/learning.py`."""

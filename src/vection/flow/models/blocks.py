@@ -1,0 +1,74 @@
+"""The layers that PWC-Net, FlowNetS and DWARF are made of."""
+
+from collections.abc import Sequence
+
+import keras
+import tensorflow as tf
+from tensorflow import Tensor
+
+from vection.ops.correlation import unit_length
+from vection.ops.resizing import normalise_contrast, resize, round_up, single, size_of
+
+FLOW_SCALE = 20
+"""These networks predict in units of this many full-size pixels, at every level."""
+
+
+def leaky(x: Tensor) -> Tensor:
+    return tf.nn.leaky_relu(x, 0.1)
+
+
+def conv(width: int, size: int = 3, stride: int = 1, dilation: int = 1) -> keras.Layer:
+    return keras.layers.Conv2D(
+        width, size, stride, "same", dilation_rate=dilation, activation=leaky, kernel_initializer="he_normal"
+    )
+
+
+def head(channels: int) -> keras.Layer:
+    """A linear prediction that starts near zero, so that the first warps are harmless."""
+    return keras.layers.Conv2D(
+        channels, 3, padding="same", kernel_initializer=keras.initializers.VarianceScaling(1e-4)
+    )
+
+
+def upsampler(channels: int, activated: bool = False) -> keras.Layer:
+    return keras.layers.Conv2DTranspose(channels, 4, 2, "same", activation=leaky if activated else None)
+
+
+def pyramid_levels(widths: Sequence[int]) -> list[keras.Layer]:
+    """Each level halves the one before it."""
+    return [keras.Sequential([conv(width, stride=2), conv(width), conv(width)]) for width in widths]
+
+
+def context_network(widths: Sequence[int], channels: int) -> keras.Layer:
+    """Dilations double from 1, except in the last hidden layer."""
+    dilations = [*(2**index for index in range(len(widths) - 1)), 1]
+    return keras.Sequential(
+        [*(conv(w, dilation=d) for w, d in zip(widths, dilations, strict=True)), head(channels)]
+    )
+
+
+def densely(layers: Sequence[keras.Layer], x: Tensor, dense: bool = True) -> Tensor:
+    """Apply `layers` in turn. If `dense`, each sees all that came before, and so does the result."""
+    for layer in layers:
+        x = join([layer(x), x]) if dense else layer(x)
+    return x
+
+
+def join(tensors: Sequence[Tensor]) -> Tensor:
+    """Concatenate channels, in the precision of the first."""
+    return tf.concat([tf.cast(x, tensors[0].dtype) for x in tensors], -1)
+
+
+def network_input(frames: Tensor, levels: int, normalise: bool) -> Tensor:
+    """Frames centred on zero, stretched so that they halve exactly `levels` times."""
+    height, width = size_of(frames)
+    frames = resize(single(frames) / 255, round_up(height, 2**levels), round_up(width, 2**levels))
+    return normalise_contrast(frames) if normalise else frames - 0.5
+
+
+def comparable(features: Tensor, normalise: bool) -> Tensor:
+    """float32 features whose dot product is a mean over channels, or if `normalise` a cosine."""
+    features = single(features)
+    if normalise:
+        return unit_length(features - tf.reduce_mean(features, -1, keepdims=True))
+    return features * features.shape[-1] ** -0.5

@@ -1,0 +1,151 @@
+"""The compact flow network: one small update block, shared by every level of an image pyramid.
+
+Because the levels share their weights, small crops teach every scale, and a larger image simply
+gets more levels.
+"""
+
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from pydantic import Field, PositiveInt
+from tensorflow import Tensor
+
+from vection.flow.models import matching
+from vection.flow.models.base import FlowNetwork
+from vection.ops.correlation import correlate, unit_length
+from vection.ops.fusion import fused
+from vection.ops.resizing import Side, box, halve, normalise_contrast, resize, resize_flow, single, size_of
+from vection.ops.warping import in_frame, warp
+from vection.params.section import Section
+
+COARSEST = 16
+"""Levels are added while the shorter side stays at least this many pixels long."""
+MAX_LEVELS = 9
+
+
+class CompactOptions(Section):
+    width: PositiveInt = Field(48, description="Channels of the update block")
+    repeats: PositiveInt = Field(
+        3, description="Updates per level when predicting; the finest level gets one"
+    )
+    training_updates: tuple[PositiveInt, ...] = Field(
+        (1, 2, 2),
+        min_length=1,
+        max_length=MAX_LEVELS,
+        description="Updates per level when training, finest first",
+    )
+
+
+def _conv(width: int, size: int = 3, stride: int = 1, **options: Any) -> keras.Layer:
+    return keras.layers.Conv2D(width, size, stride, "same", **{"activation": "relu", **options})
+
+
+@keras.saving.register_keras_serializable("vection")
+class Compact(FlowNetwork):
+    Options = CompactOptions
+    options: CompactOptions
+
+    def create_layers(self) -> None:
+        width = self.options.width
+        self.encoder = keras.Sequential([_conv(16, 4, 2), _conv(16, activation=None)])
+        self.appearance = _conv(16, 4, 2)
+        self.local = keras.Sequential([_conv(width, 1), _conv(width)])
+        self.context = keras.Sequential([_conv(width, 3, 2), _conv(width), _conv(4 * 16, 1)])
+        self.merge = _conv(width)
+        self.head = _conv(matching.CONTROLS, 1, activation=None, kernel_initializer="zeros")
+
+    def estimates(self, frame1: Tensor, frame2: Tensor) -> list[Tensor]:
+        return self._unrolled(_pyramid(frame1, frame2), self.options.training_updates)
+
+    def flow(self, frame1: Tensor, frame2: Tensor) -> Tensor:
+        height, width = size_of(frame1)
+        pyramid = _pyramid(frame1, frame2)
+        thresholds = COARSEST * 2 ** np.arange(1, MAX_LEVELS, dtype=np.int32)
+        if isinstance(height, int) and isinstance(width, int):
+            coarser = int(np.sum(min(height, width) >= thresholds))
+            flow = self._unrolled(pyramid, (1, *[self.options.repeats] * coarser))[-1]
+        else:
+            coarser = tf.reduce_sum(tf.cast(tf.minimum(height, width) >= thresholds, tf.int32))
+            flow = self._looped(pyramid, coarser)
+        return resize_flow(flow, height, width)
+
+    def _unrolled(self, pyramid: list[Tensor], updates: tuple[int, ...]) -> list[Tensor]:
+        """Every estimate, for images of a known size."""
+        flows = [_no_motion(pyramid[len(updates) - 1])]
+        for frames, count in reversed(list(zip(pyramid, updates, strict=False))):
+            flows += self._refine(frames, flows[-1], count)
+        return flows[1:]
+
+    def _looped(self, pyramid: list[Tensor], coarser: Tensor) -> Tensor:
+        """The last estimate, in a graph that learns the number of levels only when it runs."""
+        # A loop cannot index a list of differently sized tensors, so they are laid end to end.
+        shapes = tf.stack([tf.shape(frames) for frames in pyramid[1:]])
+        pixels = tf.concat([tf.reshape(frames, [-1]) for frames in pyramid[1:]], 0)
+        lengths = tf.reduce_prod(shapes, 1)
+        ends = tf.cumsum(lengths)
+
+        def level(index: Tensor, flow: Tensor) -> tuple[Tensor, Tensor]:
+            frames = pixels[ends[index] - lengths[index] : ends[index]]
+            frames = tf.reshape(frames, [-1, shapes[index, 1], shapes[index, 2], 3])
+            return index - 1, self._refine(frames, flow, self.options.repeats)[-1]
+
+        _, flow = tf.while_loop(
+            lambda index, _: index >= 0,
+            level,
+            (coarser - 1, _no_motion(pyramid[-1])),
+            shape_invariants=(tf.TensorShape([]), tf.TensorShape([None, None, None, 2])),
+        )
+        return self._refine(pyramid[0], flow, 1)[-1]
+
+    def _refine(self, frames: Tensor, flow: Tensor, count: int) -> list[Tensor]:
+        """Update `flow`, of any size, `count` times at the size of one pyramid level."""
+        image1, image2 = tf.split(normalise_contrast(frames), 2)
+        features = self.encoder(image1)
+        appearance = self.appearance(4 * tf.split(frames, 2)[0] - 2)
+        flows = [resize_flow(flow, *size_of(frames))]
+        for _ in range(count):
+            # Warping the image, not its features, gathers three channels and needs no gradient.
+            warped, flow, step, cues = _align(image1, image2, tf.stop_gradient(flows[-1]))
+            costs = _similarity(features, self.encoder(warped))
+            evidence = [tf.cast(x, appearance.dtype) for x in (costs, cues)]
+            hidden = self.local(tf.concat([*evidence, appearance], -1))
+            context = tf.nn.depth_to_space(self.context(hidden), 2)
+            controls = self.head(self.merge(tf.concat([hidden, context], -1)))
+            flows.append(matching.decode(flow, costs, step, controls))
+        return flows[1:]
+
+
+def _pyramid(frame1: Tensor, frame2: Tensor) -> list[Tensor]:
+    """Both frames along the batch axis, in 0 to 1, at full size and at each halving of it."""
+
+    def side(full: Side, level: int) -> Side:
+        quarters = (full + 2 * 2**level) // (4 * 2**level)  # The block halves its input twice.
+        return 4 * (max(2, quarters) if isinstance(quarters, int) else tf.maximum(2, quarters))
+
+    height, width = size_of(frame1)
+    levels = [tf.concat([single(frame1), single(frame2)], 0) / 255]
+    for level in range(MAX_LEVELS):
+        levels.append(resize(levels[-1], side(height, level), side(width, level)))
+    return levels[1:]
+
+
+def _no_motion(frames: Tensor) -> Tensor:
+    return tf.zeros_like(tf.split(frames, 2)[0][..., :2])
+
+
+@fused
+def _align(image1: Tensor, image2: Tensor, flow: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The warped `image2`; and at half size the flow, its Lucas–Kanade step, and 8 cues."""
+    inside = in_frame(flow)
+    warped = warp(image2, flow) * inside
+    step, trust = matching.lucas_kanade(image1, warped)
+    flow = halve(flow)
+    roughness = tf.tanh((flow - box(flow, 5)) / 2)
+    return warped, flow, step, tf.concat([step, trust, halve(inside), roughness], -1)
+
+
+@fused
+def _similarity(first: Tensor, second: Tensor) -> Tensor:
+    return correlate(unit_length(single(first)), unit_length(single(second)), matching.RADIUS)

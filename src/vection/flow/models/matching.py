@@ -1,0 +1,95 @@
+"""The weightless half of the compact network: matching, spreading and upsampling flow."""
+
+import numpy as np
+import tensorflow as tf
+from tensorflow import Tensor
+
+from vection.ops.correlation import offsets
+from vection.ops.fusion import fused
+from vection.ops.resizing import box, halve
+
+RADIUS = 3
+REACHES = (9, 3, 1)
+"""How far, in pixels, each round of spreading carries a good match."""
+
+# What the network decides for each pixel, as channel counts.
+_LOGITS = (2 * RADIUS + 1) ** 2
+_GATES, _NUDGE, _SPREAD, _UPSAMPLE = 2, 2, len(REACHES) * (1 + 9), 4 * 9
+CONTROLS = _LOGITS + 1 + _GATES + _NUDGE + _SPREAD + _UPSAMPLE
+
+
+def lucas_kanade(image1: Tensor, image2: Tensor) -> tuple[Tensor, Tensor]:
+    """One least-squares step between two nearly aligned [batch, height, width, 3] images.
+
+    Returns:
+        At half size: the step, (right, down) in the images' pixels; and three channels that say
+        how far to trust it (texture along x, texture along y, remaining difference).
+    """
+    grey1, grey2 = (tf.reduce_mean(image, -1, keepdims=True) for image in (image1, image2))
+    mean = tf.pad(grey1 + grey2, [[0, 0], [1, 1], [1, 1], [0, 0]], "REFLECT") / 4
+    dx = mean[:, 1:-1, 2:] - mean[:, 1:-1, :-2]
+    dy = mean[:, 2:, 1:-1] - mean[:, :-2, 1:-1]
+    dt = grey2 - grey1
+    sums = box(halve(tf.concat([dx * dx, dx * dy, dy * dy, dx * dt, dy * dt, dt * dt], -1)), 3)
+    xx, xy, yy, xt, yt, tt = tf.split(sums, 6, -1)
+    xx, yy = xx + 0.01, yy + 0.01
+    step = tf.concat([xy * yt - yy * xt, xy * xt - xx * yt], -1) / (xx * yy - xy * xy)
+    return tf.clip_by_value(step, -2, 2), tf.sqrt(tf.concat([xx, yy, tt + 1e-4], -1))
+
+
+@fused
+def decode(flow: Tensor, costs: Tensor, step: Tensor, controls: Tensor) -> Tensor:
+    """Move to the best match, spread good matches to their neighbours, and upsample.
+
+    With all controls at zero this is already a plain patch matcher, so training starts from a
+    network that works.
+
+    Args:
+        flow, step: [batch, height, width, 2], in pixels of an image of twice that size.
+        costs: [batch, height, width, 49] cosine similarities.
+        controls: [batch, height, width, CONTROLS].
+
+    Returns:
+        [batch, 2·height, 2·width, 2].
+    """
+    logits, sharpness, rest = tf.split(tf.cast(controls, tf.float32), [_LOGITS, 1, -1], -1)
+    logits += 12 * tf.exp(tf.tanh(sharpness)) * costs
+    # A softmax and its expectation, as one product: ONNX Runtime's softmax is slow on short axes.
+    moments = np.pad(2 * offsets(RADIUS), [(0, 0), (0, 1)], constant_values=1)
+    votes = tf.nn.conv2d(tf.exp(tf.clip_by_value(logits, -60, 60)), moments[None, None], 1, "VALID")
+
+    # From here on channels come first: two or three of them are too few to vectorise over.
+    flow, step, votes, rest = (tf.transpose(x, [0, 3, 1, 2]) for x in (flow, step, votes, rest))
+    gates, nudge, weights = tf.split(rest, [_GATES, _NUDGE, _SPREAD + _UPSAMPLE], 1)
+    use_match, use_step = tf.split(tf.sigmoid(gates), 2, 1)
+    flow += use_match * votes[:, :2] / votes[:, 2:] + use_step * step
+
+    weights = tf.exp(7 * tf.tanh(weights / 7)) * _priors()
+    *rounds, upsample = tf.split(weights, [1, 9] * len(REACHES) + [_UPSAMPLE], 1)
+    for reach, trust, spread in zip(REACHES, rounds[::2], rounds[1::2], strict=True):
+        flow = _average(_neighbours(flow, trust, reach), spread)
+    near = _neighbours(flow + 0.3 * nudge, tf.ones_like(use_step), 1)
+    corners = tf.concat([_average(near, corner) for corner in tf.split(upsample, 4, 1)], 1)
+    return tf.nn.depth_to_space(tf.transpose(corners, [0, 2, 3, 1]), 2)
+
+
+def _priors() -> np.ndarray:
+    """Initial weights: spreading favours the centre, and upsampling is bilinear."""
+    spread = [[1, 1, 1, 1, 1, 2 * reach**1.5, 1, 1, 1, 1] for reach in REACHES]
+    near = ([1, 3, 0.01], [0.01, 3, 1])
+    upsample = [np.outer(y, x).ravel() for y in near for x in near]
+    return np.concatenate([*spread, *upsample]).astype(np.float32)[:, None, None]
+
+
+def _neighbours(flow: Tensor, trust: Tensor, reach: int) -> Tensor:
+    """[batch, 3, 9, height, width]: trusted flow, and the trust, of 3×3 pixels `reach` apart."""
+    x = tf.concat([flow * trust, trust], 1)
+    x = tf.pad(x, [[0, 0], [0, 0], [reach, reach], [reach, reach]])
+    shifts = (slice(0, -2 * reach), slice(reach, -reach), slice(2 * reach, None))
+    x = tf.stack([x[:, :, :, shift] for shift in shifts], 2)
+    return tf.concat([x[:, :, :, shift] for shift in shifts], 2)
+
+
+def _average(neighbours: Tensor, weights: Tensor) -> Tensor:
+    total = tf.reduce_sum(neighbours * tf.expand_dims(weights, 1), 2)
+    return total[:, :2] / total[:, 2:]

@@ -1,0 +1,78 @@
+"""PWC-Net (Sun, Yang, Liu and Kautz 2018), as in the authors' released model."""
+
+from typing import Annotated
+
+import keras
+import tensorflow as tf
+from pydantic import Field, PositiveInt
+from tensorflow import Tensor
+
+from vection.flow.models import blocks
+from vection.flow.models.base import FlowNetwork
+from vection.flow.models.blocks import FLOW_SCALE, comparable, densely, join, leaky
+from vection.ops.correlation import correlate
+from vection.ops.resizing import single
+from vection.ops.warping import in_frame, warp
+from vection.params.section import Section
+
+Widths = Annotated[list[PositiveInt], Field(min_length=1, max_length=8)]
+FINEST = 2
+"""The last level at which flow is estimated. Level n is 2ⁿ times smaller than the frames."""
+
+
+class PyramidOptions(Section):
+    pyramid: Widths = Field(
+        [16, 32, 64, 96, 128, 196], min_length=2, description="Channels of each encoder level"
+    )
+    context: Widths = Field([128, 128, 128, 96, 64, 32], description="Channels of the context network")
+    radius: int = Field(4, ge=1, le=8, description="Reach of the correlations, in a level's pixels")
+    normalise: bool = Field(
+        False, description="Normalise local contrast and correlate cosines, to learn sooner"
+    )
+
+
+class PWCNetOptions(PyramidOptions):
+    estimator: Widths = Field([128, 128, 96, 64, 32], description="Channels of each level's dense block")
+
+
+@keras.saving.register_keras_serializable("vection")
+class PWCNet(FlowNetwork):
+    Options = PWCNetOptions
+    options: PWCNetOptions
+
+    def create_layers(self) -> None:
+        levels = range(FINEST, len(self.options.pyramid) + 1)
+        self.encoder = blocks.pyramid_levels(self.options.pyramid)
+        self.estimators = [[blocks.conv(width) for width in self.options.estimator] for _ in levels]
+        self.heads = [blocks.head(2) for _ in levels]
+        self.up_flows = [blocks.upsampler(2) for _ in levels[1:]]
+        self.up_features = [blocks.upsampler(2) for _ in levels[1:]]
+        self.context = blocks.context_network(self.options.context, 2)
+
+    def estimates(self, frame1: Tensor, frame2: Tensor) -> list[Tensor]:
+        options = self.options
+        pyramid = [blocks.network_input(tf.concat([frame1, frame2], 0), len(self.encoder), options.normalise)]
+        for layer in self.encoder:
+            pyramid.append(layer(pyramid[-1]))
+
+        flows, from_above = [], []
+        for index, level in enumerate(range(len(self.encoder), FINEST - 1, -1)):
+            to_pixels = FLOW_SCALE / 2**level
+            first, second = tf.split(pyramid[level], 2)
+            if from_above:
+                guess = single(from_above[0]) * to_pixels
+                second = warp(single(second), guess) * in_frame(guess)
+            costs = correlate(
+                comparable(first, options.normalise), comparable(second, options.normalise), options.radius
+            )
+            evidence = (
+                join([first, leaky(costs), *from_above]) if from_above else tf.cast(leaky(costs), first.dtype)
+            )
+            features = densely(self.estimators[index], evidence)
+            flow = self.heads[index](features)
+            if level > FINEST:
+                from_above = [self.up_flows[index](flow), self.up_features[index](features)]
+            else:
+                flow = single(flow) + single(self.context(features))
+            flows.append(single(flow) * to_pixels)
+        return flows

@@ -1,0 +1,1 @@
+"""Tensor operations that run at any image size and survive every export format."""

@@ -1,0 +1,43 @@
+"""XLA for the memory-bound operations only.
+
+On a CPU, convolutions are faster in oneDNN than in XLA, while cost volumes and warps are up to
+ten times faster in XLA. Exports must hold no XLA at all, so it is on only inside `fusing()`.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import ParamSpec, TypeVar
+
+import tensorflow as tf
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_enabled = ContextVar("fusing", default=False)
+
+
+@contextmanager
+def fusing() -> Iterator[None]:
+    """Compile every `fused` function that is traced in this block."""
+    token = _enabled.set(True)
+    try:
+        yield
+    finally:
+        _enabled.reset(token)
+
+
+def is_fusing() -> bool:
+    return _enabled.get()
+
+
+def fused(function: Callable[P, R]) -> Callable[P, R]:
+    """Mark a function of tensors as worth compiling. It must not use variables."""
+    compiled: Callable[P, R] = tf.function(function, jit_compile=True, autograph=False)
+
+    @wraps(function)
+    def choose(*args: P.args, **kwargs: P.kwargs) -> R:
+        return (compiled if is_fusing() else function)(*args, **kwargs)
+
+    return choose

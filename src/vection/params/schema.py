@@ -1,0 +1,211 @@
+"""Every key of params.yaml, except the options of a model or loss, which stand beside its code."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from vection.params.section import Section
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Side = Annotated[int, Field(ge=16, le=8192)]
+Size = tuple[Side, Side]
+Command = Literal["follow", "left", "right", "straight"]
+ExportFormat = Literal["savedmodel", "onnx", "litert", "onnx-fixed", "litert-float16", "litert-int8"]
+
+
+class Synthetic(Section):
+    scenes: int = Field(
+        20_000, ge=1, le=5_000_000, description="Scenes to train on; for driving, routes to record"
+    )
+    size: Size = Field((96, 128), description="Height and width of a scene")
+    max_speed: PositiveFloat = Field(24, description="The fastest scenes move about this many pixels")
+    max_disparity: PositiveFloat = Field(24, description="The nearest surfaces have about this disparity")
+    seed: int = Field(0, ge=0, lt=2**20, description="Another seed gives other training scenes")
+
+
+class Footage(Section):
+    step: PositiveInt = Field(1, description="Pair each frame with the one this many frames later")
+    max_side: Side | None = Field(None, description="Shrink frames whose longer side exceeds this")
+    min_change: NonNegativeFloat = Field(
+        0.05, description="Drop pairs in which under this percentage of pixels changes"
+    )
+    mask: str | list[tuple[Share, Share, Share, Share]] | None = Field(
+        None,
+        description="What to ignore: [top, left, bottom, right] boxes as shares of the frame, "
+        "or the name of an image in `data.path` that is black there",
+    )
+
+
+class DrivingLog(Section):
+    side_offset: Share | None = Field(
+        None, description="Also train on the side cameras, correcting steering by this"
+    )
+
+
+class Source(Section):
+    format: str = "auto"
+    subdir: str
+    weight: PositiveFloat = 1
+
+
+class DataParams(Section):
+    format: str = Field("synthetic", description="`synthetic`, `auto`, or the name of a layout")
+    path: Path = Field(Path("data/raw"), description="The folder or file that holds everything the run reads")
+    validation_share: float = Field(
+        0.1, ge=0, lt=1, description="Share to hold out, where there is no official split"
+    )
+    mix: list[Source] = Field(
+        [], description="`{format, subdir, weight}` for each dataset below `path`; replaces `format`"
+    )
+    synthetic_share: float = Field(
+        0, ge=0, lt=1, description="Share of each batch to fill with generated samples"
+    )
+    synthetic: Synthetic = Synthetic()
+    footage: Footage = Footage()
+    log: DrivingLog = DrivingLog()
+
+    @property
+    def generated(self) -> bool:
+        """Whether nothing but generated samples is used."""
+        return self.format == "synthetic" and not self.mix
+
+
+class Balance(Section):
+    groups: list[list[Command]] = Field(
+        [["follow", "straight"], ["left"], ["right"]],
+        description="Driving: groups of commands to draw equally often",
+    )
+    bins: list[float] = Field(
+        [-0.05, 0.05], description="Driving: edges of the steering bins to draw equally often"
+    )
+
+
+class Augment(Section):
+    crop: Size = Field((96, 128), description="Height and width of a training example")
+    flip: tuple[Share, Share] = Field((0, 0), description="Chance of mirroring left-right, and top-bottom")
+    zoom: tuple[PositiveFloat, PositiveFloat] = Field((1, 1), description="Least and greatest magnification")
+    rotate: float = Field(0, ge=0, le=180, description="Greatest rotation, in degrees")
+    relative: float = Field(
+        0, ge=0, le=0.2, description="Greatest extra shift, turn and zoom of the second frame, as a share"
+    )
+    brightness: Share = Field(0, description="Spread of the added brightness, as a share of white")
+    contrast: Share = Field(0, description="Greatest change of contrast, as a logarithm")
+    gamma: Share = Field(0, description="Greatest change of gamma, as a logarithm")
+    colour: Share = Field(0, description="Greatest change of each channel's gain, as a logarithm")
+    noise: Share = Field(0, description="Greatest spread of the pixel noise, as a share of white")
+    balance: Balance = Balance()
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.zoom[0] > self.zoom[1]:
+            raise ValueError("must give zoom as [least, greatest]")
+        return self
+
+
+class Choice(Section):
+    """A `name`, beside the options of any number of variants, each under its own name."""
+
+    model_config = ConfigDict(extra="allow")
+    name: str
+
+
+class Optimizer(Section):
+    name: Literal["adamw", "adam", "muon"] = Field("adamw", description="`adamw`, `adam` or `muon`")
+    weight_decay: NonNegativeFloat = Field(0.01, description="Decoupled weight decay; `adam` has none")
+    clip: PositiveFloat | None = Field(None, description="Greatest norm of the whole gradient")
+
+
+class Cosine(Section):
+    warmup: float = Field(
+        0.05, ge=0, lt=1, description="Share of the run in which the rate rises to `baseLR`"
+    )
+    floor: Share = Field(0.01, description="The last rate, as a share of `baseLR`")
+
+
+class Step(Section):
+    at: list[PositiveInt] = Field([], description="The rate changes after each of these steps")
+    factor: PositiveFloat = Field(0.5, description="What it is multiplied by")
+
+
+class Schedule(Section):
+    name: Literal["cosine", "step", "constant"] = Field(
+        "cosine", description="`cosine`, `step` or `constant`"
+    )
+    cosine: Cosine = Cosine()
+    step: Step = Step()
+
+
+class Runtime(Section):
+    devices: str = Field("auto", description="`auto`, `cpu`, `gpu`, `gpu:N`, `gpus`, `cpus:N` or `cluster`")
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = Field(
+        "auto",
+        description="`float32`, `bfloat16`, `float16`, or `auto` for the fastest that the hardware has",
+    )
+    keep_snapshots: PositiveInt | Literal["all"] = Field(
+        3, description="Latest snapshots to keep, beside the first and the best; or `all`"
+    )
+    validation_samples: PositiveInt = Field(
+        64, description="Samples scored at each validation while training"
+    )
+
+
+class Evaluate(Section):
+    format: str = Field("auto", description="As `data.format`")
+    path: Path = Field(
+        Path("data/raw"), description="The dataset to score; while empty, the run's own is scored"
+    )
+    split: Literal["auto", "all", "validation"] = Field(
+        "auto", description="`auto` leaves out what was trained on; or `all`, or `validation`"
+    )
+    routes: int = Field(50, ge=1, le=10_000, description="Driving: unseen routes to drive in the simulator")
+
+
+class Export(Section):
+    formats: list[ExportFormat] = Field(
+        ["savedmodel", "onnx", "litert"],
+        description="Any of `savedmodel`, `onnx`, `litert`, `onnx-fixed`, `litert-float16`, `litert-int8`",
+    )
+    size: Size = Field((240, 320), description="Height and width of the fixed-size formats")
+    max_loss: NonNegativeFloat = Field(
+        0.05, description="Share by which reduced precision may raise the error"
+    )
+
+
+class Params(Section):
+    task: Literal["flow", "sceneflow", "driving"] = Field(description="`flow`, `sceneflow` or `driving`")
+    base_lr: PositiveFloat = Field(alias="baseLR", description="The learning rate that the schedule scales")
+    batch_size: int = Field(ge=1, le=65_536, description="Examples per step, over all devices")
+    iterations: NonNegativeInt = Field(description="Steps to train; 0 scores and exports `initFrom` as it is")
+    seed: int = Field(
+        0, ge=0, lt=2**31, description="Decides the first weights, the data order and the augmentation"
+    )
+    init_from: str | None = Field(
+        None, description="Start from these weights: `pretrained`, or a name in `models/`"
+    )
+    resume_from: str | None = Field(
+        None, description="Continue this name in `models/`, with its optimiser and step"
+    )
+    print_freq: PositiveInt = Field(
+        100, description="Steps between progress lines and points of the loss curve"
+    )
+    val_freq: PositiveInt = Field(1000, description="Steps between validations")
+    vis_freq: PositiveInt = Field(1000, description="Steps between pictures in TensorBoard")
+    snap_freq: PositiveInt = Field(1000, description="Steps between snapshots")
+    data: DataParams = DataParams()
+    augment: Augment = Augment()
+    model: Choice
+    loss: Choice
+    optimizer: Optimizer = Optimizer()
+    schedule: Schedule = Schedule()
+    runtime: Runtime = Runtime()
+    evaluate: Evaluate = Evaluate()
+    export: Export = Export()

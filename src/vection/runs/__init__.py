@@ -1,0 +1,1 @@
+"""What a run leaves on disk: checkpoints, work folders and kept models. No TensorFlow here."""

@@ -1,0 +1,116 @@
+"""One file that holds the whole state of a run. It is a NumPy archive, and never a pickle."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vection import paths
+from vection.console import VectionError
+from vection.formats.files import atomically, check_version, files, require, subfolders
+
+FORMAT_VERSION = 1
+KEPT_NAME = "checkpoint.npz"
+
+
+@dataclass
+class History:
+    """A run's curves so far. They travel with the weights, so resuming leaves no gap or repeat.
+
+    Attributes:
+        pending: the loss terms of each step since the last point of `curves`.
+        best: the step with the lowest validation error, and that error.
+        seconds, waited: time spent training, and the part of it spent waiting for input.
+    """
+
+    curves: list[dict[str, float]] = field(default_factory=list)
+    validation: list[dict[str, float]] = field(default_factory=list)
+    pending: list[dict[str, float]] = field(default_factory=list)
+    best: tuple[int, float] | None = None
+    seconds: float = 0
+    waited: float = 0
+
+
+@dataclass
+class Checkpoint:
+    """
+    Attributes:
+        params: the run's params.yaml, with defaults filled in.
+        state: what only training needs: dropout's seeds and the optimiser's variables.
+        seen: keys of the images that these weights were trained on, in this or an earlier run.
+    """
+
+    step: int
+    params: dict[str, Any]
+    history: History
+    weights: list[np.ndarray]
+    state: list[np.ndarray]
+    seen: np.ndarray
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    about = {"formatVersion": FORMAT_VERSION, "step": checkpoint.step, "params": checkpoint.params}
+    about["history"] = asdict(checkpoint.history)
+    arrays: dict[str, Any] = {"about": json.dumps(about).encode(), "seen": checkpoint.seen}
+    arrays |= {f"weights/{i}": values for i, values in enumerate(checkpoint.weights)}
+    arrays |= {f"state/{i}": values for i, values in enumerate(checkpoint.state)}
+    with atomically(path) as draft, draft.open("wb") as file:
+        np.savez(file, **arrays)
+        file.flush()
+        os.fsync(file.fileno())  # The name must not appear before the bytes, if the power fails.
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    try:
+        with require(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            about = json.loads(archive["about"].item())
+            check_version(path, about["formatVersion"], FORMAT_VERSION)
+            weights, state = (
+                [archive[name] for name in archive if name.startswith(part)]
+                for part in ("weights/", "state/")
+            )
+            return Checkpoint(
+                about["step"], about["params"], History(**about["history"]), weights, state, archive["seen"]
+            )
+    except VectionError:
+        raise
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise VectionError(
+            f"{path} is damaged, or not a checkpoint. `dvc checkout` restores versioned ones."
+        ) from None
+
+
+def snapshot_path(folder: Path, step: int) -> Path:
+    return folder / f"step-{step:08}.npz"
+
+
+def snapshots(folder: Path) -> dict[int, Path]:
+    """A run's snapshots by step, earliest first."""
+    return {int(path.stem[5:]): path for path in files(folder, {".npz"}) if path.stem[5:].isdigit()}
+
+
+def prune(folder: Path, keep: int | str, history: History) -> None:
+    """Remove all but the first snapshot, the best, and the `keep` latest."""
+    if isinstance(keep, int):
+        for step, path in list(snapshots(folder).items())[1:-keep]:
+            if not history.best or step != history.best[0]:
+                path.unlink()
+
+
+def named_checkpoint(key: str, name: str) -> Path:
+    """The file that `initFrom` or `resumeFrom` means."""
+    path = (
+        paths.PRETRAINED if name == "pretrained" else paths.MODELS / name.removeprefix("models/")
+    ) / KEPT_NAME
+    if not path.is_file():
+        known = ", ".join(["pretrained", *(folder.name for folder in subfolders(paths.MODELS))])
+        raise VectionError(
+            f'params.yaml: {key}: there is no model "{name}"; there are: {known}. '
+            "Make one with `vection keep`, or fetch it with `dvc pull`."
+        )
+    return path

@@ -1,0 +1,75 @@
+"""Copying a checkpoint into `models/`, where other runs can start from it."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from vection import paths
+from vection.console import VectionError, say, warn
+from vection.formats.files import atomically
+from vection.runs import workspace
+from vection.runs.checkpoints import KEPT_NAME, read_checkpoint, snapshots
+
+
+def keep(name: str, step: str) -> None:
+    """`step` is a number, `best` or `latest`."""
+    target = paths.MODELS / name
+    if not re.fullmatch(r"\w[\w.-]*", name) or name == "pretrained" or name.endswith((".dvc", ".md")):
+        raise VectionError(
+            f'"{name}" cannot name a model. Use letters, digits, "-" and "_", and not "pretrained".'
+        )
+    if target.exists() or Path(f"{target}.dvc").exists():
+        raise VectionError(
+            f"{target} already exists. Choose another name, or `dvc remove --outs {target}.dvc`."
+        )
+    source = _choose(_current_run(), step)
+    was_current = _dvc("status", "--quiet", "train")
+    with atomically(target / KEPT_NAME) as draft:
+        shutil.copyfile(source, draft)
+        kept_step = read_checkpoint(draft).step
+    say(
+        f"Kept step {kept_step:,} of {source.parent} as {target}. Use it with initFrom: {name} or resumeFrom: {name}."
+    )
+
+    if not _dvc("add", str(target)):
+        warn(f"DVC could not version it now; a run may be holding models/. Later, run `dvc add {target}`.")
+    elif was_current:
+        # A new name cannot have changed the finished run, so DVC need not train it again.
+        _dvc("commit", "--force", "train")
+
+
+def _current_run() -> Path:
+    """The snapshots of the run that is going, else of the finished one, else of a stopped one."""
+    unfinished = workspace.unfinished()
+    running = [folder / "checkpoints" for folder in unfinished if workspace.is_running(folder)]
+    for folder in (*running, paths.CHECKPOINTS, *(folder / "checkpoints" for folder in unfinished)):
+        if snapshots(folder):
+            return folder
+    raise VectionError("there is no checkpoint here. Run `dvc repro` first, in the project's top folder.")
+
+
+def _choose(folder: Path, step: str) -> Path:
+    found = snapshots(folder)
+    if step == "latest":
+        return found[max(found)]
+    if step == "best":
+        best = read_checkpoint(found[max(found)]).history.best
+        if best is None:
+            raise VectionError(
+                f"the run in {folder} has not been validated, so it has no best step. Use --step latest."
+            )
+        step = str(best[0])
+    if not step.isdecimal() or int(step) not in found:
+        raise VectionError(
+            f'--step must be best, latest, or one of {", ".join(map(str, found))}, not "{step}"'
+        )
+    return found[int(step)]
+
+
+def _dvc(*arguments: str) -> bool:
+    return (
+        subprocess.run([sys.executable, "-m", "dvc", *arguments], capture_output=True, check=False).returncode
+        == 0
+    )

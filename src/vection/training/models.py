@@ -1,0 +1,86 @@
+"""Building the model that params.yaml names, filling it with weights, and running it."""
+
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from vection import paths, tasks
+from vection.console import VectionError
+from vection.params.loading import choose
+from vection.params.schema import Params
+from vection.runs.checkpoints import Checkpoint
+from vection.tasks import Arrays, Predict
+from vection.training.network import Network
+
+_PROBE = 64  # Any size creates the same weights.
+
+
+def input_specs(
+    task: str, batch: int | None = None, size: tuple[int | None, int | None] = (None, None)
+) -> dict[str, tf.TensorSpec]:
+    ports = tasks.signature(task).INPUTS
+    return {
+        name: tf.TensorSpec([batch, *port.sized(*size)], port.dtype, name) for name, port in ports.items()
+    }
+
+
+def build_model(params: Params, precision: str = "float32") -> Network:
+    """A model with the first weights that `params.seed` gives. They are float32 at any precision."""
+    network, options = choose("model", params.model, tasks.learning(params.task).MODELS)
+    keras.utils.set_random_seed(params.seed)
+    keras.mixed_precision.set_global_policy(precision if precision == "float32" else f"mixed_{precision}")
+    try:
+        model = network(options)
+        specs = input_specs(params.task, 1, (_PROBE, _PROBE))
+        model({name: tf.zeros(spec.shape, spec.dtype) for name, spec in specs.items()})
+    finally:
+        keras.mixed_precision.set_global_policy("float32")
+    return model
+
+
+def assign(variables: Sequence[keras.Variable], values: Sequence[np.ndarray], mismatch: str) -> None:
+    """Set every variable, or none and fail with the message `mismatch`."""
+    if [tuple(variable.shape) for variable in variables] != [value.shape for value in values]:
+        raise VectionError(mismatch)
+    for variable, value in zip(variables, values, strict=True):
+        variable.assign(value)
+
+
+def load_weights(model: Network, checkpoint: Checkpoint, path: Path) -> None:
+    origin = checkpoint.params
+    name = origin["model"]["name"]
+    assign(
+        model.weights,
+        checkpoint.weights,
+        f"{path} does not fit the model in params.yaml. It holds a {origin['task']} model with "
+        f"model.name {name} and the options {origin['model'].get(name) or 'at their defaults'}.",
+    )
+
+
+def predictor(task: str, model: Network) -> Predict:
+    """From a batch of inputs, of any image size, to a batch of outputs."""
+    specs = input_specs(task)
+    function = tf.function(lambda inputs: model(inputs, training=False), [specs], autograph=False)
+
+    def predict(batch: Arrays) -> Arrays:
+        return {
+            name: value.numpy() for name, value in function({name: batch[name] for name in specs}).items()
+        }
+
+    return predict
+
+
+def load_trained(params: Params) -> Network:
+    """The train stage's model. Only weights are read from the file: nothing in it is run."""
+    model = build_model(params)
+    try:
+        model.load_weights(paths.MODEL)
+    except (ValueError, OSError, KeyError, zipfile.BadZipFile):
+        raise VectionError(
+            f"{paths.MODEL} is missing, damaged, or not the model in params.yaml. Run `dvc checkout` or `dvc repro`."
+        ) from None
+    return model
