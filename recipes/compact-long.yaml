@@ -2,7 +2,7 @@
 task: flow              # flow | sceneflow | driving
 baseLR: 3.0e-3
 batchSize: 4            # global, over all devices
-iterations: 8000        # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 12000       # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: null          # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
@@ -17,7 +17,7 @@ data:
   validationShare: 0.1
   syntheticShare: 0     # generated scenes to mix into a real dataset's batches
   synthetic:
-    scenes: 32000
+    scenes: 48000
     size: [96, 128]     # height, width
     maxSpeed: 24        # pixels
 
