@@ -11,6 +11,7 @@ stages:
       - stages/prepare.py
       - src/vection/${task}/data
       - src/vection/datasets
+      - src/vection/driving/simulator
       - src/vection/flow/data
       - src/vection/formats
       - src/vection/params

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from vection.training.loss import Loss
     from vection.training.network import Network
 
+TASKS = ("flow", "sceneflow", "driving")
+
 Row = dict[str, Any]
 """A line of a manifest: a sample's `id`, its `scene`, its files and its numbers."""
 Arrays = dict[str, np.ndarray]
@@ -38,12 +40,14 @@ class Port:
     Attributes:
         shape: without the batch axis.
         along: for values in pixels, the side along which each channel is measured.
+        choices: for an enumeration, the name of each number.
     """
 
     dtype: str
     shape: tuple[int | str, ...]
     meaning: str
     along: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()
 
     def sized(self, height: int | None, width: int | None) -> tuple[int | None, ...]:
         sides = {"height": height, "width": width}

@@ -21,7 +21,8 @@ def random_view(size: tuple[int, ...], rng: Generator, options: Augment) -> np.n
     zoom = np.exp(rng.uniform(*np.log(options.zoom)))
     linear = _turn(np.radians(rng.uniform(-options.rotate, options.rotate))) * mirror / zoom
     half_crop, half_image = (np.array(options.crop[::-1]) - 1) / 2, (np.array(size[1::-1]) - 1) / 2
-    slack = np.maximum(half_image - np.abs(linear) @ half_crop, 0)
+    half_padded = np.maximum(half_image, (np.array(options.pad or (1, 1))[::-1] - 1) / 2)
+    slack = np.maximum(half_padded - np.abs(linear) @ half_crop, 0)
     centre = half_image + rng.uniform(-slack, slack)
     # A whole offset makes a plain crop copy pixels instead of blending them.
     return _affine(linear, np.round(centre - linear @ half_crop))

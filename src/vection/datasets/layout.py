@@ -43,11 +43,11 @@ def is_empty(path: Path) -> bool:
     return path.is_dir() and all(entry.stem.lower() == "readme" for entry in entries(path))
 
 
-def recognise(layouts: Mapping[str, Layout], name: str, path: Path, section: str) -> tuple[str, Path]:
+def recognise(layouts: Mapping[str, Layout], name: str, path: Path, section: str | None) -> tuple[str, Path]:
     """The layout at or just below `path`, and its root. `name` may be `auto`.
 
     Args:
-        section: where in params.yaml `name` and `path` come from, for error messages.
+        section: where in params.yaml `name` and `path` come from, if they do, for error messages.
     """
     if name != "auto" and name not in layouts:
         known = ", ".join(["auto", "synthetic", *layouts])
@@ -55,7 +55,9 @@ def recognise(layouts: Mapping[str, Layout], name: str, path: Path, section: str
     if not path.exists():
         raise VectionError(f"params.yaml: {section}.path: {path} does not exist")
     if is_empty(path):
-        raise VectionError(f"{path} is empty. Put a dataset there, or change {section}.path.")
+        raise VectionError(
+            f"{path} is empty. Put a dataset there" + (f", or change {section}.path." if section else ".")
+        )
 
     allowed = layouts if name == "auto" else {name: layouts[name]}
     exact = {key: layout for key, layout in allowed.items() if not layout.fallback}

@@ -31,11 +31,11 @@ def has_table(root: Path, word: str) -> bool:
 
     A folder of frames may hold an unrelated table, such as timestamps.
     """
-    return any(table == root or _mentions(table, word) for table in tables(root))
+    return any(table == root or mentions(table, word) for table in tables(root))
 
 
 def only_table(root: Path, word: str) -> Path:
-    found = [table for table in tables(root) if table == root or _mentions(table, word)]
+    found = [table for table in tables(root) if table == root or mentions(table, word)]
     if len(found) > 1:
         raise VectionError(
             f"{root} holds several tables: {some([t.name for t in found])}. Keep one, or join them."
@@ -43,7 +43,8 @@ def only_table(root: Path, word: str) -> Path:
     return found[0]
 
 
-def _mentions(table: Path, word: str) -> bool:
+def mentions(table: Path, word: str) -> bool:
+    """Whether the start of a file has `word`, whatever its case and punctuation."""
     head = np.fromfile(table, np.uint8, 8192).tobytes().decode("latin-1")
     return word in plain(head)
 
@@ -64,13 +65,16 @@ def read_listing(table: Path, frames: Sequence[str], labels: Sequence[str]) -> I
             raise VectionError(f"{table}, line {line} has no {empty[0]}")
         row: Row = {"id": cells[frames[0]].replace("\\", "/")}
         row |= {name: existing(table, line, cells[name]) for name in (*frames, *labels) if cells.get(name)}
-        if scene := cells.get("scene"):
-            row["scene"] = scene
-        if split := cells.get("split"):
-            if split.lower() not in _SIDES:
-                raise VectionError(f'{table}, line {line}: split must be train or validation, not "{split}"')
-            row["split"] = _SIDES[split.lower()]
-        yield row
+        yield row | grouping(f"{table}, line {line}", cells)
+
+
+def grouping(where: str, cells: dict[str, str]) -> Row:
+    """The optional `scene` and `split` of a line."""
+    split = cells.get("split", "")
+    if split and split.lower() not in _SIDES:
+        raise VectionError(f'{where}: split must be train or validation, not "{split}"')
+    found = {"scene": cells.get("scene"), "split": _SIDES.get(split.lower())}
+    return {name: value for name, value in found.items() if value}
 
 
 def with_scenes(rows: list[Row], frames: Sequence[str]) -> list[Row]:

@@ -12,8 +12,14 @@ def split(rows: list[Row], share: float) -> list[str]:
     """Each row's side: `train`, `validation`, or `gap` for neither.
 
     An official split wins. Otherwise whole scenes are held out, or the end of a single scene. The
-    choice depends on names alone, so it is the same for every seed and on every machine.
+    choice depends on names alone, so it is the same for every seed and on every machine. A row
+    that is `derived`, with a label that was made up to train on, is never validated on.
     """
+    sides = zip(rows, _sides(rows, share), strict=True)
+    return ["gap" if side == "validation" and row.get("derived") else side for row, side in sides]
+
+
+def _sides(rows: list[Row], share: float) -> list[str]:
     if any(row.get("split") == "validation" for row in rows):
         return [row.get("split", "train") for row in rows]
     if share == 0:

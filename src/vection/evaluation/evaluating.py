@@ -89,9 +89,8 @@ def _save_check_samples(samples: Manifest, path: Path) -> None:
 def _announce(figures: Figures, notes: list[str]) -> None:
     rows = {"model": figures, **figures["baselines"]}
     table = pd.DataFrame({name: scalars(row) for name, row in rows.items()}).T
-    say(
-        f"{figures['dataset']}, {figures['samples']:,} samples:\n{table.to_string(float_format='{:.3f}'.format, na_rep='')}"
-    )
+    say(f"{figures['dataset']}, {figures['samples']:,} sample{'s' * (figures['samples'] != 1)}:")
+    say(table.to_string(float_format="{:.3f}".format, na_rep=""))
     for note in notes:
         say(note)
     say(f"The report is {paths.EVALUATION / 'report.html'}")

@@ -44,15 +44,13 @@ def baselines(trained_on: Manifest) -> dict[str, Predict]:
     return {"zero": zero, "dis": dis}
 
 
-def findings(predict_batch: Predict, figures: Figures, params: Params, folder: Path) -> Findings:
+def legends() -> list[tuple[str, np.ndarray]]:
     ramp = heat(np.tile(np.linspace(0, 1, 240), (24, 1)), 1)
-    return Findings(
-        notes=[PROXY_NOTE] if "visible" in figures else [],
-        pictures=[
-            ("Flow: the hue is the direction, and the saturation the speed. Black is unknown.", legend()),
-            (
-                f"Error: from 0 to {ERROR_LIMIT} px or more (photometric: 50 grey levels). Grey is unknown.",
-                ramp,
-            ),
-        ],
-    )
+    return [
+        ("Flow: the hue is the direction, and the saturation the speed. Black is unknown.", legend()),
+        (f"Error: from 0 to {ERROR_LIMIT} px or more (photometric: 50 grey levels). Grey is unknown.", ramp),
+    ]
+
+
+def findings(predict_batch: Predict, figures: Figures, params: Params, folder: Path) -> Findings:
+    return Findings(notes=[PROXY_NOTE] if "visible" in figures else [], pictures=legends())

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -25,7 +26,7 @@ def check_size(path: Path, height: int, width: int) -> None:
         raise VectionError(f"{path} claims to be {width}×{height} pixels; the limit is {MAX_PIXELS:,} pixels")
 
 
-def check_same_size(arrays: Mapping[object, np.ndarray]) -> None:
+def check_same_size(arrays: Mapping[Any, np.ndarray]) -> None:
     """Refuse images or fields, given by name, whose heights or widths differ."""
     (first, reference), *others = arrays.items()
     for name, array in others:

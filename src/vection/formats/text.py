@@ -33,9 +33,9 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     return str(match)
 
 
-def read_lines(path: Path) -> list[tuple[int, str]]:
+def read_lines(path: Path, limit: int = MAX_BYTES) -> list[tuple[int, str]]:
     """A list's entries and their line numbers, without blank lines, comments, padding or quotes."""
-    lines = (line.strip().rstrip(",;").strip('"') for line in read_text(path).splitlines())
+    lines = (line.strip().rstrip(",;").strip('"') for line in read_text(path, limit).splitlines())
     return [(n, line) for n, line in enumerate(lines, 1) if line and not line.startswith("#")]
 
 

@@ -67,6 +67,26 @@ def correlate(first: Tensor, second: Tensor, radius: int) -> Tensor:
     return tf.ensure_shape(costs, [*first.shape[:3], count])
 
 
+@fused
+def correlate_rows(first: Tensor, second: Tensor, radius: int) -> Tensor:
+    """As `correlate`, along rows only: [batch, height, width, 2·radius + 1], from left to right."""
+    padded = tf.pad(second, [[0, 0], [0, 0], [radius, radius], [0, 0]])
+    shifted = (padded[:, :, i : i - 2 * radius or None] for i in range(2 * radius + 1))
+    return tf.stack([tf.reduce_sum(first * other, -1) for other in shifted], -1)
+
+
+def correlate_volumes(first: Tensor, second: Tensor, radius: int, depth: int) -> Tensor:
+    """DWARF's 3D correlation: mean products of two cost volumes, also displaced along their channels.
+
+    Returns:
+        [batch, height, width, (2·depth + 1)·(2·radius + 1)²]: `correlate` for each such displacement.
+    """
+    channels = first.shape[-1]
+    padded = tf.pad(second, [[0, 0], [0, 0], [0, 0], [depth, depth]])
+    shifted = (padded[..., i : i + channels] for i in range(2 * depth + 1))
+    return tf.concat([correlate(first / channels, other, radius) for other in shifted], -1)
+
+
 def _swap(x: Tensor) -> Tensor:
     return tf.transpose(x, [0, 2, 1, 3])
 

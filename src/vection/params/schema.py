@@ -23,9 +23,8 @@ ExportFormat = Literal["savedmodel", "onnx", "litert", "onnx-fixed", "litert-flo
 
 
 class Synthetic(Section):
-    scenes: int = Field(
-        20_000, ge=1, le=5_000_000, description="Scenes to train on; for driving, routes to record"
-    )
+    scenes: int = Field(20_000, ge=1, le=5_000_000, description="Scenes to train on")
+    routes: int = Field(120, ge=1, le=100_000, description="Driving: routes to record")
     size: Size = Field((96, 128), description="Height and width of a scene")
     max_speed: PositiveFloat = Field(24, description="The fastest scenes move about this many pixels")
     max_disparity: PositiveFloat = Field(24, description="The nearest surfaces have about this disparity")
@@ -91,6 +90,7 @@ class Balance(Section):
 
 class Augment(Section):
     crop: Size = Field((96, 128), description="Height and width of a training example")
+    pad: Size | None = Field(None, description="Crop as if samples were first padded to this size")
     flip: tuple[Share, Share] = Field((0, 0), description="Chance of mirroring left-right, and top-bottom")
     zoom: tuple[PositiveFloat, PositiveFloat] = Field((1, 1), description="Least and greatest magnification")
     rotate: float = Field(0, ge=0, le=180, description="Greatest rotation, in degrees")

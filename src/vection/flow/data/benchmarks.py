@@ -37,6 +37,15 @@ def training(root: Path) -> Path:
     return root / "training" if (root / "training").is_dir() else root
 
 
+def submitted(root: Path) -> Path:
+    """The part of a benchmark to predict: its test set, where it has one."""
+    return next((root / name for name in ("testing", "test") if _is_benchmark(root / name)), training(root))
+
+
+def _is_benchmark(part: Path) -> bool:
+    return any((part / name).is_dir() for name in ("image_2", *KITTI2012_FOLDERS, *SINTEL_PASSES))
+
+
 def _middlebury(root: Path, context: Context) -> Iterator[Row]:
     for scene in subfolders(root / "other-gt-flow"):
         frames = Folder(root / "other-data" / scene.name)

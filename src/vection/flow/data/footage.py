@@ -16,17 +16,20 @@ from vection.formats import flow, images, video
 from vection.formats.files import files, walk
 from vection.tasks import Row
 
+Clip = Path | list[Path]
+"""A video, or a sequence of frames."""
+
 _MASK_SIDE = 1000
 _CHANGED = 10  # Grey levels: more than sensor noise and compression leave after shrinking.
 
 
 def sequences(frames: list[Path]) -> list[list[Path]]:
     """Split a folder's frames into clips: `a_1.png` and `b_1.png` differ before their counter."""
-    clips = defaultdict(list)
+    groups = defaultdict(list)
     for frame in frames:
-        clips[re.sub(r"\d+(?=\D*$)", "", frame.stem)].append(frame)
+        groups[re.sub(r"\d+(?=\D*$)", "", frame.stem)].append(frame)
     # Where no two names share a start, they are not counters but timestamps or plain words.
-    return list(clips.values()) if 2 * len(clips) <= len(frames) else [frames]
+    return list(groups.values()) if 2 * len(groups) <= len(frames) else [frames]
 
 
 def mask_column(context: Context) -> Row:
@@ -47,8 +50,7 @@ def mask_column(context: Context) -> Row:
     return {"mask": context.scratch / "mask.png"}
 
 
-def _clips(root: Path, ignored: Path | None = None) -> Iterator[Path | list[Path]]:
-    """Each video, and each sequence of frames."""
+def clips(root: Path, ignored: Path | None = None) -> Iterator[Clip]:
     if root.is_file() and root.suffix.lower() in video.SUFFIXES:
         yield root
     for folder in walk(root):
@@ -57,7 +59,7 @@ def _clips(root: Path, ignored: Path | None = None) -> Iterator[Path | list[Path
             yield from sequences(frames)
 
 
-def _frames(clip: Path | list[Path], context: Context, folder: Path) -> Iterator[tuple[Path, np.ndarray]]:
+def _frames(clip: Clip, context: Context, folder: Path) -> Iterator[tuple[Path, np.ndarray]]:
     """Each kept frame's file and pixels. Only decoded and shrunken frames are written anew."""
     options = context.data.footage
     if isinstance(clip, Path):
@@ -89,7 +91,7 @@ def _footage(root: Path, context: Context) -> list[Row]:
     if any(files(folder, set(flow.SUFFIXES[:2])) for folder in walk(root)):
         warn(f"{root} holds flow files, but is read as unlabelled footage. To use them, list them in a CSV.")
     rows, still = [], 0
-    for number, clip in enumerate(_clips(root, column.get("mask"))):
+    for number, clip in enumerate(clips(root, column.get("mask"))):
         start = clip if isinstance(clip, Path) else clip[0]
         name = root.name if start == root else Path(os.path.relpath(start, root)).as_posix()
         frames = _frames(clip, context, context.scratch / f"clip{number}")
@@ -111,7 +113,7 @@ def _footage(root: Path, context: Context) -> list[Row]:
 
 FOOTAGE = Layout(
     "a video, or folders of videos or of numbered frames",
-    lambda root: next(_clips(root), None) is not None,
+    lambda root: next(clips(root), None) is not None,
     _footage,
     fallback=True,
 )

@@ -31,8 +31,8 @@ def scene(seed: int, size: tuple[int, int], max_speed: float) -> dict[str, np.nd
     layers = [backdrop(rng, extent, None, (STILL, camera))]
     if rng.random() < 0.35:
         advance = min(0.42, rng.uniform(0.1, 0.75) * max_speed / extent.mean() * 2.5)
-        for mask, plane in _corridor(rng, extent, advance):
-            layers.append(backdrop(rng, extent, mask, (STILL, camera @ plane)))
+        for mask, move, _ in corridor(rng, extent, advance):
+            layers.append(backdrop(rng, extent, mask, (STILL, camera @ move)))
     for _ in range(rng.integers(7)):
         centre = rng.random(2) * extent
         own = motion(rng, centre, extent, speed * rng.uniform(0.1, 1))
@@ -76,8 +76,12 @@ def motion(rng: Generator, centre: np.ndarray, extent: np.ndarray, speed: float)
     return shift(centre + rng.normal(0, 0.7 * speed, 2)) @ matrix @ shift(-centre)
 
 
-def _corridor(rng: Generator, extent: np.ndarray, advance: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """A road and two walls, seen from a moving car: each plane's mask and motion."""
+def corridor(rng: Generator, extent: np.ndarray, advance: float) -> Iterator[tuple[np.ndarray, ...]]:
+    """A road and two walls, seen from a moving car.
+
+    Yields:
+        Each plane's mask; its motion; and its inverse depth, as the factors of (x, y, 1).
+    """
     vanishing = rng.uniform([0, -0.15], [1, 0.65]) * extent
     advance *= rng.choice([1, -0.5], p=[0.8, 0.2])
     steepness = rng.uniform([[0.3], [0], [0]], [[1], [0.5], [0.5]]) / (
@@ -95,7 +99,9 @@ def _corridor(rng: Generator, extent: np.ndarray, advance: float) -> Iterator[tu
         matrix = np.eye(3)
         matrix[0, :2] += sideways * normal
         matrix[2, :2] = -advance * normal
-        yield (nearness == nearest) * np.uint8(255), shift(vanishing) @ matrix @ shift(-vanishing)
+        move = shift(vanishing) @ matrix @ shift(-vanishing)
+        mask = cv2.dilate((nearness == nearest) * np.uint8(255), np.ones((3, 3)))  # Overlap leaves no cracks.
+        yield mask, move, np.array([*normal, -normal @ vanishing])
 
 
 def photograph(rng: Generator, views: list[np.ndarray]) -> list[np.ndarray]:

@@ -1,0 +1,36 @@
+"""The options of `vection predict` that depend on the task."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from vection.console import VectionError
+
+
+class Format(StrEnum):
+    FLO = "flo"
+    PFM = "pfm"
+    NPY = "npy"
+    KITTI = "kitti"
+    PNG = "png"
+
+    @property
+    def suffix(self) -> str:
+        return ".png" if self is Format.KITTI else f".{self}"
+
+
+@dataclass(frozen=True)
+class PredictOptions:
+    format: Format | None = None
+    side_by_side: bool = False
+    mask: bool = False
+    max_flow: float | None = None
+    calibration: Path | None = None
+    focal: float | None = None
+    baseline: float | None = None
+
+    def refuse(self, names: tuple[str, ...], reason: str) -> None:
+        """An option that would have no effect is an error, not something to ignore."""
+        for name in names:
+            if getattr(self, name) is not None and getattr(self, name) is not False:
+                raise VectionError(f"--{name.replace('_', '-')} {reason}")

@@ -1,0 +1,1 @@
+"""Driving losses. Each works with any driving model, through `Policy.decide`."""

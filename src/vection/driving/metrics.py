@@ -1,0 +1,26 @@
+"""Errors against recorded controls."""
+
+import pandas as pd
+
+from vection.driving import COMMANDS, OUTPUTS
+from vection.tasks import Arrays, Figures
+
+TURNING = 0.1
+"""Steering beyond this is a turn. People's logs are mostly zero, which flatters any policy."""
+
+
+def compare(prediction: Arrays, sample: Arrays) -> dict[str, float]:
+    line = {f"{name}Mae": float(abs(prediction[name] - sample[name])) for name in OUTPUTS if name in sample}
+    return line | {"command": int(sample["command"]), "steer": float(sample["steer"])}
+
+
+def pool(table: pd.DataFrame) -> Figures:
+    errors = [f"{name}Mae" for name in OUTPUTS if f"{name}Mae" in table]
+    figures: Figures = {name: table[name].mean() for name in errors}
+    figures["steerMaeTurning"] = table["steerMae"][table["steer"].abs() > TURNING].mean()
+    for name in errors:
+        by_command = {
+            word: table[name][table["command"] == index].mean() for index, word in enumerate(COMMANDS)
+        }
+        figures[f"{name}ByCommand"] = by_command
+    return figures

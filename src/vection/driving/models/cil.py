@@ -1,0 +1,86 @@
+"""Conditional imitation learning (Codevilla, Müller, López, Koltun and Dosovitskiy 2018)."""
+
+from typing import Annotated, Literal, Self
+
+import keras
+import tensorflow as tf
+from keras import layers
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from tensorflow import Tensor
+
+from vection.driving import COMMANDS, OUTPUTS
+from vection.driving.models.base import Framing, Policy
+from vection.ops.resizing import single
+
+Rate = Annotated[float, Field(ge=0, lt=1)]
+
+
+def _shape(index: int) -> tuple[int, int]:
+    """The size and the stride of a convolution."""
+    return 5 if index == 0 else 3, 2 if index in (0, 2, 4) else 1
+
+
+class CilOptions(Framing):
+    convolutions: list[PositiveInt] = Field(
+        [32, 32, 64, 64, 128, 128, 256, 256], min_length=1, description="Channels of each convolution"
+    )
+    padding: Literal["valid", "same"] = Field("valid", description="`valid` or `same`")
+    dense: PositiveInt = Field(512, description="Units of the image's two layers, and of the joint one")
+    speed: PositiveInt = Field(128, description="Units of the speed's two layers")
+    branch: PositiveInt = Field(256, description="Units of each branch's two layers")
+    dropout: tuple[Rate, Rate] = Field((0.2, 0.5), description="After convolutions, and after dense layers")
+    momentum: Rate = Field(0.99, description="Of batch normalisation's averages")
+    max_speed: PositiveFloat = Field(25, description="Speed is divided by this many m/s")
+
+    @model_validator(mode="after")
+    def _large_enough(self) -> Self:
+        side = min(self.size)
+        for size, stride in map(_shape, range(len(self.convolutions) * (self.padding == "valid"))):
+            side = (side - size) // stride + 1
+        if side < 1:
+            raise ValueError("has too small a size for its convolutions. Enlarge it, or set padding to same")
+        return self
+
+
+@keras.saving.register_keras_serializable("vection")
+class Cil(Policy):
+    """Two layers start at zero, so that what a log lacks stays harmless: without speeds the
+    policy ignores speed, and a control or a branch that is never taught gives 0."""
+
+    Options = CilOptions
+    options: CilOptions
+
+    def create_layers(self) -> None:
+        options, convolutions = self.options, []
+        for index, width in enumerate(options.convolutions):
+            convolutions += [
+                layers.Conv2D(width, *_shape(index), options.padding, use_bias=False),
+                layers.BatchNormalization(momentum=options.momentum),
+                layers.Dropout(options.dropout[0]),
+                layers.ReLU(),
+            ]
+        self.perception = keras.Sequential([*convolutions, layers.Flatten(), *self._dense(options.dense, 2)])
+        first = layers.Dense(
+            options.speed, "relu", kernel_initializer="zeros", bias_initializer="random_uniform"
+        )
+        self.measurement = keras.Sequential([first, layers.Dense(options.speed, "relu")])
+        self.joint = keras.Sequential(self._dense(options.dense, 1))
+        self.branches = [self._branch(len(OUTPUTS)) for _ in COMMANDS]
+        self.speed_branch = self._branch(1)
+
+    def _dense(self, units: int, count: int) -> list[keras.Layer]:
+        rate = self.options.dropout[1]
+        return [layer for _ in range(count) for layer in (layers.Dense(units, "relu"), layers.Dropout(rate))]
+
+    def _branch(self, outputs: int) -> keras.Layer:
+        hidden = [layers.Dense(self.options.branch, "relu") for _ in range(2)]
+        return keras.Sequential([*hidden, layers.Dense(outputs, kernel_initializer="zeros", dtype="float32")])
+
+    def decide(self, image: Tensor, speed: Tensor, command: Tensor, training: bool) -> tuple[Tensor, Tensor]:
+        seen = self.perception(single(image) / 255, training=training)
+        felt = self.measurement(speed[:, None] / self.options.max_speed)
+        joint = self.joint(tf.concat([seen, felt], -1), training=training)
+        controls = tf.add_n(
+            [single(command[:, None] == index) * branch(joint) for index, branch in enumerate(self.branches)]
+        )
+        return controls, self.speed_branch(seen)[:, 0] * self.options.max_speed

@@ -1,0 +1,8 @@
+"""A flat world without traffic, on highway-env's lanes and kinematics.
+
+As there, units are metres and radians, y points down the map, and positive turns are to the right.
+"""
+
+from vection.driving.simulator.environment import DrivingEnv
+
+__all__ = ["DrivingEnv"]

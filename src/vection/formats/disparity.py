@@ -1,0 +1,62 @@
+"""Disparity files. In memory, disparity is [height, width] float32, positive, NaN where unknown."""
+
+from pathlib import Path
+
+import numpy as np
+
+from vection.console import VectionError, warn
+from vection.formats.arrays import read_npy, read_pfm, write_pfm
+from vection.formats.files import atomically
+from vection.formats.images import read_png16, write_png16
+
+
+def _stored(path: Path) -> np.ndarray:
+    """The file's numbers, in any shape."""
+    suffix = path.suffix.lower()
+    if suffix == ".png":
+        values = read_png16(path, "flow or disparity")
+        return np.where(values > 0, values / np.float32(256), np.nan)
+    if suffix not in (".pfm", ".npy"):
+        raise VectionError(f"{path} is not a disparity file: its name must end in .png, .pfm or .npy")
+    values = read_pfm(path) if suffix == ".pfm" else read_npy(path)
+    if values.ndim == 3 and 1 in (values.shape[0], values.shape[2]) and values.shape[2] != 2:
+        values = values[..., 0] if values.shape[2] == 1 else values[0]
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _one_channel(path: Path) -> np.ndarray:
+    values = _stored(path)
+    if values.ndim != 2:
+        raise VectionError(f"{path} has several channels, like flow; disparity has one")
+    return values
+
+
+def holds_disparity(path: Path) -> bool:
+    """As opposed to flow, which is stored in the same kinds of file."""
+    return path.suffix.lower() in (".png", ".pfm", ".npy") and _stored(path).ndim == 2
+
+
+def read_disparity(path: Path, change: Path | None = None) -> np.ndarray:
+    """Read KITTI's 16-bit `.png`, `.pfm` or `.npy`; and add the `change`, to get the second disparity.
+
+    The FlyingThings3D subset stores the left view's disparity, and its change, negated.
+    """
+    values = _one_channel(path)
+    sign = -1 if np.count_nonzero(values < 0) > values.size / 2 else 1
+    if change:
+        difference = _one_channel(change)
+        if difference.shape != values.shape:
+            raise VectionError(f"{change} and {path} must be the same size")
+        values = values + difference
+    return sign * values
+
+
+def write_disparity(path: Path, disparity: np.ndarray) -> None:
+    """Write a `.pfm`, or KITTI's 16-bit `.png`, which holds steps of 1/256 px up to 256 px."""
+    with atomically(path) as draft:
+        if path.suffix.lower() == ".pfm":
+            write_pfm(draft, disparity[..., None])
+            return
+        if (disparity > 256).any():
+            warn(f"{path.name}: KITTI's format holds only 256 px, so larger disparity was clipped")
+        write_png16(draft, np.nan_to_num(np.maximum(256 * disparity, 1)))  # 0 would mean unknown.

@@ -1,0 +1,61 @@
+"""Scene flow without learning."""
+
+import cv2
+import numpy as np
+
+from vection.datasets.manifest import Manifest
+from vection.flow.baselines import dis, grey
+from vection.flow.data.layers import pixels
+from vection.sceneflow import OUTPUTS
+from vection.tasks import Arrays, Predict
+
+BLOCK = 5
+CONSTANT_FROM = 200
+
+
+def fill_from_background(disparity: np.ndarray) -> np.ndarray:
+    """Give each hole (NaN) the smaller of its row's nearest values, as KITTI's server does."""
+
+    def from_the_left(values: np.ndarray) -> np.ndarray:
+        last = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(values.shape[1])), 1)
+        return np.take_along_axis(values, last, 1)
+
+    return np.nan_to_num(np.fmin(from_the_left(disparity), from_the_left(disparity[:, ::-1])[:, ::-1]))
+
+
+def sgbm(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """OpenCV's semi-global matching. The range is 192 px at KITTI's width."""
+    reach = 16 * max(3, round(left.shape[1] / 6.5 / 16))
+    matcher = cv2.StereoSGBM.create(
+        0, reach, BLOCK, 8 * BLOCK**2, 32 * BLOCK**2, 1, 63, 10, 100, 2, cv2.STEREO_SGBM_MODE_SGBM
+    )
+    # Without padding it would give nothing for the first `reach` columns.
+    padded = [np.pad(grey(view), [(0, 0), (reach + BLOCK, 0)], "edge") for view in (left, right)]
+    sixteenths = matcher.compute(padded[0], padded[1])[:, reach + BLOCK :]
+    return fill_from_background(np.where(sixteenths < 0, np.nan, sixteenths / np.float32(16)))
+
+
+def classical(sample: Arrays) -> Arrays:
+    """SGBM at both times, joined by DIS flow."""
+    flow = dis({"frame1": sample["left1"], "frame2": sample["left2"]})["flow"]
+    x, y = cv2.split(flow + pixels(*flow.shape[:2]))
+    later = sgbm(sample["left2"], sample["right2"])
+    second = cv2.remap(later, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    return {"disparity1": sgbm(sample["left1"], sample["right1"]), "disparity2": second, "flow": flow}
+
+
+def constant(trained_on: Manifest) -> Predict:
+    """The medians of the training truth: the constants with the least absolute error."""
+    chosen = trained_on.spread(CONSTANT_FROM)
+    found: dict[str, list[np.ndarray]] = {name: [] for name in OUTPUTS}
+    for sample in map(chosen.load, range(len(chosen))):
+        for name in found.keys() & sample.keys():
+            values = np.atleast_3d(sample[name])[::4, ::4]
+            found[name].append(values[np.isfinite(values).all(-1)])
+    medians = {n: np.median(np.concatenate(x), 0) if any(map(len, x)) else 0 for n, x in found.items()}
+
+    def predict(sample: Arrays) -> Arrays:
+        size = sample["left1"].shape[:2]
+        return {name: np.full(port.sized(*size), medians[name], "f4") for name, port in OUTPUTS.items()}
+
+    return predict

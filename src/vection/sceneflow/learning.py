@@ -1,0 +1,55 @@
+"""How a scene-flow model learns: the models, the losses, and what an example is."""
+
+import numpy as np
+import pandas as pd
+
+from vection.augment.geometric import crop_flow, crop_image, crop_truth, random_view
+from vection.augment.photometric import recolour
+from vection.console import VectionError
+from vection.flow.colour import flow_to_color
+from vection.params.schema import Params
+from vection.sceneflow import INPUTS
+from vection.sceneflow.losses.supervised import Multiscale, Sequence
+from vection.sceneflow.models.compact import CompactStereo
+from vection.sceneflow.models.dwarf import Dwarf
+from vection.sceneflow.scoring import disparity_pictures
+from vection.tasks import Arrays
+
+MODELS = {"dwarf": Dwarf, "compact": CompactStereo}
+LOSSES = {"multiscale": Multiscale, "sequence": Sequence}
+SHOWN = 8
+
+
+def example(sample: Arrays, rng: np.random.Generator, params: Params) -> Arrays:
+    """All four views get one crop, zoom and top-bottom flip, which keeps them rectified.
+
+    Returns:
+        At the crop's size: the views; `flow`; and both disparities, [height, width, 1].
+    """
+    options, size = params.augment, sample["left1"].shape[:2]
+    if options.rotate or options.relative or options.flip[0]:
+        raise VectionError(
+            "params.yaml: augment.rotate, augment.relative and the first of augment.flip must be 0 "
+            "for scene flow, because they would break the stereo geometry"
+        )
+    view = random_view(size, rng, options)
+    views = recolour([crop_image(sample[name], view, options.crop) for name in INPUTS], rng, options)
+    found = dict(zip(INPUTS, views, strict=True))
+    found["flow"] = crop_flow(sample.get("flow", np.full((*size, 2), np.nan, "f4")), view, view, options.crop)
+    for name in ("disparity1", "disparity2"):
+        disparity = sample.get(name, np.full(size, np.nan, "f4"))
+        found[name] = crop_truth(disparity, view, options.crop)[..., None] / np.float32(view[0, 0])
+    return found
+
+
+def balance(table: pd.DataFrame, params: Params) -> list[np.ndarray]:
+    return []
+
+
+def show(batch: Arrays) -> np.ndarray:
+    """A row for each example: the four views, both disparities, and the flow."""
+    rows = []
+    for i, flow in enumerate(batch["flow"][:SHOWN]):
+        disparities = disparity_pictures([batch[name][i, ..., 0] for name in ("disparity1", "disparity2")])
+        rows.append(np.hstack([*(batch[name][i] for name in INPUTS), *disparities, flow_to_color(flow)]))
+    return np.vstack(rows)

@@ -1,0 +1,1 @@
+"""Scene-flow losses. Each works with any scene-flow model, through `SceneFlowNetwork.estimates`."""

@@ -1,0 +1,54 @@
+"""Losses against the three truths, dense or sparse. Each truth has its own holes."""
+
+import tensorflow as tf
+from pydantic import Field, NonNegativeFloat
+from tensorflow import Tensor
+
+from vection.flow.losses.supervised import MultiscaleOptions, SequenceOptions, sequence_error
+from vection.flow.models.blocks import FLOW_SCALE
+from vection.ops.truth import known_at
+from vection.sceneflow import INPUTS
+from vection.sceneflow.models.base import CHANNELS, SceneFlowNetwork, leftward, resize_estimate
+from vection.training.loss import Batch, Loss, Terms, l2_term
+
+
+class DwarfLossOptions(MultiscaleOptions):
+    flow: NonNegativeFloat = Field(0.5, description="Weight of flow; each disparity has 1")
+    upsample: bool = Field(False, description="Enlarge estimates to meet the truth, rather than shrink it")
+
+
+class Multiscale(Loss):
+    """DWARF's loss: absolute error, summed over the known pixels of each level."""
+
+    Options = DwarfLossOptions
+    options: DwarfLossOptions
+
+    def __call__(self, network: SceneFlowNetwork, batch: Batch, step: Tensor) -> Terms:
+        height, width = batch["flow"].shape[1:3]
+        estimates = network.estimates([batch[name] for name in INPUTS])
+        terms: Terms = dict.fromkeys(CHANNELS, 0.0)
+        for estimate, weight in zip(estimates[::-1], self.options.weights[::-1], strict=False):
+            if self.options.upsample:
+                estimate = resize_estimate(estimate, height, width)
+            rows, columns = estimate.shape[1:3]
+            full_size = estimate * [width / columns, height / rows, width / columns, width / columns]
+            for name, channels in CHANNELS.items():
+                target, valid = known_at(batch[name], rows, columns)
+                error = tf.abs(full_size[..., channels] - target) / FLOW_SCALE
+                terms[name] += weight * tf.reduce_sum(error * valid, [1, 2, 3])
+        terms["flow"] *= self.options.flow
+        return terms | l2_term(network, self.options.l2, terms["flow"])
+
+
+class Sequence(Loss):
+    """The compact flow network's loss, on each output."""
+
+    Options = SequenceOptions
+
+    def __call__(self, network: SceneFlowNetwork, batch: Batch, step: Tensor) -> Terms:
+        estimates, terms = network.estimates([batch[name] for name in INPUTS]), {}
+        for name, channels in CHANNELS.items():
+            as_flow = tf.identity if name == "flow" else leftward
+            flows = [as_flow(estimate[..., channels]) for estimate in estimates]
+            terms[name] = sequence_error(flows, as_flow(batch[name]), self.options.power)
+        return terms

@@ -1,0 +1,63 @@
+"""KITTI's scene-flow figures."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from vection.flow.metrics import outliers, percent
+from vection.tasks import Figures
+
+OUTLIERS = {"disparity1": "d1", "disparity2": "d2", "flow": "fl"}
+ERRORS = {"disparity1": "epeDisparity1", "disparity2": "epeDisparity2", "flow": "epe"}
+REGIONS = ("background", "foreground")
+
+
+def magnitude(values: np.ndarray) -> np.ndarray:
+    """[height, width], of flow or of disparity."""
+    return np.linalg.norm(np.atleast_3d(values).astype(np.float64), axis=-1)
+
+
+def compare(prediction: Mapping[str, np.ndarray], truth: Mapping[str, np.ndarray]) -> dict[str, float]:
+    """One sample's figures for the truths that it has, and the counts that pool over samples.
+
+    A hole in the prediction is an outlier, and its error is that of predicting zero.
+    """
+    line: dict[str, float] = {"holes": 0}
+    valid, wrong = {}, {}
+    for name, figure in OUTLIERS.items():
+        if name in truth:
+            size, error = magnitude(truth[name]), magnitude(prediction[name] - truth[name])
+            valid[figure], wrong[figure] = ~np.isnan(size), outliers(error, size)
+            errors = np.where(np.isnan(error), size, error)[valid[figure]]
+            line[ERRORS[name]] = errors.mean() if errors.size else np.nan
+            line["holes"] += np.isnan(error[valid[figure]]).sum()
+    if len(valid) == len(OUTLIERS):
+        valid["sf"], wrong["sf"] = np.all(list(valid.values()), 0), np.any(list(wrong.values()), 0)
+
+    regions: dict[str, np.ndarray | bool] = {"all": True}
+    if "objects" in truth:
+        foreground = np.atleast_3d(truth["objects"]).any(-1)
+        regions |= {"background": ~foreground, "foreground": foreground}
+    for figure in valid:
+        for region, inside in regions.items():
+            line[f"{figure}.{region}.pixels"] = np.count_nonzero(valid[figure] & inside)
+            line[f"{figure}.{region}.outliers"] = np.count_nonzero(wrong[figure] & valid[figure] & inside)
+        line[figure] = percent(line[f"{figure}.all.outliers"], line[f"{figure}.all.pixels"])
+    return line
+
+
+def pool(table: pd.DataFrame) -> Figures:
+    """Outlier percentages pool the pixels of all samples. Errors are means of the samples' means."""
+
+    def rates(region: str) -> Figures:
+        return {
+            figure: percent(
+                table[f"{figure}.{region}.outliers"].sum(), table[f"{figure}.{region}.pixels"].sum()
+            )
+            for figure in (*OUTLIERS.values(), "sf")
+            if f"{figure}.{region}.pixels" in table
+        }
+
+    errors = {name: table[name].mean() for name in ERRORS.values() if name in table}
+    return rates("all") | errors | {region: rates(region) for region in REGIONS}

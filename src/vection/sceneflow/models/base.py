@@ -1,0 +1,39 @@
+"""What every scene-flow model is."""
+
+import tensorflow as tf
+from tensorflow import Tensor
+
+from vection.ops.resizing import Side, resize, single, size_of
+from vection.sceneflow import INPUTS
+from vection.training.network import Network
+
+CHANNELS = {"flow": slice(0, 2), "disparity1": slice(2, 3), "disparity2": slice(3, 4)}
+"""An estimate is [batch, h, w, 4], with these channels, in its own pixels."""
+
+
+def resize_estimate(estimate: Tensor, height: Side, width: Side) -> Tensor:
+    old_height, old_width = size_of(estimate)
+    gain = single([width, height, width, width]) / single([old_width, old_height, old_width, old_width])
+    return resize(estimate, height, width) * gain
+
+
+def leftward(disparity: Tensor) -> Tensor:
+    """[..., 1] disparity as the flow from a left view to its right one."""
+    return disparity * [-1.0, 0.0]
+
+
+class SceneFlowNetwork(Network):
+    """`views` are left1, right1, left2 and right2: [batch, height, width, 3], RGB, 0 to 255."""
+
+    def estimates(self, views: list[Tensor]) -> list[Tensor]:
+        """The estimates that a loss sees, coarse to fine."""
+        raise NotImplementedError
+
+    def final(self, views: list[Tensor]) -> Tensor:
+        """The prediction, as an estimate of the views' size."""
+        return resize_estimate(self.estimates(views)[-1], *size_of(views[0]))
+
+    def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        estimate = self.final([inputs[name] for name in INPUTS])
+        first, second = tf.unstack(tf.nn.relu(estimate[..., 2:]), 2, -1)
+        return {"disparity1": first, "disparity2": second, "flow": estimate[..., :2]}

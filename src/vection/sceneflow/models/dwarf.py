@@ -1,0 +1,91 @@
+"""DWARF (Aleotti, Poggi, Tosi and Mattoccia 2020): PWC-Net's pyramid, for four views."""
+
+import keras
+import tensorflow as tf
+from pydantic import Field
+from tensorflow import Tensor
+
+from vection.flow.models import blocks
+from vection.flow.models.blocks import FLOW_SCALE, comparable, densely, join, leaky
+from vection.flow.models.pwcnet import FINEST, PyramidOptions, Widths
+from vection.ops.correlation import correlate, correlate_rows, correlate_volumes
+from vection.ops.resizing import single
+from vection.ops.warping import in_frame, warp
+from vection.sceneflow.models.base import SceneFlowNetwork, leftward
+
+OUTPUT_CHANNELS = (2, 1, 1)
+
+
+class DwarfOptions(PyramidOptions):
+    trunk: Widths = Field([128, 128, 96], description="Channels of the block that the outputs share")
+    heads: Widths = Field([64, 32], description="Channels of each output's own block")
+    dense: bool = Field(True, description="Dense connections in those blocks")
+    correlation3d: bool = Field(True, alias="correlation3d", description="Correlate the two stereo volumes")
+    disparity_range: int = Field(0, ge=0, le=4, description="Reach of that correlation along disparity")
+    refinement: bool = Field(True, description="A context network for each output")
+
+
+@keras.saving.register_keras_serializable("vection")
+class Dwarf(SceneFlowNetwork):
+    Options = DwarfOptions
+    options: DwarfOptions
+
+    def create_layers(self) -> None:
+        options, levels = self.options, range(FINEST, len(self.options.pyramid) + 1)
+        self.encoder = blocks.pyramid_levels(options.pyramid)
+        self.trunks = [[blocks.conv(width) for width in options.trunk] for _ in levels]
+        self.branches = [[[blocks.conv(w) for w in options.heads] for _ in OUTPUT_CHANNELS] for _ in levels]
+        self.heads = [[blocks.head(n) for n in OUTPUT_CHANNELS] for _ in levels]
+        self.up_estimates = [[blocks.upsampler(n) for n in OUTPUT_CHANNELS] for _ in levels[1:]]
+        self.up_features = [[blocks.upsampler(n) for n in OUTPUT_CHANNELS] for _ in levels[1:]]
+        self.contexts = [
+            blocks.context_network(options.context, n) for n in OUTPUT_CHANNELS if options.refinement
+        ]
+
+    def estimates(self, views: list[Tensor]) -> list[Tensor]:
+        options = self.options
+        pyramid = [blocks.network_input(tf.concat(views, 0), len(self.encoder), options.normalise)]
+        for layer in self.encoder:
+            pyramid.append(layer(pyramid[-1]))
+
+        estimates: list[Tensor] = []
+        from_above: list[Tensor] = []
+        for index, level in enumerate(range(len(self.encoder), FINEST - 1, -1)):
+            to_pixels = FLOW_SCALE / 2**level
+            reference, *others = tf.split(pyramid[level], 4)
+            aligned = single(tf.concat(others, 0))
+            if from_above:
+                flow, first, second = (single(x) * to_pixels for x in from_above[:3])
+                moves = tf.concat([leftward(first), flow, flow + leftward(second)], 0)
+                aligned = warp(aligned, moves) * in_frame(moves)
+            costs = tf.cast(self._costs(reference, aligned), reference.dtype)
+            evidence = join([costs, reference, *from_above]) if from_above else costs
+
+            shared = densely(self.trunks[index], evidence, options.dense)
+            features = [densely(branch, shared, options.dense) for branch in self.branches[index]]
+            outputs = _each(self.heads[index], features)
+            if level > FINEST:
+                from_above = _each(self.up_estimates[index], outputs) + _each(
+                    self.up_features[index], features
+                )
+            estimates.append(single(join(outputs)) * to_pixels)
+        if options.refinement:
+            estimates[-1] += single(join(_each(self.contexts, features))) * to_pixels
+        return estimates
+
+    def _costs(self, reference: Tensor, aligned: Tensor) -> Tensor:
+        """Both stereo pairs' 1D volumes, the left views' 2D one, and the 3D one between the first two."""
+        options = self.options
+        left1 = comparable(reference, options.normalise)
+        right1, left2, right2 = tf.split(comparable(aligned, options.normalise), 3)
+        stereo = correlate_rows(tf.concat([left1, left2], 0), tf.concat([right1, right2], 0), options.radius)
+        volumes = [*tf.split(leaky(stereo), 2), leaky(correlate(left1, left2, options.radius))]
+        if options.correlation3d:
+            volumes.append(
+                leaky(correlate_volumes(volumes[0], volumes[1], options.radius, options.disparity_range))
+            )
+        return tf.concat(volumes, -1)
+
+
+def _each(layers: list[keras.Layer], inputs: list[Tensor]) -> list[Tensor]:
+    return [layer(x) for layer, x in zip(layers, inputs, strict=True)]
