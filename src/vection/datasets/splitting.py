@@ -33,7 +33,8 @@ def _sides(rows: list[Row], share: float) -> list[str]:
 
 def _scenes_to_hold_out(sizes: Counter[str], share: float) -> set[str]:
     shuffled = sorted(sizes, key=lambda scene: hashlib.sha256(scene.encode()).digest())
-    chosen, room = set(), sizes.total() * share
+    chosen: set[str] = set()
+    room = sizes.total() * share
     for scene in shuffled:
         if sizes[scene] <= 2 * room and len(chosen) < len(sizes) - 1:  # It brings us closer.
             chosen.add(scene)

@@ -50,8 +50,11 @@ def findings(predict_batch: Predict, figures: Figures, params: Params, folder: P
     seeds = range(params.evaluate.routes)
     say(f"Driving {len(seeds):,} unseen routes, beside the baselines")
     trips = trials.drive_routes(trials.by_policy(predict_batch), seeds)
-    others = {"expert": trials.by_expert, "straight": trials.straight_ahead}
-    others["redrawn"] = trials.misdirected(predict_batch)
+    others: dict[str, trials.Driver] = {
+        "expert": trials.by_expert,
+        "straight": trials.straight_ahead,
+        "redrawn": trials.misdirected(predict_batch),
+    }
 
     columns = ("seed", "success", "completion", "departures", "outcome")
     write_table(

@@ -36,7 +36,7 @@ def example(sample: Arrays, rng: np.random.Generator, params: Params) -> Arrays:
 def balance(table: pd.DataFrame, params: Params) -> list[np.ndarray]:
     """Each sample's group of commands, and its steering bin."""
     options = params.augment.balance
-    groups = {name: index for index, group in enumerate(options.groups) for name in group}
+    groups: dict[str, int] = {name: index for index, group in enumerate(options.groups) for name in group}
     if sorted(name for group in options.groups for name in group) != sorted(COMMANDS):
         raise VectionError(
             f"params.yaml: augment.balance.groups must hold each of {', '.join(COMMANDS)} once"

@@ -39,7 +39,7 @@ def export(
     inputs = fixed + native  # Formats of a fixed size are checked on the first half.
     expected = [trained(sample) for sample in inputs]
 
-    figures = {}
+    figures: Figures = {}
     for name in dict.fromkeys(params.export.formats):
         path, count = folder / FILES[name], len(inputs if name in ANY_SIZE else fixed)
         say(f"Exporting {path.name}")

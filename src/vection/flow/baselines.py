@@ -23,5 +23,5 @@ def dis(sample: Arrays, preset: int = cv2.DISOPTICAL_FLOW_PRESET_MEDIUM) -> Arra
     least = max(_SMALLEST, max(height, width) // 8)
     padding = [(0, max(0, least - height)), (0, max(0, least - width))]
     first, second = (np.pad(grey(sample[name]), padding, "edge") for name in ("frame1", "frame2"))
-    flow = cv2.DISOpticalFlow.create(preset).calc(first, second, None)  # type: ignore[call-overload]
+    flow = cv2.DISOpticalFlow.create(preset).calc(first, second, None)
     return {"flow": flow[:height, :width]}

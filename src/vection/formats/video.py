@@ -42,7 +42,7 @@ class Video:
                     upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
                     yield np.ascontiguousarray(upright)
             promised = (stream.start_time or 0) + (stream.duration or 0)
-            if (promised - reached) * (stream.time_base or 0) > max(0.5, 3 / self.rate):
+            if (promised - reached) * float(stream.time_base or 0) > max(0.5, 3 / float(self.rate)):
                 raise self._truncated()
 
     def _truncated(self) -> VectionError:

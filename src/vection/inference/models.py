@@ -38,7 +38,7 @@ class Model:
         self.task: str = self.card["task"]
         self._ports = ports = tasks.signature(self.task)
         self._arguments = Signature([Parameter(n, Parameter.POSITIONAL_OR_KEYWORD) for n in ports.INPUTS])
-        self._result = namedtuple("Prediction", list(ports.OUTPUTS))  # type: ignore[misc]
+        self._result: Any = namedtuple("Prediction", list(ports.OUTPUTS))  # type: ignore[misc]
 
     def __call__(self, *inputs: Any, **named: Any) -> Any:
         given = self._arguments.bind(*inputs, **named).arguments

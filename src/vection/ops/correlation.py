@@ -1,13 +1,11 @@
 """Cost volumes: how well each pixel's features match those of its neighbours in another image."""
 
-from collections.abc import Callable
-
 import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
-from vection.ops.fusion import fused, is_fusing
+from vection.ops.fusion import fused
 from vection.ops.resizing import round_up
 
 TILE = 4
@@ -59,9 +57,7 @@ def correlate(first: Tensor, second: Tensor, radius: int) -> Tensor:
         tf.reshape(around, [-1, span * span, channels]),
         transpose_b=True,
     )
-    y, x, down, right = np.indices((TILE, TILE, 2 * radius + 1, 2 * radius + 1))
-    wanted = np.ravel_multi_index((y, x, y + down, x + right), (TILE, TILE, span, span))
-    costs = _pick(tf.reshape(products, [-1, (TILE * span) ** 2]), wanted.ravel())
+    costs = _diagonals(products, span, 2 * radius + 1)
     costs = _swap(tf.reshape(costs, [batch * rows, columns, TILE, TILE * count]))
     costs = tf.reshape(costs, [batch, rows * TILE, columns * TILE, count])[:, :height, :width]
     return tf.ensure_shape(costs, [*first.shape[:3], count])
@@ -99,18 +95,14 @@ def _overlap(blocks: Tensor, length: int) -> Tensor:
     return tf.concat(parts, -1)
 
 
-def _pick(table: Tensor, wanted: np.ndarray) -> Tensor:
-    """Distinct columns of `table`. The gradient is a gather too, where TensorFlow's scatters."""
-    if not is_fusing():  # A custom gradient in an export would make it warn whenever it is loaded.
-        return tf.gather(table, wanted.astype(np.int32), axis=1)
-    source = np.full(table.shape[1], len(wanted), np.int32)
-    source[wanted] = np.arange(len(wanted))
+def _diagonals(products: Tensor, span: int, side: int) -> Tensor:
+    """From a tile's products with its whole surround, each pixel's `side`×`side` window of them.
 
-    @tf.custom_gradient
-    def pick(x: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
-        def gradient(upstream: Tensor) -> Tensor:
-            return tf.gather(tf.pad(upstream, [[0, 0], [0, 1]]), source, axis=1)
-
-        return tf.gather(x, wanted.astype(np.int32), axis=1), gradient
-
-    return pick(table)
+    The window starts one row further on for each row of the tile, and one value further on for
+    each column. Reading the same numbers in rows that are longer by that much lines them up. A
+    gather would be plainer, but runtimes copy its values one at a time.
+    """
+    flat = tf.pad(tf.reshape(products, [-1, (TILE * span) ** 2]), [[0, 0], [0, TILE * span]])
+    rows = tf.reshape(flat, [-1, TILE * span**2 + span])[:, : TILE * (span**2 + 1)]
+    windows = tf.reshape(rows, [-1, span**2 + 1])[:, : side * span]
+    return tf.reshape(windows, [-1, span])[:, :side]

@@ -56,6 +56,7 @@ def constant(trained_on: Manifest) -> Predict:
 
     def predict(sample: Arrays) -> Arrays:
         size = sample["left1"].shape[:2]
-        return {name: np.full(port.sized(*size), medians[name], "f4") for name, port in OUTPUTS.items()}
+        shapes = {name: (*size, 2) if name == "flow" else size for name in OUTPUTS}
+        return {name: np.full(shape, medians[name], np.float32) for name, shape in shapes.items()}
 
     return predict

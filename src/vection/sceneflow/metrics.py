@@ -1,6 +1,7 @@
 """KITTI's scene-flow figures."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,8 @@ def compare(prediction: Mapping[str, np.ndarray], truth: Mapping[str, np.ndarray
     A hole in the prediction is an outlier, and its error is that of predicting zero.
     """
     line: dict[str, float] = {"holes": 0}
-    valid, wrong = {}, {}
+    valid: dict[str, Any] = {}
+    wrong: dict[str, Any] = {}
     for name, figure in OUTLIERS.items():
         if name in truth:
             size, error = magnitude(truth[name]), magnitude(prediction[name] - truth[name])
@@ -41,8 +43,8 @@ def compare(prediction: Mapping[str, np.ndarray], truth: Mapping[str, np.ndarray
         regions |= {"background": ~foreground, "foreground": foreground}
     for figure in valid:
         for region, inside in regions.items():
-            line[f"{figure}.{region}.pixels"] = np.count_nonzero(valid[figure] & inside)
-            line[f"{figure}.{region}.outliers"] = np.count_nonzero(wrong[figure] & valid[figure] & inside)
+            line[f"{figure}.{region}.pixels"] = (valid[figure] & inside).sum()
+            line[f"{figure}.{region}.outliers"] = (wrong[figure] & valid[figure] & inside).sum()
         line[figure] = percent(line[f"{figure}.all.outliers"], line[f"{figure}.all.pixels"])
     return line
 

@@ -106,7 +106,8 @@ class Recorder:
 
     def _print(self, step: int) -> None:
         history = self.history
-        point = {"step": step} | pd.DataFrame(history.pending).mean().to_dict()
+        point: dict[str, float] = {"step": step}
+        point |= {str(name): mean for name, mean in pd.DataFrame(history.pending).mean().items()}
         point["learningRate"] = learning_rate(self.params, step - 1)
         history.curves.append(point)
         history.pending.clear()

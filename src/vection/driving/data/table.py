@@ -24,7 +24,9 @@ SYNONYMS = {
     **dict.fromkeys(("img", "imagepath", "path", "file", "filename", "center", "centre"), "image"),
     **dict.fromkeys(("steering", "angle", "steeringangle"), "steer"),
     **dict.fromkeys(("speedms", "speedmps"), "speed"),
-    "gas": "throttle", "cmd": "command", "speedkph": "speedkmh",
+    "gas": "throttle",
+    "cmd": "command",
+    "speedkph": "speedkmh",
 }
 
 

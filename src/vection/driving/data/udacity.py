@@ -16,7 +16,7 @@ from vection.datasets.layout import Context
 from vection.datasets.listings import mentions, tables
 from vection.driving.data import table
 from vection.driving.data.logs import MPH, RANGES, checked, find_image, log_layout, number, with_side_cameras
-from vection.formats.text import SEPARATORS, plain, read_text
+from vection.formats.text import HEADER_WITHIN, SEPARATORS, plain, read_text
 from vection.tasks import Row
 
 _IMAGE_END = re.compile(r"\.(?:jpe?g|png)\b", re.IGNORECASE)
@@ -101,13 +101,16 @@ def _is_number(group: list[str]) -> bool:
     )
 
 
+def _is_rearranged(line: str) -> bool:
+    """Whether a line is a header, but not of the simulator's columns in their order."""
+    words = plain(line)
+    is_header = all(word in words for word in ("cent", "steer")) and not _IMAGE_END.search(line)
+    return is_header and not _HEADER.fullmatch(words)
+
+
 def _rows(log: Path, context: Context) -> Iterator[Row]:
-    start = map(plain, read_text(log).splitlines()[:50])
-    if any(
-        "steer" in line and "jpg" not in line and "throttle" in line and not _HEADER.fullmatch(line)
-        for line in start
-    ):
-        yield from table.read_rows(log, context, MPH)  # Its columns were rearranged, and are named.
+    if any(map(_is_rearranged, read_text(log).splitlines()[:HEADER_WITHIN])):
+        yield from table.read_rows(log, context, MPH)
         return
     for line in read_log(log):
         centre, *others = (find_image(log.parent, name) for name in line.images)
@@ -116,10 +119,11 @@ def _rows(log: Path, context: Context) -> Iterator[Row]:
 
 
 def _logs(place: Path) -> list[Path]:
+    """Tables that name the simulator's images. A table of the user's own may be called the same."""
     return [
         log
         for log in tables(place)
-        if (mentions(log, "imgcenter") and mentions(log, "imgleft")) or plain(log.stem).startswith("drivinglog")
+        if mentions(log, "center20") or mentions(log, "centerleftright") or mentions(log, "imgcenter")
     ]
 
 

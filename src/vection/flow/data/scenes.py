@@ -84,9 +84,7 @@ def corridor(rng: Generator, extent: np.ndarray, advance: float) -> Iterator[tup
     """
     vanishing = rng.uniform([0, -0.15], [1, 0.65]) * extent
     advance *= rng.choice([1, -0.5], p=[0.8, 0.2])
-    steepness = rng.uniform([[0.3], [0], [0]], [[1], [0.5], [0.5]]) / (
-        1.15 * extent[::-1].clip(extent[0] / 2)
-    )
+    steepness = rng.uniform([0.3, 0, 0], [1, 0.5, 0.5])[:, None] / (1.15 * extent[::-1].clip(extent[0] / 2))
     normals = np.array([[0, 1], [-1, 0], [1, 0]]) * steepness
     size = canvas_size(extent)
     origin = (extent - size) / 2 - vanishing

@@ -55,7 +55,8 @@ class PWCNet(FlowNetwork):
         for layer in self.encoder:
             pyramid.append(layer(pyramid[-1]))
 
-        flows, from_above = [], []
+        flows: list[Tensor] = []
+        from_above: list[Tensor] = []
         for index, level in enumerate(range(len(self.encoder), FINEST - 1, -1)):
             to_pixels = FLOW_SCALE / 2**level
             first, second = tf.split(pyramid[level], 2)

@@ -4,7 +4,10 @@ A sample has the four views. It may have `disparity1`, `disparity2` and `flow`, 
 which is not 0 on the foreground. All are at `left1`'s pixels.
 """
 
+from collections.abc import Callable
 from pathlib import Path
+
+import numpy as np
 
 from vection.flow.data import seeded_rows
 from vection.formats.disparity import read_disparity
@@ -25,7 +28,7 @@ LAYOUTS = {
     "rig": watched(rig.FOLDERS),
 }
 FRAMES = tuple(INPUTS)
-_READERS = {
+_READERS: dict[str, Callable[[Path], np.ndarray]] = {
     "disparity1": read_disparity,
     "disparity2": read_disparity,
     "flow": read_flow,

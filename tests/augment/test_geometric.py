@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from tests.support import params, picture, uniform
+from vection.flow.learning import example
+from vection.flow.metrics import sample_at
+
+WILD = {"crop": [32, 40], "flip": [0.5, 0.5], "zoom": [0.8, 2], "rotate": 30, "relative": 0.1}
+
+
+def augmented(sample, options, seed=0):
+    return example(sample, np.random.default_rng(seed), params(changes={"augment": options}))
+
+
+def shifted(height=96, width=96):
+    frames = {"frame1": picture(height, width), "frame2": picture(height, width, 3, -2)}
+    return frames | {"flow": uniform(3, -2, height, width)}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_truth_still_leads_to_the_second_frame(seed):
+    found = augmented(shifted(), WILD, seed)
+
+    def mismatch(flow):
+        return np.nanmedian(np.abs(sample_at(found["frame2"], flow) - found["frame1"]))
+
+    assert mismatch(found["flow"]) < 8 < mismatch(found["flow"] + 1)
+
+
+def test_sparse_truth_stays_sparse_and_exact():
+    sample = shifted()
+    sample["flow"][np.random.default_rng(0).random((96, 96)) > 0.2] = np.nan
+    flow = augmented(sample, {"crop": [64, 64], "zoom": [2, 2]})["flow"]
+    known = ~np.isnan(flow[..., 0])
+    assert known.mean() == pytest.approx(0.2, abs=0.05)
+    np.testing.assert_allclose(flow[known] - (6, -4), 0, atol=1e-4)
+
+
+def test_a_small_sample_is_padded_with_invalid_pixels():
+    found = augmented(shifted(17, 23), {"crop": [32, 40]})
+    assert (~np.isnan(found["flow"][..., 0])).sum() == found["usable1"].sum() == 17 * 23
+
+
+def test_the_clean_frames_have_no_photometric_change():
+    found = augmented(shifted(), {"crop": [96, 96], "brightness": 0.3, "noise": 0.1})
+    assert (found["clean1"] == picture(96, 96)).all()
+    assert (found["frame1"] != found["clean1"]).mean() > 0.5

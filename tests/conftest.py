@@ -1,0 +1,51 @@
+import os
+import sys
+
+import pytest
+from hypothesis import settings
+
+from tests.support import ROOT
+
+if "PYTEST_XDIST_WORKER" in os.environ:  # Each test process has a core to itself, and no more.
+    os.environ |= {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1", "OMP_NUM_THREADS": "1"}
+os.environ["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
+for role in ("AUTHOR", "COMMITTER"):
+    os.environ |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.com"}
+
+import vection.training  # noqa: E402, F401  It starts TensorFlow with the product's switches.
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def real():
+    """The real samples, which are not part of the project."""
+    folder = ROOT.parent / "shared/data"
+    if not folder.is_dir():
+        pytest.skip("the real samples are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run `vection ...` in this process. Returns what it printed, or with `fails`, its error."""
+    from vection.cli import main
+
+    def run(*arguments, fails=False):
+        monkeypatch.setattr(sys, "argv", ["vection", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        if not fails:
+            assert not stop.value.code
+            return capsys.readouterr()
+        assert str(stop.value.code).startswith("error: ")
+        return stop.value.code
+
+    return run

@@ -1,0 +1,76 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+import vection
+from tests.support import ROOT, TINY, configure, metrics, params, picture, refused, stages
+from vection import paths
+from vection.export import converters, parity, runtimes
+from vection.flow.data.scenes import scene
+from vection.runs.checkpoints import read_checkpoint
+from vection.training.models import build_model, load_weights, predictor
+
+EVERY = ["savedmodel", "onnx", "litert", "onnx-fixed", "litert-float16", "litert-int8"]
+
+
+def test_every_format_and_the_manuals_snippets():
+    configure(changes=TINY | {"export.formats": EVERY, "evaluate.split": "validation"})
+    stages("prepare", "train", "evaluate", "export")
+    figures = metrics("export")
+    assert list(figures) == EVERY
+    assert max(figures[name]["difference"] for name in EVERY[:4]) < 1e-3
+    assert figures["litert-int8"]["epe"] == pytest.approx(figures["litert-int8"]["epeFloat32"], rel=0.05)
+    assert not {node.op_type for node in onnx.load("outputs/export/model-fixed.onnx").graph.node} & {
+        "Loop",
+        "If",
+    }
+    assert vection.load("outputs/export/model-fixed.onnx")(picture(), picture()).shape == (48, 64, 2)
+
+    first, second = picture(32, 48), picture(32, 48, 2)
+    np.savez("given.npz", first=first, second=second, flow=vection.load("outputs/export")(first, second))
+    snippets = re.findall(r"### .*?```python\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.DOTALL)
+    assert len(snippets) == 3
+    for snippet in snippets:
+        before = "import numpy, sys; given = numpy.load('given.npz'); frame1, frame2 = given['first'], given['second']"
+        after = "assert abs(flow - given['flow']).max() < 1e-3 and 'vection' not in sys.modules"
+        subprocess.run([sys.executable, "-c", f"{before}\n{snippet}\n{after}"], check=True)
+
+
+def test_the_stage_fails_when_an_export_disagrees(monkeypatch):
+    configure(changes=TINY | {"evaluate.split": "validation"})
+    stages("prepare", "train", "evaluate")
+    write = converters.write_onnx
+
+    def with_other_weights(path, task, model, *rest):
+        model.weights[-1].assign_add([0.1, 0.1])
+        write(path, task, model, *rest)
+
+    monkeypatch.setattr(converters, "write_onnx", with_other_weights)
+    with pytest.raises(SystemExit, match="model.onnx differs from the trained model"):
+        stages("export")
+    assert not Path("outputs/export").exists()
+
+
+def test_nan_is_a_disagreement():
+    gap = parity.difference([{"flow": np.zeros((2, 2, 2))}], [{"flow": np.full((2, 2, 2), np.nan)}])
+    with refused("differs"):
+        parity.check_agreement("flow", "a", gap)
+
+
+@pytest.mark.slow
+def test_one_file_agrees_at_every_size_and_the_ready_files_are_one_model():
+    model, path = build_model(params("compact-long")), paths.PRETRAINED / "checkpoint.npz"
+    load_weights(model, read_checkpoint(path), path)
+    converters.write_saved_model(Path("saved"), "flow", model, None)
+    trained, saved, ready = predictor("flow", model), runtimes.open_saved_model(Path("saved")), vection.load()
+    for size in [(17, 23), (375, 1242), (1080, 1920)]:
+        sample = scene(1, size, size[0] / 20)
+        batch = {name: sample[name][None] for name in ("frame1", "frame2")}
+        expected = trained(batch)["flow"][0]
+        for found in (saved(batch)["flow"][0], ready(sample["frame1"], sample["frame2"])):
+            assert np.linalg.norm(found - expected, axis=-1).mean() < 0.01

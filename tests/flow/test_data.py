@@ -1,0 +1,109 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support import clip, frames, labelled_pairs, picture, prepared, refused, uniform
+from vection import write_flow
+from vection.datasets.scoring import score
+from vection.flow.baselines import dis, zero
+from vection.flow.data.scenes import scene
+from vection.flow.metrics import sample_at
+from vection.formats.images import write_image
+
+
+def test_generated_flow_is_exact_where_visible():
+    errors = {"true": [], "off": [], "occluded": []}
+    for seed in range(30):
+        s = scene(seed, (64, 96), 16)
+        true, off = (np.abs(sample_at(s["frame2"], s["flow"] + d) - s["frame1"]).mean(-1) for d in (0, 0.5))
+        errors["true"] += list(true[~s["occluded"]])
+        errors["off"] += list(off[~s["occluded"]])
+        errors["occluded"] += list(true[s["occluded"]])
+    true, off, occluded = map(np.nanmean, errors.values())
+    assert true < 0.9 * off
+    assert true < 0.3 * occluded
+
+
+@pytest.mark.parametrize(
+    ("name", "pairs", "still", "classical"),
+    [
+        ("middlebury", 3, 2.9296, 0.2874),
+        ("sintel", 2, 17.4865, 8.6383),
+        ("flyingchairs", 2, 3.2094, 1.6716),
+        ("kitti2012", 3, 24.5341, 4.6935),
+        ("kitti2015", 2, 13.6705, 1.4990),
+    ],
+)
+def test_real_datasets_give_the_reference_figures(real, name, pairs, still, classical):
+    samples = prepared("flow", real / name)
+    assert (samples.name, len(samples)) == (name, pairs)
+    assert score(samples, zero)["epe"] == pytest.approx(still, abs=1e-4)
+    assert score(samples, dis)["epe"] == pytest.approx(classical, rel=0.02)
+
+
+def test_sintels_passes_stay_on_one_side():
+    for n in range(4):
+        for rendering in ("clean", "final"):
+            frames(f"d/training/{rendering}/s{n}", 2, "frame_{:04}.png")
+        write_flow(f"d/training/flow/s{n}/frame_0000.flo", uniform(2, 0))
+    table = prepared("flow", "d").table
+    assert table[table["split"] == "validation"]["scene"].value_counts().tolist() == [2]
+
+
+def test_flyingchairs_official_split():
+    for n in (1, 2):
+        frames("d/data", 3, f"{n:05}_img{{}}.ppm")
+        write_flow(f"d/data/{n:05}_flow.flo", uniform(2, 0))
+    Path("d/FlyingChairs_train_val.txt").write_text("2\r\n1\r\n")
+    assert list(prepared("flow", "d").table["split"]) == ["validation", "train"]
+
+
+def test_a_table_with_windows_paths():
+    table = labelled_pairs("d", 2) / "pairs.csv"
+    table.write_text(table.read_text().replace("/", "\\").replace(",", ";"))
+    assert (prepared("flow", "d").load(1)["flow"] == uniform(2, 0)).all()
+
+
+def test_two_lists():
+    paths = frames("d", 4)
+    for n in (0, 1):
+        Path(f"d/train_im{n}.txt").write_text("\n".join(path.name for path in paths[n : n + 3]))
+    table = prepared("flow", "d").table
+    assert (list(table["frame2"]), table["scene"].nunique()) == (["1.png", "2.png", "3.png"], 1)
+
+
+def test_pairs_never_span_two_clips():
+    frames("d", 3, "a_{}.png")
+    frames("d", 3, "b_{}.png")
+    frames("d/more", 2)
+    clip("d/c.mp4", 4)
+    assert prepared("flow", "d").table["scene"].value_counts().to_dict() == {
+        "c.mp4": 3,
+        "a_0.png": 2,
+        "b_0.png": 2,
+        "more/0.png": 1,
+    }
+
+
+def test_footage_options():
+    options = {"step": 3, "maxSide": 32, "mask": [[0.5, 0, 1, 1]]}
+    samples = prepared("flow", clip("a.mp4", 10), footage=options)
+    mask = samples.load(0)["mask"]
+    assert (len(samples), mask.shape, mask[:12].all(), mask[12:].any()) == (3, (24, 32), True, False)
+
+
+def test_still_pairs_are_dropped():
+    frames("d", 3)
+    shutil.copy("d/2.png", "d/3.png")
+    assert len(prepared("flow", "d")) == 2
+
+
+def test_footage_that_gives_no_pair():
+    with refused("no clip with the 2 frames"):
+        prepared("flow", clip("a.mp4", 1))
+    frames("d", 2)
+    write_image(Path("d/2.png"), picture(20, 20))
+    with refused("same size"):
+        prepared("flow", "d")

@@ -1,0 +1,42 @@
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.support import refused
+from vection.formats.calibration import Calibration, read_calibration
+from vection.formats.disparity import read_disparity, write_disparity
+
+RIG = "P_rect_02: 700 0 600 70 0 700 170 0 0 0 1 0\nP_rect_03: 7e+02 0 600 -280 0 700 170 0 0 0 1 0\n"
+
+
+def test_kitti_disparity_by_hand():
+    write_disparity(Path("d.png"), np.array([[1.5, np.nan, 0]]))
+    assert cv2.imread("d.png", cv2.IMREAD_UNCHANGED).tolist() == [[384, 0, 1]]  # A known 0 stays known.
+    np.testing.assert_array_equal(read_disparity(Path("d.png")), [[1.5, np.nan, 1 / 256]])
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_second_disparity_is_the_first_plus_its_change(sign):
+    write_disparity(Path("d.pfm"), sign * np.array([[8.0, 4]]))
+    write_disparity(Path("c.pfm"), sign * np.array([[1.0, -1]]))
+    assert read_disparity(Path("d.pfm"), Path("c.pfm")).tolist() == [[9, 3]]
+
+
+@pytest.mark.parametrize(
+    "text", [RIG, RIG.lower().replace(" ", "\t"), "date: 09-Jan\r\n\r\n" + RIG.replace("_rect_0", "")]
+)
+def test_calibration(text):
+    Path("c.txt").write_text(text)
+    assert read_calibration(Path("c.txt")) == Calibration(700, 0.5, (600, 170))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("hello", "no lines P_rect_02"), (RIG[:-9], "line 2"), (RIG.replace("-280", "280"), "swapped")],
+)
+def test_unreadable_calibration(text, message):
+    Path("c.txt").write_text(text)
+    with refused(message):
+        read_calibration(Path("c.txt"))

@@ -1,0 +1,140 @@
+"""What docs/experiments.md and docs/scale.md tell users to do."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.projects import commit, copy_checkout, run, saved_past, wait_for
+from tests.support import TINY, configure, identical, labelled_pairs, last_checkpoint, stages, uniform
+from vection import write_flow
+
+pytestmark = pytest.mark.slow
+SHORT = TINY | {"evaluate.split": "validation"}
+
+
+def test_experiments_commits_and_a_remote(tmp_path_factory):
+    copy_checkout()
+    labelled_pairs("data/raw", 3)
+    configure(changes=SHORT | {"data.format": "auto"})
+    run("dvc", "remote", "add", "--default", "shared", tmp_path_factory.mktemp("remote"))
+    run("dvc", "repro")
+    run("vection", "keep", "first", "--step", "best")
+    assert "up to date" in run("dvc", "status")
+    commit("first")
+    first = last_checkpoint()
+
+    run("dvc", "push")
+    clone = tmp_path_factory.mktemp("clone")
+    run("git", "clone", ".", clone)
+    run("dvc", "pull", cwd=clone)
+    assert (clone / "outputs/model.keras").read_bytes() == Path("outputs/model.keras").read_bytes()
+
+    printed = run("dvc", "exp", "run", "-S", "baseLR=1e-4")
+    assert "stages/prepare.py" not in printed
+    assert not identical(last_checkpoint(), first)
+    assert "baseLR" in run("dvc", "params", "diff")
+    assert "epe" in run("dvc", "metrics", "diff")
+    run("dvc", "plots", "diff")
+    assert "Validation error" in Path("dvc_plots/index.html").read_text()
+    commit("second")
+    run("git", "checkout", "HEAD~1")
+    run("dvc", "checkout")
+    assert identical(last_checkpoint(), first)
+
+    write_flow("data/raw/s0/flow.flo", uniform(1, 1))
+    assert "stages/train.py" in run("dvc", "repro", "train")
+
+
+def test_runs_apart_from_the_workspace():
+    copy_checkout()
+    configure(changes=SHORT)
+    run("dvc", "repro")
+    run("vection", "keep", "first")
+    commit("first")
+    assert "afresh from first" in run("dvc", "exp", "run", "--temp", "-S", "initFrom=first", "train")
+    run("dvc", "exp", "run", "--queue", "-S", "baseLR=1e-4,2e-4", "train")
+    run("dvc", "exp", "run", "--run-all")
+    table = run("dvc", "exp", "show", "--csv", "--drop", ".*", "--keep", "baseLR|loss$")
+    assert all(rate in table for rate in ("0.0001", "0.0002"))
+    assert "Failed" not in run("dvc", "queue", "status")
+
+
+def test_signals_even_while_saving():
+    copy_checkout()
+    configure(changes=SHORT | {"iterations": 400, "snapFreq": 1, "printFreq": 7})
+    run("dvc", "repro", "train")
+    unbroken, curves = last_checkpoint(), Path("metrics/curves.csv").read_text()
+
+    again = ["dvc", "repro", "--force", "--single-item", "train"]
+    for step, send, number in (
+        (10, os.killpg, signal.SIGINT),
+        (90, os.kill, signal.SIGTERM),
+        (180, os.killpg, signal.SIGKILL),
+    ):
+        process = subprocess.Popen(again, start_new_session=True)
+        wait_for(lambda step=step: saved_past(step), process)
+        send(process.pid, number)
+        assert process.wait() != 0
+    assert "Resuming at step" in run(*again)
+    assert identical(last_checkpoint(), unbroken)
+    assert Path("metrics/curves.csv").read_text() == curves
+
+
+def start_workers():
+    with socket.socket() as first, socket.socket() as second:
+        for listener in (first, second):
+            listener.bind(("localhost", 0))
+        cluster = {"worker": [f"localhost:{listener.getsockname()[1]}" for listener in (first, second)]}
+    configs = (json.dumps({"cluster": cluster, "task": {"type": "worker", "index": n}}) for n in range(2))
+    return [
+        subprocess.Popen(
+            [sys.executable, "stages/train.py"],
+            env=os.environ | {"TF_CONFIG": config},
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        for config in configs
+    ]
+
+
+def test_devices_and_workers_train_what_one_device_does():
+    copy_checkout()
+    labelled_pairs("pairs", 5)
+    for n in range(5):  # Each sample has another share of known pixels.
+        known = np.random.default_rng(n).random((48, 64, 1)) < n / 5
+        write_flow(f"pairs/s{n}/flow.flo", np.where(known, uniform(2, 0), np.nan))
+    changes = {"data.format": "auto", "data.path": "pairs", "iterations": 12, "snapFreq": 1, "baseLR": 1e-3}
+    changes |= {"augment.crop": [32, 32], "model.compact.trainingUpdates": [1], "optimizer.name": "adamw"}
+    changes |= {"runtime.precision": "float32"}
+
+    def weights():
+        return np.concatenate([values.ravel() for values in last_checkpoint().weights])
+
+    results = []
+    for devices in ("cpu", "cpus:2"):
+        configure(changes=changes | {"runtime.devices": devices})
+        stages("prepare")
+        run(sys.executable, "stages/train.py")
+        results.append(weights())
+
+    configure(changes=changes | {"runtime.devices": "cluster"})
+    workers = start_workers()
+    try:
+        wait_for(lambda: saved_past(2), workers[0])
+        workers[1].kill()
+        assert "Start every worker again" in workers[0].communicate(timeout=300)[1]
+        workers = start_workers()
+        assert "Resuming at step" in workers[0].communicate(timeout=600)[1]
+        assert [worker.wait(120) for worker in workers] == [0, 0]
+    finally:
+        for worker in workers:
+            worker.kill()
+    for found in (results[1], weights()):
+        assert np.abs(found - results[0]).mean() < 1e-5  # The weights moved by about 1e-3.

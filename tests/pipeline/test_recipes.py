@@ -1,0 +1,68 @@
+"""Every recipe through all four stages, and then again from what a kill after one step leaves."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.carla_files import write_carla
+from tests.projects import copy_checkout, run
+from tests.support import configure, identical, last_checkpoint, metrics, params
+from vection.params.recipes import recipes
+
+pytestmark = pytest.mark.slow
+FEW = {"data.synthetic.scenes": 20}
+RUNS = {  # A recipe; its real data, if any; and what else keeps the run short.
+    "dwarf": ("kitti2015", {}),
+    "dwarf-kitti": ("kitti2015", {}),
+    "pwcnet": ("flyingchairs", {}),
+    "unsupflownet": ("kitti_footage", {}),
+    "compact": (None, FEW),
+    "adapt": ("kitti_footage", FEW | {"export.formats": ["onnx"]}),
+    "stereo": (None, FEW),
+    "pwcnet-cpu": (None, FEW),
+    "unsupflownet-cpu": (
+        None,
+        FEW | {"loss.unsupervised.backward": {"enabled": True, "start": 0, "every": 1}},
+    ),
+    "dwarf-cpu": (None, FEW),
+    "cil": ("udacity", {}),
+    "cil-cpu": (None, {"data.synthetic.routes": 1, "evaluate.routes": 1}),
+}
+
+
+def test_no_recipe_is_left_out():
+    assert recipes().keys() - RUNS.keys() == {"compact-long"}
+    long, default = params("compact-long"), params("compact")
+    assert (long.model, long.loss, long.optimizer) == (default.model, default.loss, default.optimizer)
+
+
+@pytest.mark.parametrize("recipe", RUNS)
+def test_recipe(recipe, request):
+    data, changes = RUNS[recipe]
+    if data:
+        changes = changes | {"data.path": request.getfixturevalue("real") / data}
+    copy_checkout()
+    configure(recipe, changes | {"iterations": 2, "snapFreq": 1})
+    printed = run("dvc", "repro")
+    assert list(metrics("export")) == changes.get("export.formats", ["savedmodel", "onnx", "litert"])
+    assert metrics("evaluate")["samples"] > 0
+
+    unbroken, work = last_checkpoint(), Path(re.search(r"work/\w+", printed)[0], "checkpoints")
+    work.mkdir(parents=True)
+    shutil.copy("outputs/checkpoints/step-00000001.npz", work)
+    assert "Resuming at step 1" in run("dvc", "repro", "--force", "--single-item", "train")
+    assert identical(last_checkpoint(), unbroken)
+    for large in ("outputs", ".dvc/cache"):
+        shutil.rmtree(large)
+
+
+@pytest.mark.parametrize("data", ["donkeycar", "carla"])
+def test_cil_on_other_logs(data, request):
+    copy_checkout()
+    path = write_carla("data/raw") if data == "carla" else request.getfixturevalue("real") / data
+    configure("cil", {"data.path": path, "iterations": 1})
+    run("dvc", "repro")
+    assert metrics("evaluate")["dataset"] == data
+    assert "successRate" not in metrics("evaluate")

@@ -1,0 +1,69 @@
+"""One tiny run of each task through DVC, and the use of its export."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import vection
+from tests.projects import copy_checkout, run
+from tests.support import ROOT, TINY, configure, frames, metrics, picture, refused
+from vection.formats.disparity import read_disparity
+from vection.formats.video import Video
+
+QUICK = {key: TINY[key] for key in ("iterations", "batchSize", "data.synthetic", "augment.crop")}
+
+
+def repro(recipe, changes):
+    copy_checkout()
+    configure(recipe, changes)
+    printed = run("dvc", "repro")
+    assert not any(noise in printed for noise in ("oneDNN", "absl", "cuda", "WARNING", "Warning"))
+    assert "up to date" in run("dvc", "repro")
+    assert Path("outputs/evaluation/report.html").is_file()
+    return metrics("evaluate")
+
+
+def test_flow():
+    figures = repro("compact", TINY)
+    assert metrics("prepare") == {"train": 8, "validation": 1}
+    assert (figures["dataset"], figures["samples"], figures["validation"]["samples"]) == ("motorcycle", 1, 1)
+    assert figures["baselines"]["dis"]["epe"] == pytest.approx(2.63, abs=0.05)
+    assert Path("outputs/logs/first-batch.png").is_file()
+
+    configure(changes=TINY | {"baseLr": 1})
+    assert "Did you mean baseLR?" in run("dvc", "repro", fails=True)
+
+
+def test_scene_flow(cli):
+    small = {"pyramid": [4, 4], "trunk": [4], "heads": [4], "context": [4], "radius": 1}
+    figures = repro("dwarf-cpu", QUICK | {"model.dwarf": small, "export": TINY["export"]})
+    assert {"d1", "d2", "fl", "sf"} <= figures.keys() & figures["baselines"]["classical"].keys()
+
+    views, model = frames("views", 4), ("--model", "outputs/export")
+    assert "swapped" in cli("predict", *views, "-o", "out", *model, "--focal", 50, "--baseline", 0.2).err
+    expected = vection.load("outputs/export")(*(picture(right=2 * n) for n in range(4)))
+    np.testing.assert_allclose(read_disparity(Path("out/disp_1/0.png")), expected.disparity2, atol=0.004)
+    header, points = Path("out/points/0.ply").read_bytes().split(b"end_header\n")
+    assert f"element vertex {len(points) // 27}\n".encode() in header
+    assert "LEFT1 RIGHT1" in cli("predict", *views[:2], "-o", "out", *model, fails=True)
+    assert "both --focal" in cli("predict", *views, "-o", "out", *model, "--focal", 5, fails=True)
+
+
+def test_driving(cli):
+    changes = {"iterations": 4, "data.synthetic.routes": 1, "evaluate.routes": 2, "export.formats": ["onnx"]}
+    figures = repro("cil-cpu", changes | {"model.cil.convolutions": [4, 4, 4]})
+    assert (figures["successRate"], figures["baselines"]["expert"]["successRate"]) == (0, 1)
+    assert figures["steerMae"] > 0
+
+    model = vection.load("outputs/export")
+    assert model(picture(), 3, "left") == model(picture(), 3.0, 1) != model(picture(), 3, 2)
+    with refused("command must be"):
+        model(picture(), 3, 4)
+    assert "route 0: " in cli("drive", "--routes", 1).out
+    assert Video(Path("drive.mp4")).rate == 10
+
+
+def test_an_environment_that_was_not_activated():
+    assert "Activate the environment" in run(sys.executable, "-S", ROOT / "stages/train.py", fails=True)

@@ -1,0 +1,125 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.support import frames, params, picture, prepared, refused, uniform
+from vection import write_flow
+from vection.flow.metrics import sample_at
+from vection.formats.disparity import write_disparity
+from vection.formats.images import write_image
+from vection.sceneflow.data.scenes import scene
+from vection.sceneflow.geometry import correspondences
+from vection.sceneflow.learning import example
+
+
+def rig(folder, count=3, names=("left", "right"), pattern="{}.png"):
+    """Disparity 5, and flow (2, 0)."""
+    for index in range(count):
+        for name, shift in zip(names, (0, -5), strict=True):
+            write_image(Path(folder, name, pattern.format(index)), picture(right=2 * index + shift))
+    return Path(folder)
+
+
+@pytest.mark.parametrize("augment", [None, {"crop": [48, 64], "zoom": [1.2, 1.8], "flip": [0, 0.5]}])
+def test_the_truth_warps_each_view_onto_the_first(augment):
+    errors = np.zeros((3, 3))
+    for seed in range(20):
+        sample = scene(seed, (64, 96), 12, 12)
+        for index in range(3):
+            visible = dict(
+                sample, flow=np.where(sample["occluded"][..., index, None], np.nan, sample["flow"])
+            )
+            if augment:
+                visible = example(
+                    visible, np.random.default_rng(seed), params("dwarf-cpu", {"augment": augment})
+                )
+            view, flow = list(correspondences(visible).items())[index]
+            for column, error in enumerate((0, -0.7, 0.7)):
+                warped = sample_at(visible[view], np.nan_to_num(flow) + np.array([error, 0], "f4"))
+                errors[index, column] += np.nanmean(
+                    np.abs(warped - visible["left1"])[~np.isnan(visible["flow"][..., 0])]
+                )
+    assert (errors[:, :1] < 0.95 * errors[:, 1:]).all()
+    assert errors[:, 0].max() / 20 < 9
+
+
+def test_augmentation_that_breaks_rectification_is_refused():
+    with refused("stereo geometry"):
+        example(
+            scene(0, (64, 96), 8, 8), np.random.default_rng(0), params("dwarf-cpu", {"augment.rotate": 5})
+        )
+
+
+def test_a_rig_with_proxy_labels(capsys):
+    rig("d/drive")
+    for n in range(2):
+        write_flow(f"d/labels/flow/drive/{n}.png", uniform(2, 0))
+        write_disparity(Path(f"d/labels/disp_0/drive/{n}.png"), np.full((48, 64), 5.0))
+    samples = prepared("sceneflow", "d")
+    assert (len(samples), samples.load(1)["disparity1"].mean(), "disparity2" in samples.load(1)) == (
+        2,
+        5,
+        False,
+    )
+    assert "swapped" not in capsys.readouterr().err
+
+
+def test_a_table():
+    Path(rig("d"), "a.csv").write_text(
+        "Left 1;Right 1;Left 2;Right 2\nleft/0.png;right/0.png;left/1.png;right/1.png"
+    )
+    assert prepared("sceneflow", "d").table["right2"].tolist() == ["right/1.png"]
+
+
+def test_swapped_views_get_a_warning(capsys):
+    prepared("sceneflow", rig("d", names=("right", "left")))
+    assert "look swapped" in capsys.readouterr().err
+
+
+def test_a_missing_view_and_a_wrong_size():
+    write_image(rig("d") / "right/1.png", picture(20, 20))
+    with refused("1.png is 20×20"):
+        prepared("sceneflow", "d")
+    Path("d/right/1.png").unlink()
+    with refused("no frame named like d/left/1.png"):
+        prepared("sceneflow", "d")
+    shutil.rmtree("d/right")
+    with refused("no right folder"):
+        prepared("sceneflow", "d")
+
+
+def things(root):
+    for place in ("TRAIN/A/0000", "TEST/A/0000"):
+        rig(root / "frames_cleanpass" / place, 2, pattern="{:04}.png")
+        write_flow(
+            root / f"optical_flow/{place}/into_future/left/OpticalFlowIntoFuture_0000_L.pfm", uniform(2, 0)
+        )
+        write_disparity(root / f"disparity/{place}/left/0000.pfm", np.full((48, 64), 5.0))
+        write_disparity(root / f"disparity_change/{place}/into_future/left/0000.pfm", np.ones((48, 64)))
+
+
+def subset(root):
+    for part in (root / "train", root / "val"):
+        rig(part / "image_clean", 2, pattern="{:07}.png")
+        frames(part / "image_clean/left", 1, "0000002.png")  # Another clip's, since no flow leads to it.
+        write_flow(part / "flow/left/into_future/0000000.flo", uniform(2, 0))
+        write_disparity(part / "disparity/left/0000000.pfm", np.full((48, 64), -5.0))
+        write_disparity(part / "disparity_change/left/into_future/0000000.pfm", -np.ones((48, 64)))
+
+
+@pytest.mark.parametrize("write", [things, subset])
+def test_flyingthings_for_both_tasks(write):
+    write(Path("d"))
+    for task in ("flow", "sceneflow"):
+        samples = prepared(task, "d")
+        assert list(samples.table["split"]) == ["train", "validation"]
+        assert (samples.load(0)["flow"] == uniform(2, 0)).all()
+    assert (samples.load(0)["disparity1"].mean(), samples.load(0)["disparity2"].mean()) == (5, 6)
+
+
+def test_real_kitti(real, capsys):
+    samples = prepared("sceneflow", real / "kitti2015")
+    assert sum((~np.isnan(samples.load(n)["flow"][..., 0])).sum() for n in range(2)) == 195_088
+    assert "swapped" not in capsys.readouterr().err

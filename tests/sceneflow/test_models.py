@@ -1,0 +1,51 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tests import references
+from tests.support import params, picture
+from vection import paths
+from vection.runs.checkpoints import read_checkpoint
+from vection.sceneflow import INPUTS
+from vection.sceneflow.learning import LOSSES
+from vection.training.models import build_model, load_weights
+
+
+def test_published_size():
+    assert build_model(params("dwarf")).count_params() == pytest.approx(19.6e6, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("switch", "value"), [("dense", False), ("correlation3d", False), ("refinement", False)]
+)
+def test_each_ablation_removes_weights(switch, value):
+    small = {"pyramid": [4, 4, 4], "trunk": [4], "heads": [4], "context": [4], "radius": 1}
+    full, ablated = (build_model(params("dwarf", {"model.dwarf": small | x})) for x in ({}, {switch: value}))
+    assert ablated.count_params() < full.count_params()
+
+
+def test_the_ready_flow_weights_give_scene_flow():
+    model, path = build_model(params("stereo")), paths.PRETRAINED / "checkpoint.npz"
+    load_weights(model, read_checkpoint(path), path)
+    found = model(
+        {name: tf.constant(picture(64, 96, x)[None]) for name, x in zip(INPUTS, (0, -5, 2, -5), strict=True)}
+    )
+    medians = [np.median(x) for x in (found["disparity1"], found["disparity2"], found["flow"][..., 0])]
+    assert medians == pytest.approx([5, 7, 2], abs=0.2)
+
+
+def test_dwarfs_loss_matches_numpy():
+    rng = np.random.default_rng(0)
+    estimate, truth = rng.normal(size=(4, 4, 4)).astype("f4"), rng.normal(size=(8, 8, 4)).astype("f4")
+    truth[rng.random((8, 8)) < 0.7, 2] = np.nan
+    batch = {"flow": truth[..., :2], "disparity1": truth[..., 2:3], "disparity2": truth[..., 3:]}
+    batch = {name: tf.constant(x[None]) for name, x in batch.items()} | dict.fromkeys(INPUTS)
+    loss = LOSSES["multiscale"](LOSSES["multiscale"].Options(weights=[0.1], l2=0))
+    found = loss(SimpleNamespace(estimates=lambda _: [tf.constant(estimate[None])]), batch, 0)
+    u, v, first, second = (
+        0.1 * np.nansum(np.abs(2 * estimate - references.block_means(truth, 2)), (0, 1)) / 20
+    )
+    expected = {"flow": (u + v) / 2, "disparity1": first, "disparity2": second}
+    assert {name: float(x[0]) for name, x in found.items()} == pytest.approx(expected, rel=1e-4)

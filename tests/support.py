@@ -1,0 +1,121 @@
+"""Small inputs, and the stages without DVC."""
+
+import json
+import runpy
+import sys
+from fractions import Fraction
+from pathlib import Path
+from unittest.mock import patch
+
+import cv2
+import numpy as np
+import pytest
+import yaml
+
+from vection.console import VectionError
+from vection.datasets.preparing import prepare
+from vection.formats.flow import write_flow
+from vection.formats.images import write_image
+from vection.formats.video import write_video
+from vection.params.schema import DataParams, Params
+from vection.runs.checkpoints import read_checkpoint, snapshots
+
+ROOT = Path(__file__).resolve().parents[1]
+TINY = {
+    "iterations": 4,
+    "batchSize": 2,
+    "data.synthetic": {"scenes": 8, "size": [32, 32], "maxSpeed": 4},
+    "augment.crop": [32, 32],
+    "model": {"name": "flownets", "flownets": {"encoder": [4, 4], "decoder": [4]}},
+    "optimizer.name": "adamw",
+    "export": {"formats": ["onnx"], "size": [32, 48]},
+}
+"""Changes to the default recipe that make a run take seconds."""
+
+
+def refused(pattern):
+    return pytest.raises(VectionError, match=pattern)
+
+
+def settings(recipe="compact", changes=None):
+    """A recipe, with changes by dotted key."""
+    values = yaml.safe_load((ROOT / f"recipes/{recipe}.yaml").read_text())
+    for key, value in json.loads(json.dumps(changes or {}, default=str)).items():
+        *sections, name = key.split(".")
+        target = values
+        for section in sections:
+            target = target.setdefault(section, {})
+        target[name] = value
+    return values
+
+
+def params(recipe="compact", changes=None):
+    return Params.model_validate(settings(recipe, changes))
+
+
+def configure(recipe="compact", changes=None):
+    Path("params.yaml").write_text(yaml.safe_dump(settings(recipe, changes), sort_keys=False))
+    Path("data/raw").mkdir(parents=True, exist_ok=True)
+
+
+def stages(*names):
+    """Run the stages' scripts in this process."""
+    with patch.object(sys, "path", [str(ROOT / "stages"), *sys.path]):
+        for name in names:
+            runpy.run_path(str(ROOT / f"stages/{name}.py"))
+
+
+def metrics(stage):
+    return json.loads(Path(f"metrics/{stage}.json").read_text())
+
+
+def last_checkpoint():
+    saved = snapshots(Path("outputs/checkpoints"))
+    return read_checkpoint(saved[max(saved)])
+
+
+def identical(first, second):
+    """Whether two checkpoints agree bit for bit."""
+    pairs = zip(first.weights + first.state, second.weights + second.state, strict=True)
+    return first.step == second.step and all(a.tobytes() == b.tobytes() for a, b in pairs)
+
+
+def prepared(task, path, **data):
+    return prepare(task, DataParams.model_validate({"format": "auto", "path": path} | data), Path("prepared"))
+
+
+def picture(height=48, width=64, right=0, down=0, seed=0):
+    """A smooth random texture, moved by whole pixels."""
+    noise = np.random.default_rng(seed).random((height // 3 + 1, width // 3 + 1, 3))
+    image = (255 * cv2.resize(noise, (width, height), interpolation=cv2.INTER_CUBIC).clip(0, 1)).astype(
+        np.uint8
+    )
+    return np.roll(image, (down, right), (0, 1))
+
+
+def frames(folder, count, name="{}.png", **look):
+    """A sequence that moves 2 px right per frame."""
+    paths = [Path(folder, name.format(index)) for index in range(count)]
+    for index, path in enumerate(paths):
+        write_image(path, picture(right=2 * index, **look))
+    return paths
+
+
+def clip(path, count, rate=25, **look):
+    write_video(Path(path), (picture(right=2 * index, **look) for index in range(count)), Fraction(rate))
+    return Path(path)
+
+
+def uniform(right, down, height=48, width=64):
+    return np.full((height, width, 2), (right, down), np.float32)
+
+
+def labelled_pairs(folder, count):
+    """A folder with `pairs.csv`, and a scene of its own for each pair."""
+    lines = ["frame1,frame2,flow"]
+    for index in range(count):
+        frames(Path(folder, f"s{index}"), 2, seed=index)
+        write_flow(Path(folder, f"s{index}/flow.flo"), uniform(2, 0))
+        lines.append(f"s{index}/0.png,s{index}/1.png,s{index}/flow.flo")
+    Path(folder, "pairs.csv").write_text("\n".join(lines) + "\n")
+    return Path(folder)
