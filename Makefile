@@ -1,7 +1,7 @@
 UV_VERSION := 0.13.15
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: repro setup test test-all lint benchmarks tensorboard fresh
+.PHONY: repro setup test test-all lint benchmarks ready-weights tensorboard fresh
 
 repro: setup ## Run the pipeline
 	.venv/bin/dvc repro
@@ -28,7 +28,11 @@ lint: setup
 	.venv/bin/mypy
 
 benchmarks: setup ## Print the tables of docs/benchmarks.md; DATA holds the real samples
-	.venv/bin/python -m benchmarks $(or $(DATA),../shared/data)
+	.venv/bin/python -m benchmarks $(or $(DATA),../shared/data) $(if $(PEER),--peer $(PEER))
+
+ready-weights: ## Ship the finished run, which must be compact-long, as the package's ready weights
+	cp outputs/export/model.onnx outputs/export/card.json src/vection/pretrained/
+	cp $(lastword $(sort $(wildcard outputs/checkpoints/*.npz))) src/vection/pretrained/checkpoint.npz
 
 tensorboard: setup ## Show the finished run and any that are going
 	.venv/bin/tensorboard --host localhost --logdir_spec finished:outputs/logs,running:work

@@ -32,12 +32,14 @@ augment:
 model:
   name: dwarf           # dwarf | compact
   dwarf:
-    pyramid: [16, 24, 32, 48]
+    pyramid: [16, 24, 32]
     trunk: [48, 32]
     heads: [16]
     context: [16, 16, 16]
     radius: 3
     normalise: true     # local contrast, and cosines in the cost volumes: it learns far sooner
+    residual: true      # each level corrects the one above it
+    scale: 4
     dense: false        # the paper's three ablations
     correlation3d: true
     refinement: true
@@ -45,7 +47,7 @@ model:
 loss:
   name: multiscale      # multiscale | sequence
   multiscale:
-    weights: [0.08, 0.02, 0.01]
+    weights: [0.02, 0.01]
     flow: 1
     l2: 0
 

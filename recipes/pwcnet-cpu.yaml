@@ -31,16 +31,18 @@ augment:
 model:
   name: pwcnet          # compact | pwcnet | flownets
   pwcnet:
-    pyramid: [16, 24, 32, 48]
-    estimator: [48, 32, 16]
-    context: [32, 32, 32, 16]
+    pyramid: [16, 24, 32]
+    estimator: [32, 24, 16]
+    context: [24, 24, 24, 16]
     radius: 3
     normalise: true     # local contrast, and cosines in the cost volume: it learns far sooner
+    residual: true      # each level corrects the one above it
+    scale: 4
 
 loss:
   name: multiscale      # sequence | multiscale | finetune; without labels: unsupervised | adapt
   multiscale:
-    weights: [0.08, 0.02, 0.01]
+    weights: [0.02, 0.01]
     l2: 0
 
 optimizer:

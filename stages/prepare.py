@@ -17,6 +17,4 @@ with clear_errors():
 
     counts = {split: int((manifest.table["split"] == split).sum()) for split in SPLITS}
     write_json(paths.METRICS / "prepare.json", counts)
-    say(
-        f"Prepared {manifest.name}: {counts['train']:,} samples to train on, {counts['validation']:,} to validate on"
-    )
+    say(f"Prepared {manifest.name}: {counts['train']:,} training samples, {counts['validation']:,} held out")

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from tests.support import params, picture, uniform
 from vection.flow.learning import example
 from vection.flow.metrics import sample_at
+
+from tests.support import params, picture, uniform
 
 WILD = {"crop": [32, 40], "flip": [0.5, 0.5], "zoom": [0.8, 2], "rotate": 30, "relative": 0.1}
 

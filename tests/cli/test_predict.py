@@ -5,10 +5,11 @@ import numpy as np
 import onnx
 import pytest
 
-from tests.support import clip, frames, picture
 from vection import paths, read_flow
 from vection.formats.images import read_image, write_image
 from vection.formats.video import Video
+
+from tests.support import clip, frames, picture
 
 
 def written(folder="out"):

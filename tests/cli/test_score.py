@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support import picture, uniform
 from vection import write_flow
 from vection.formats.disparity import write_disparity
 from vection.formats.images import write_image
+
+from tests.support import picture, uniform
 
 
 def scored(cli, *paths):

@@ -1,8 +1,9 @@
 from pathlib import Path
 
-from tests.support import frames, labelled_pairs, prepared, refused, uniform
 from vection import write_flow
 from vection.datasets.splitting import split
+
+from tests.support import frames, labelled_pairs, prepared, refused, uniform
 
 
 def test_whole_scenes_are_held_out():

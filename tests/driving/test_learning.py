@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 
-from tests.support import params, picture
 from vection.driving.learning import LOSSES, balance
 from vection.training.models import build_model
 from vection.training.sampling import Sampler, strata
+
+from tests.support import params, picture
 
 
 @pytest.fixture(scope="module")

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.carla_files import write_carla
-from tests.support import frames, picture, prepared, refused
 from vection.driving.data.logs import MPH
 from vection.driving.data.udacity import read_log
+
+from tests.carla_files import write_carla
+from tests.support import frames, picture, prepared, refused
 
 FIRST_NON_ZERO = {  # The data row and the value: of steering, of throttle, and of speed in mph.
     "decimal_commas": [(3, -0.1802609), (1, 1), (1, 30.19044)],
@@ -64,7 +65,7 @@ def test_real_logs_as_a_spreadsheet_saves_them(real, name, separator, point, enc
     ("tail", "expected"),
     [
         (",-0,05,1,0,30,19", [-0.05, 1, 0, 30.19]),
-        (",0,0,0,7,8E-05", [0, 0, 0, 7.8e-5]),
+        (",0,0,0,7,83E-05", [0, 0, 0, 7.83e-5]),
         (", 0,1, 0, 0, 5", [0.1, 0, 0, 5]),
         (";-0,5;1;0;3;;", [-0.5, 1, 0, 3]),
     ],

@@ -8,12 +8,13 @@ import onnx
 import pytest
 
 import vection
-from tests.support import ROOT, TINY, configure, metrics, params, picture, refused, stages
 from vection import paths
 from vection.export import converters, parity, runtimes
 from vection.flow.data.scenes import scene
 from vection.runs.checkpoints import read_checkpoint
 from vection.training.models import build_model, load_weights, predictor
+
+from tests.support import ROOT, TINY, configure, metrics, params, picture, refused, stages
 
 EVERY = ["savedmodel", "onnx", "litert", "onnx-fixed", "litert-float16", "litert-int8"]
 
@@ -36,8 +37,8 @@ def test_every_format_and_the_manuals_snippets():
     snippets = re.findall(r"### .*?```python\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.DOTALL)
     assert len(snippets) == 3
     for snippet in snippets:
-        before = "import numpy, sys; given = numpy.load('given.npz'); frame1, frame2 = given['first'], given['second']"
-        after = "assert abs(flow - given['flow']).max() < 1e-3 and 'vection' not in sys.modules"
+        before = "import numpy, sys; frame1, frame2, expected = numpy.load('given.npz').values()"
+        after = "assert abs(flow - expected).max() < 1e-3 and 'vection' not in sys.modules"
         subprocess.run([sys.executable, "-c", f"{before}\n{snippet}\n{after}"], check=True)
 
 

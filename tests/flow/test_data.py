@@ -4,13 +4,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import clip, frames, labelled_pairs, picture, prepared, refused, uniform
 from vection import write_flow
 from vection.datasets.scoring import score
 from vection.flow.baselines import dis, zero
 from vection.flow.data.scenes import scene
 from vection.flow.metrics import sample_at
 from vection.formats.images import write_image
+
+from tests.support import clip, frames, labelled_pairs, picture, prepared, refused, uniform
 
 
 def test_generated_flow_is_exact_where_visible():

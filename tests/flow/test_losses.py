@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests import references
-from tests.support import picture, uniform
 from vection.flow.learning import LOSSES
 from vection.flow.losses import terms
 from vection.flow.losses.unsupervised import MEAN_COLOUR, Backward
+
+from tests import references
+from tests.support import picture, uniform
 
 SIDE = 16
 RANDOM = np.random.default_rng(0).normal(0, 2, (2, SIDE, SIDE, 2)).astype(np.float32)

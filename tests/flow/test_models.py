@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.support import params, picture, uniform
 from vection.flow.losses.supervised import sequence_error
 from vection.training.models import build_model
+
+from tests.support import params, picture, uniform
 
 NARROW = {
     "compact": {"width": 8, "trainingUpdates": [1]},

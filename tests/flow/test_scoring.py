@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
 
-from tests.support import picture, uniform
 from vection import flow_to_color
 from vection.datasets.scoring import summarise
 from vection.flow.baselines import dis
 from vection.flow.metrics import compare, proxies
+
+from tests.support import picture, uniform
 
 
 def test_an_outlier_is_off_by_three_pixels_and_five_percent():

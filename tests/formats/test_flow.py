@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from tests.support import picture, refused, uniform
 from vection import VectionError, read_flow, write_flow
 from vection.formats.flow import SUFFIXES
+
+from tests.support import picture, refused, uniform
 
 shapes = st.tuples(st.integers(1, 9), st.integers(1, 9), st.just(2))
 flows = arrays(np.float32, shapes, elements=st.floats(-500, 500, width=32) | st.just(np.nan))

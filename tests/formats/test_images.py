@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support import frames, picture, refused
 from vection.formats.files import atomically, files
 from vection.formats.images import SUFFIXES, read_image
+
+from tests.support import frames, picture, refused
 
 
 @pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA", "P"])

@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.support import refused
 from vection.formats.calibration import Calibration, read_calibration
 from vection.formats.disparity import read_disparity, write_disparity
+
+from tests.support import refused
 
 RIG = "P_rect_02: 700 0 600 70 0 700 170 0 0 0 1 0\nP_rect_03: 7e+02 0 600 -280 0 700 170 0 0 0 1 0\n"
 

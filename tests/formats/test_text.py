@@ -3,8 +3,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.support import refused
 from vection.formats.text import read_lines, read_table, write_table
+
+from tests.support import refused
 
 CLEAN = "frame1,frame2\né 1.png,é 2.png\n"
 

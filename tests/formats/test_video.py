@@ -5,8 +5,9 @@ from pathlib import Path
 import av
 import numpy as np
 
-from tests.support import clip, picture, refused
 from vection.formats.video import Video
+
+from tests.support import clip, picture, refused
 
 
 def test_a_video_is_what_browsers_play_and_keeps_its_rate():

@@ -8,8 +8,9 @@ import onnx
 import pytest
 
 import vection
-from tests.support import picture, refused
 from vection import paths
+
+from tests.support import picture, refused
 
 
 @pytest.mark.parametrize("options", [{}, {"fast": True}, {"max_side": 90}])
@@ -57,7 +58,8 @@ def test_the_ready_weights_are_small_and_say_where_they_came_from():
 
 
 def test_predicting_and_scoring_do_not_import_tensorflow():
-    code = "import sys, vection.cli; assert 'numpy' not in sys.modules; import vection.cli.predicting, vection.cli.scoring; "
+    code = "import sys, vection.cli; assert 'numpy' not in sys.modules; "
+    code += "import vection.cli.predicting, vection.cli.scoring; "
     subprocess.run(
         [sys.executable, "-c", code + "vection.load(); assert 'tensorflow' not in sys.modules"], check=True
     )

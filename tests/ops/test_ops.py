@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests import references
-from tests.support import uniform
 from vection.ops.correlation import correlate, correlate_rows, correlate_volumes
 from vection.ops.fusion import fusing
 from vection.ops.resizing import resize_flow
 from vection.ops.truth import known_at
 from vection.ops.warping import in_frame, warp
+
+from tests import references
+from tests.support import uniform
 
 
 def random(*shape, seed=0):

@@ -2,10 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import ROOT, configure, refused
 from vection import tasks
 from vection.params.loading import choose, load_params
 from vection.params.recipes import recipes
+
+from tests.support import ROOT, configure, refused
 
 
 def load_all(path=Path("params.yaml")):

@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from vection import write_flow
+
 from tests.projects import commit, copy_checkout, run, saved_past, wait_for
 from tests.support import TINY, configure, identical, labelled_pairs, last_checkpoint, stages, uniform
-from vection import write_flow
 
 pytestmark = pytest.mark.slow
 SHORT = TINY | {"evaluate.split": "validation"}

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from vection import read_flow
+
 from tests.projects import commit, copy_checkout, run
 from tests.support import ROOT, TINY, configure, frames
-from vection import read_flow
 
 
 @pytest.mark.slow

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from vection.params.recipes import recipes
+
 from tests.carla_files import write_carla
 from tests.projects import copy_checkout, run
 from tests.support import configure, identical, last_checkpoint, metrics, params
-from vection.params.recipes import recipes
 
 pytestmark = pytest.mark.slow
 FEW = {"data.synthetic.scenes": 20}

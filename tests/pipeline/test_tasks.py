@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 import vection
-from tests.projects import copy_checkout, run
-from tests.support import ROOT, TINY, configure, frames, metrics, picture, refused
 from vection.formats.disparity import read_disparity
 from vection.formats.video import Video
+
+from tests.projects import copy_checkout, run
+from tests.support import ROOT, TINY, configure, frames, metrics, picture, refused
 
 QUICK = {key: TINY[key] for key in ("iterations", "batchSize", "data.synthetic", "augment.crop")}
 

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support import params, picture
 from vection.report.gallery import Gallery
 from vection.report.page import write_report
 from vection.runs.checkpoints import History
 from vection.tasks import Findings
+
+from tests.support import params, picture
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\">&amp;</script>"
 

@@ -4,7 +4,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support import frames, params, picture, prepared, refused, uniform
 from vection import write_flow
 from vection.flow.metrics import sample_at
 from vection.formats.disparity import write_disparity
@@ -12,6 +11,8 @@ from vection.formats.images import write_image
 from vection.sceneflow.data.scenes import scene
 from vection.sceneflow.geometry import correspondences
 from vection.sceneflow.learning import example
+
+from tests.support import frames, params, picture, prepared, refused, uniform
 
 
 def rig(folder, count=3, names=("left", "right"), pattern="{}.png"):

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests import references
-from tests.support import params, picture
 from vection import paths
 from vection.runs.checkpoints import read_checkpoint
 from vection.sceneflow import INPUTS
 from vection.sceneflow.learning import LOSSES
 from vection.training.models import build_model, load_weights
+
+from tests import references
+from tests.support import params, picture
 
 
 def test_published_size():

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 
-from tests.support import picture, uniform
 from vection.datasets.scoring import summarise
 from vection.formats.calibration import Calibration
 from vection.sceneflow.baselines import classical, fill_from_background
 from vection.sceneflow.geometry import points_and_motion
 from vection.sceneflow.metrics import compare
+
+from tests.support import picture, uniform
 
 
 def test_kittis_figures_by_hand():

@@ -7,6 +7,10 @@ import pandas as pd
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from vection import write_flow
+from vection.runs.checkpoints import read_checkpoint, snapshots
+from vection.training.recorder import Recorder
+
 from tests.support import (
     TINY,
     configure,
@@ -18,9 +22,6 @@ from tests.support import (
     stages,
     uniform,
 )
-from vection import write_flow
-from vection.runs.checkpoints import read_checkpoint, snapshots
-from vection.training.recorder import Recorder
 
 OWN = {"data.format": "auto", "data.path": "pairs"}
 

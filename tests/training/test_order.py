@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.support import TINY, params, prepared
 from vection.training.batches import Batches
 from vection.training.sampling import Sampler, strata
 from vection.training.schedules import learning_rate
+
+from tests.support import TINY, params, prepared
 
 
 def test_schedules_by_hand():

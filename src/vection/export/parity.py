@@ -54,8 +54,9 @@ def check_cost(
     name = tasks.headline(task, before) or ""
     if not after.get(name, np.inf) <= before.get(name, 0) * (1 + allowed):
         raise VectionError(
-            f"{file} raises {name} from {before.get(name)} to {after.get(name)}, by more than export.maxLoss ({allowed}). "
-            "Nothing was exported. Allow more, or take this format out of export.formats."
+            f"{file} raises {name} from {before.get(name)} to {after.get(name)}, by more than "
+            f"export.maxLoss ({allowed}). Nothing was exported. Allow more, or take this format out of "
+            "export.formats."
         )
     return {name: after[name], f"{name}Float32": before[name]}
 

@@ -114,7 +114,8 @@ def read_png16(path: Path, what: str) -> np.ndarray:
     values = read_png(path)
     if values.dtype != np.uint16:
         raise VectionError(
-            f"{path} is 8-bit; KITTI {what} is 16-bit. Is it a colour picture, or was it re-saved by an image editor?"
+            f"{path} is 8-bit; KITTI {what} is 16-bit. "
+            "Is it a colour picture, or was it re-saved by an image editor?"
         )
     return values
 

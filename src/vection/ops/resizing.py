@@ -1,10 +1,12 @@
 """Resizing and local averages. Tensors are [batch, height, width, channels]."""
 
+from typing import TypeAlias
+
 import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
-Side = int | Tensor
+Side: TypeAlias = int | Tensor
 """A length in pixels: a number while training, a tensor in an export that takes any size."""
 
 

@@ -30,7 +30,8 @@ def keep(name: str, step: str) -> None:
         shutil.copyfile(source, draft)
         kept_step = read_checkpoint(draft).step
     say(
-        f"Kept step {kept_step:,} of {source.parent} as {target}. Use it with initFrom: {name} or resumeFrom: {name}."
+        f"Kept step {kept_step:,} of {source.parent} as {target}. "
+        f"Use it with initFrom: {name} or resumeFrom: {name}."
     )
 
     if not _dvc("add", str(target)):

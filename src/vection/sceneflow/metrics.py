@@ -37,7 +37,7 @@ def compare(prediction: Mapping[str, np.ndarray], truth: Mapping[str, np.ndarray
     if len(valid) == len(OUTLIERS):
         valid["sf"], wrong["sf"] = np.all(list(valid.values()), 0), np.any(list(wrong.values()), 0)
 
-    regions: dict[str, np.ndarray | bool] = {"all": True}
+    regions: dict[str, Any] = {"all": True}
     if "objects" in truth:
         foreground = np.atleast_3d(truth["objects"]).any(-1)
         regions |= {"background": ~foreground, "foreground": foreground}

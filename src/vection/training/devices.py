@@ -48,7 +48,8 @@ def choose_devices(runtime: Runtime, batch_size: int) -> Devices:
     wanted = runtime.devices.lower()
     if not re.fullmatch(r"auto|cpu|gpus?|gpu:\d+|cpus:[1-9]\d?|cluster", wanted):
         raise VectionError(
-            f'params.yaml: runtime.devices must be auto, cpu, gpu, gpu:N, gpus, cpus:N or cluster, not "{wanted}"'
+            "params.yaml: runtime.devices must be auto, cpu, gpu, gpu:N, gpus, cpus:N or cluster, "
+            f'not "{wanted}"'
         )
     kind, _, number = ({"auto": "gpu" if gpus else "cpu"}.get(wanted, wanted)).partition(":")
     if kind.startswith("gpu") and int(number or 0) >= len(gpus):

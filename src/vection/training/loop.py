@@ -45,9 +45,8 @@ def train(params: Params, samples: Manifest, validation: Manifest) -> None:
     with workspace.claim(identity) as folder, stop_requests() as stop:
         resumed = _resume(learner, folder)
         if not resumed:
-            say(
-                f"Starting afresh{f' from {origin.parent.name}' if origin else ''}: {workspace.why_afresh(identity)}"
-            )
+            start = f" from {origin.parent.name}" if origin else ""
+            say(f"Starting afresh{start}: {workspace.why_afresh(identity)}")
         step, history, seen = resumed or _begin(learner, origin, samples)
         recorder = Recorder(learner, folder, history, seen, samples, validation)
         if not resumed:
@@ -94,9 +93,7 @@ def _resume(learner: Learner, folder: Path) -> tuple[int, History, np.ndarray] |
             path.rename(path.with_name(f".damaged-{path.name}"))
             continue
         learner.restore(checkpoint, path)
-        say(
-            f"Resuming at step {checkpoint.step}. To start afresh instead, stop and delete work/{folder.name}."
-        )
+        say(f"Resuming at step {checkpoint.step}. To start afresh, stop and delete work/{folder.name}.")
         return checkpoint.step, checkpoint.history, checkpoint.seen
     return None
 
@@ -112,8 +109,8 @@ def _begin(learner: Learner, origin: Path | None, samples: Manifest) -> tuple[in
             load_weights(learner.model, checkpoint, origin)
         elif checkpoint.step > params.iterations:
             raise VectionError(
-                f"params.yaml: resumeFrom is at step {checkpoint.step}, past iterations ({params.iterations}). "
-                "iterations counts from the start of the first run."
+                f"params.yaml: resumeFrom is at step {checkpoint.step}, past iterations "
+                f"({params.iterations}), which counts from the start of the first run."
             )
         else:
             learner.restore(checkpoint, origin)
@@ -130,8 +127,8 @@ def _check_labels(learner: Learner, samples: Manifest) -> None:
         losses = tasks.learning(params.task).LOSSES
         others = " or ".join(name for name, loss in losses.items() if loss.labels != "all")
         raise VectionError(
-            f"loss.name {params.loss.name} needs truth, which {unlabelled:,} of the {len(samples):,} training samples "
-            f"in {samples.root} lack. "
+            f"loss.name {params.loss.name} needs truth, which {unlabelled:,} of the {len(samples):,} "
+            f"training samples in {samples.root} lack. "
             + (f"Without labels, use loss.name {others}." if others else "See docs/data.md.")
         )
 

@@ -81,6 +81,7 @@ def load_trained(params: Params) -> Network:
         model.load_weights(paths.MODEL)
     except (ValueError, OSError, KeyError, zipfile.BadZipFile):
         raise VectionError(
-            f"{paths.MODEL} is missing, damaged, or not the model in params.yaml. Run `dvc checkout` or `dvc repro`."
+            f"{paths.MODEL} is missing, damaged, or not the model in params.yaml. "
+            "Run `dvc checkout` or `dvc repro`."
         ) from None
     return model

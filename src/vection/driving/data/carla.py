@@ -34,8 +34,8 @@ def _opened(path: Path) -> Iterator[tuple[h5py.Dataset, h5py.Dataset]]:
                 or targets.shape[1] <= _COMMAND_COLUMN
             ):
                 raise VectionError(
-                    f"{path} is not in CARLA's layout: it needs rgb, [frames, height, width, 3], and targets, "
-                    f"[frames, 25 or more], for at most {MAX_FRAMES:,} frames"
+                    f"{path} is not in CARLA's layout: it needs rgb, [frames, height, width, 3], and "
+                    f"targets, [frames, 25 or more], for at most {MAX_FRAMES:,} frames"
                 )
             check_size(path, *images.shape[1:3])
             yield images, targets

@@ -95,7 +95,7 @@ def _readings(pieces: list[str]) -> Iterator[list[str]]:
 
 def _is_number(group: list[str]) -> bool:
     if len(group) == 1:
-        return bool(re.fullmatch(r"0|-?[1-9]\d*(E-\d+)?", group[0], re.IGNORECASE))
+        return bool(re.fullmatch(r"0|-?[1-9](\d*|E-\d+)", group[0], re.IGNORECASE))
     return len(group) == 2 and bool(
         re.fullmatch(r"-?(0|[1-9]\d*)", group[0]) and _FRACTION.fullmatch(group[1])
     )

@@ -80,5 +80,5 @@ class DrivingEnv(gymnasium.Env[Observation, np.ndarray]):
 
     def _observe(self) -> Observation:
         junction = self.route.junction_at(self.distance)
-        command = np.int32(junction.command if junction else COMMANDS.index("follow"))
+        command = junction.command if junction else COMMANDS.index("follow")
         return {"image": self.render(), "speed": np.array(self.car.speed, np.float32), "command": command}

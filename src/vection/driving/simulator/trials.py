@@ -69,6 +69,7 @@ def _side_by_side(driver: Driver, seeds: Sequence[int], filmed: bool) -> list[Tr
         batch = {
             name: np.stack([seen[name] for seen in going.values()]) for name in ("image", "speed", "command")
         }
+        batch["command"] = batch["command"].astype(np.int32)
         decided = driver(batch, [envs[seed] for seed in going])
         for index, (seed, seen) in enumerate(list(going.items())):
             env, trip, controls = envs[seed], trips[seed], {name: decided[name][index] for name in OUTPUTS}

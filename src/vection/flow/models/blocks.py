@@ -10,7 +10,7 @@ from vection.ops.correlation import unit_length
 from vection.ops.resizing import normalise_contrast, resize, round_up, single, size_of
 
 FLOW_SCALE = 20
-"""These networks predict in units of this many full-size pixels, at every level."""
+"""As published, these networks predict in units of this many full-size pixels, at every level."""
 
 
 def leaky(x: Tensor) -> Tensor:
@@ -32,6 +32,14 @@ def head(channels: int) -> keras.Layer:
 
 def upsampler(channels: int, activated: bool = False) -> keras.Layer:
     return keras.layers.Conv2DTranspose(channels, 4, 2, "same", activation=leaky if activated else None)
+
+
+class Doubler(keras.layers.Layer):
+    """Bilinear, and so without weights."""
+
+    def call(self, x: Tensor) -> Tensor:
+        height, width = size_of(x)
+        return resize(single(x), 2 * height, 2 * width)
 
 
 def pyramid_levels(widths: Sequence[int]) -> list[keras.Layer]:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import keras
 import tensorflow as tf
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt
 from tensorflow import Tensor
 
 from vection.flow.models import blocks
@@ -29,6 +29,12 @@ class PyramidOptions(Section):
     normalise: bool = Field(
         False, description="Normalise local contrast and correlate cosines, to learn sooner"
     )
+    residual: bool = Field(False, description="Each level corrects the one above it, to learn sooner")
+    scale: PositiveFloat = Field(FLOW_SCALE, description="Full-size pixels per unit of output")
+
+    def enlarger(self, channels: int) -> keras.Layer:
+        """What carries an estimate to the next level."""
+        return blocks.Doubler(dtype="float32") if self.residual else blocks.upsampler(channels)
 
 
 class PWCNetOptions(PyramidOptions):
@@ -45,7 +51,7 @@ class PWCNet(FlowNetwork):
         self.encoder = blocks.pyramid_levels(self.options.pyramid)
         self.estimators = [[blocks.conv(width) for width in self.options.estimator] for _ in levels]
         self.heads = [blocks.head(2) for _ in levels]
-        self.up_flows = [blocks.upsampler(2) for _ in levels[1:]]
+        self.up_flows = [self.options.enlarger(2) for _ in levels[1:]]
         self.up_features = [blocks.upsampler(2) for _ in levels[1:]]
         self.context = blocks.context_network(self.options.context, 2)
 
@@ -58,7 +64,7 @@ class PWCNet(FlowNetwork):
         flows: list[Tensor] = []
         from_above: list[Tensor] = []
         for index, level in enumerate(range(len(self.encoder), FINEST - 1, -1)):
-            to_pixels = FLOW_SCALE / 2**level
+            to_pixels = options.scale / 2**level
             first, second = tf.split(pyramid[level], 2)
             if from_above:
                 guess = single(from_above[0]) * to_pixels
@@ -70,10 +76,12 @@ class PWCNet(FlowNetwork):
                 join([first, leaky(costs), *from_above]) if from_above else tf.cast(leaky(costs), first.dtype)
             )
             features = densely(self.estimators[index], evidence)
-            flow = self.heads[index](features)
+            flow = single(self.heads[index](features))
+            if from_above and options.residual:
+                flow += from_above[0]
             if level > FINEST:
                 from_above = [self.up_flows[index](flow), self.up_features[index](features)]
             else:
-                flow = single(flow) + single(self.context(features))
-            flows.append(single(flow) * to_pixels)
+                flow += single(self.context(features))
+            flows.append(flow * to_pixels)
         return flows

@@ -6,7 +6,7 @@ from pydantic import Field
 from tensorflow import Tensor
 
 from vection.flow.models import blocks
-from vection.flow.models.blocks import FLOW_SCALE, comparable, densely, join, leaky
+from vection.flow.models.blocks import comparable, densely, join, leaky
 from vection.flow.models.pwcnet import FINEST, PyramidOptions, Widths
 from vection.ops.correlation import correlate, correlate_rows, correlate_volumes
 from vection.ops.resizing import single
@@ -36,7 +36,7 @@ class Dwarf(SceneFlowNetwork):
         self.trunks = [[blocks.conv(width) for width in options.trunk] for _ in levels]
         self.branches = [[[blocks.conv(w) for w in options.heads] for _ in OUTPUT_CHANNELS] for _ in levels]
         self.heads = [[blocks.head(n) for n in OUTPUT_CHANNELS] for _ in levels]
-        self.up_estimates = [[blocks.upsampler(n) for n in OUTPUT_CHANNELS] for _ in levels[1:]]
+        self.up_estimates = [[options.enlarger(n) for n in OUTPUT_CHANNELS] for _ in levels[1:]]
         self.up_features = [[blocks.upsampler(n) for n in OUTPUT_CHANNELS] for _ in levels[1:]]
         self.contexts = [
             blocks.context_network(options.context, n) for n in OUTPUT_CHANNELS if options.refinement
@@ -51,7 +51,7 @@ class Dwarf(SceneFlowNetwork):
         estimates: list[Tensor] = []
         from_above: list[Tensor] = []
         for index, level in enumerate(range(len(self.encoder), FINEST - 1, -1)):
-            to_pixels = FLOW_SCALE / 2**level
+            to_pixels = options.scale / 2**level
             reference, *others = tf.split(pyramid[level], 4)
             aligned = single(tf.concat(others, 0))
             if from_above:
@@ -63,12 +63,14 @@ class Dwarf(SceneFlowNetwork):
 
             shared = densely(self.trunks[index], evidence, options.dense)
             features = [densely(branch, shared, options.dense) for branch in self.branches[index]]
-            outputs = _each(self.heads[index], features)
+            outputs = [single(x) for x in _each(self.heads[index], features)]
+            if from_above and options.residual:
+                outputs = [x + above for x, above in zip(outputs, from_above, strict=False)]
             if level > FINEST:
                 from_above = _each(self.up_estimates[index], outputs) + _each(
                     self.up_features[index], features
                 )
-            estimates.append(single(join(outputs)) * to_pixels)
+            estimates.append(join(outputs) * to_pixels)
         if options.refinement:
             estimates[-1] += single(join(_each(self.contexts, features))) * to_pixels
         return estimates

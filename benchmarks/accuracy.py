@@ -1,0 +1,68 @@
+"""Flow error and latency, beside OpenCV's methods."""
+
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import cv2
+import numpy as np
+import pandas as pd
+
+import vection
+from benchmarks.measuring import seconds
+from vection.datasets.preparing import prepare
+from vection.datasets.scoring import score, summarise
+from vection.flow.baselines import dis, grey, zero
+from vection.flow.data.scenes import scene
+from vection.flow.scoring import measure
+from vection.params.schema import DataParams
+from vection.tasks import Arrays, Predict
+
+DATASETS = ("middlebury", "sintel", "flyingchairs", "kitti2012", "kitti2015")
+REFERENCE = "DIS, medium"
+
+
+def _farneback(sample: Arrays) -> Arrays:
+    first, second = grey(sample["frame1"]), grey(sample["frame2"])
+    return {"flow": cv2.calcOpticalFlowFarneback(first, second, None, 0.5, 5, 15, 3, 5, 1.2, 0)}
+
+
+def _model(path: Path | None, fast: bool = False) -> Predict:
+    model = vection.load(path, fast=fast)
+    return lambda sample: {"flow": model(sample["frame1"], sample["frame2"])}
+
+
+def _models(exports: list[Path]) -> dict[str, Predict]:
+    ready = {"Ready weights": _model(None), "Ready weights, fast": _model(None, fast=True)}
+    return ready | {str(path): _model(path) for path in exports}
+
+
+def on_real_data(data: Path, exports: list[Path]) -> pd.DataFrame:
+    methods = _models(exports) | {REFERENCE: dis, "Farneback": _farneback, "Zero flow": zero}
+    methods["DIS, fast"] = partial(dis, preset=cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    with TemporaryDirectory() as scratch:
+        options = {name: DataParams(format=name, path=data / name) for name in DATASETS}
+        sets = {name: prepare("flow", options[name], Path(scratch), "evaluate") for name in DATASETS}
+    table = pd.DataFrame(
+        {
+            name: {method: score(sets[name], predict)["epe"] for method, predict in methods.items()}
+            for name in sets
+        }
+    )
+    table["Error ratio"] = np.exp(np.log(table / table.loc[REFERENCE]).mean(axis=1))
+    pair = sets["sintel"].load(0)
+    table["ms"] = [1000 * seconds(partial(predict, pair)) for predict in methods.values()]
+    return table
+
+
+def proxies_beside_truth(exports: list[Path]) -> pd.DataFrame:
+    """Generated pairs that no run trains on, scored with their truth and again without it."""
+    pairs, table = [scene(seed, (192, 256), 40) for seed in range(40)], {}
+    for name, predict in (_models(exports) | {REFERENCE: dis}).items():
+        lines = []
+        for pair in pairs:
+            prediction, frames = predict(pair), {key: pair[key] for key in ("frame1", "frame2")}
+            lines.append(measure(pair, prediction, predict) | measure(frames, prediction, predict))
+        figures = summarise("flow", lines)
+        table[name] = {key: figures[key] for key in ("epe", "photometric", "forwardBackward", "visible")}
+    return pd.DataFrame(table).T.sort_values("epe")

@@ -1,0 +1,28 @@
+"""Where the ready weights spend their time in ONNX Runtime."""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import onnxruntime
+import pandas as pd
+
+from vection import paths
+from vection.flow.data.scenes import scene
+
+SHOWN = 8
+
+
+def shares() -> pd.DataFrame:
+    pair = scene(0, (436, 1024), 40)
+    with TemporaryDirectory() as folder:
+        options = onnxruntime.SessionOptions()
+        options.enable_profiling, options.profile_file_prefix = True, f"{folder}/profile"
+        session = onnxruntime.InferenceSession(paths.PRETRAINED / "model.onnx", options)
+        for _ in range(5):
+            session.run(None, {name: pair[name][None] for name in ("frame1", "frame2")})
+        events = json.loads(Path(session.end_profiling()).read_text())
+    nodes = [(event["args"]["op_name"], event["dur"]) for event in events if event["cat"] == "Node"]
+    table = pd.DataFrame([(name.removeprefix("Fused"), spent) for name, spent in nodes if name != "Loop"])
+    total = table.groupby(0)[1].sum()  # A loop's time is that of the nodes in it.
+    return (100 * total / total.sum()).nlargest(SHOWN).to_frame("% of the time").T

@@ -1,0 +1,42 @@
+"""A training step of PWC-Net at its published size, in float32, beside ptlflow's."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.measuring import seconds
+from vection.console import say
+from vection.params.loading import load_params
+from vection.params.recipes import recipes
+from vection.params.schema import Runtime
+
+BATCH, HEIGHT, WIDTH = 2, 384, 448
+
+
+def _ours() -> float:
+    from vection.training.devices import choose_devices  # Only this table needs TensorFlow.
+    from vection.training.learner import Learner
+
+    params = load_params(recipes()["pwcnet"]).model_copy(update={"batch_size": BATCH})
+    learner = Learner(params, choose_devices(Runtime(devices="cpu", precision="float32"), BATCH))
+    rng = np.random.default_rng(0)
+    batch = {name: rng.integers(0, 256, (BATCH, HEIGHT, WIDTH, 3), np.uint8) for name in ("frame1", "frame2")}
+    truth = rng.standard_normal((BATCH, HEIGHT, WIDTH, 2), np.float32)
+    return seconds(lambda: learner.step(batch | {"flow": truth}, 0))
+
+
+def beside_peer(python: Path | None) -> pd.DataFrame:
+    table = {"vection": _ours()}
+    if python:
+        command = [
+            python,
+            "-P",
+            Path(__file__).with_name("ptlflow_step.py"),
+            *map(str, (BATCH, HEIGHT, WIDTH)),
+        ]
+        table["ptlflow"] = float(subprocess.check_output(command, text=True).split()[-1])
+    else:
+        say("ptlflow is left out. Install it in an environment of its own, and pass --peer.")
+    return pd.Series(table).to_frame("Seconds per step")
