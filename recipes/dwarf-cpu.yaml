@@ -2,7 +2,7 @@
 task: sceneflow         # flow | sceneflow | driving
 baseLR: 3.0e-3
 batchSize: 4            # global, over all devices
-iterations: 2500        # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 3000        # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: null          # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
@@ -34,10 +34,10 @@ model:
   dwarf:
     pyramid: [16, 24, 32]
     trunk: [48, 32]
-    heads: [16]
+    heads: [24]
     context: [16, 16, 16]
     radius: 3
-    normalise: true     # local contrast, and cosines in the cost volumes: it learns far sooner
+    normalise: true     # local contrast, and cosines as costs: it learns far sooner
     residual: true      # each level corrects the one above it
     scale: 4
     dense: false        # the paper's three ablations
@@ -48,7 +48,7 @@ loss:
   name: multiscale      # multiscale | sequence
   multiscale:
     weights: [0.02, 0.01]
-    flow: 1
+    flow: 2             # flow is the slowest of the three to learn
     l2: 0
 
 optimizer:

@@ -2,7 +2,7 @@
 task: flow              # flow | sceneflow | driving
 baseLR: 3.0e-3
 batchSize: 8            # global, over all devices
-iterations: 3000        # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 2000        # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: null          # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
@@ -35,7 +35,7 @@ model:
     estimator: [32, 24, 16]
     context: [24, 24, 24, 16]
     radius: 3
-    normalise: true     # local contrast, and cosines in the cost volume: it learns far sooner
+    normalise: true     # local contrast, and cosines as costs: it learns far sooner
     residual: true      # each level corrects the one above it
     scale: 4
 

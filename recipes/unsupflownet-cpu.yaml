@@ -2,7 +2,7 @@
 task: flow              # flow | sceneflow | driving
 baseLR: 2.0e-3
 batchSize: 8            # global, over all devices
-iterations: 3000        # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 2000        # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: null          # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step

@@ -77,7 +77,8 @@ def fresh_folder(target: Path) -> Iterator[Path]:
     with atomically(target) as draft:
         draft.mkdir()
         yield draft
-        shutil.rmtree(target, ignore_errors=True)
+        for old in set(target.absolute().glob("*")) - {draft.parent}:  # The draft may be in there too.
+            shutil.rmtree(old) if old.is_dir() else old.unlink()
 
 
 def _move(source: Path, target: Path) -> None:
