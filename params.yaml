@@ -2,14 +2,14 @@
 task: flow              # flow | sceneflow | driving
 baseLR: 4.0e-3
 batchSize: 4            # global, over all devices
-iterations: 2000        # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 1600        # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: null          # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
 printFreq: 100
-valFreq: 500
-visFreq: 500
-snapFreq: 250
+valFreq: 400
+visFreq: 400
+snapFreq: 200
 
 data:
   format: synthetic     # "auto" recognises the dataset at path; docs/data.md has the layouts
@@ -17,7 +17,7 @@ data:
   validationShare: 0.1
   syntheticShare: 0     # generated scenes to mix into a real dataset's batches
   synthetic:
-    scenes: 8000
+    scenes: 6400
     size: [96, 128]     # height, width
     maxSpeed: 24        # pixels
 

@@ -2,14 +2,14 @@
 task: flow              # flow | sceneflow | driving
 baseLR: 3.0e-4
 batchSize: 4            # global, over all devices
-iterations: 500         # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 300         # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: pretrained    # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
 printFreq: 50
-valFreq: 100
-visFreq: 100
-snapFreq: 100
+valFreq: 150
+visFreq: 300
+snapFreq: 50
 
 data:
   format: auto

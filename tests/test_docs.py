@@ -3,8 +3,9 @@ import re
 import pytest
 
 from docs import write_params
-from tests.support import ROOT, TINY, configure, metrics, stages
 from vection.flow.learning import MODELS
+
+from tests.support import ROOT, TINY, configure, metrics, stages
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -100,6 +100,12 @@ def test_side_cameras_steer_back_and_are_never_validated_on():
     ]
 
 
+@pytest.mark.parametrize(("camera", "unit"), [("center", MPH), ("image", 1)])
+def test_a_log_with_rearranged_columns(camera, unit):
+    (udacity("d", 1) / "driving_log.csv").write_text(f"speed,steering,{camera}\n10,0.5,IMG/center_2020_0.jpg")
+    assert prepared("driving", "d").table[["steer", "speed"]].values.tolist() == [[0.5, 10 * unit]]
+
+
 def test_missing_images_are_counted_and_named(capsys):
     (udacity("d") / "IMG/center_2020_3.jpg").unlink()
     assert len(prepared("driving", "d")) == 19

@@ -38,6 +38,11 @@ def test_an_unclear_table_is_explained(content, message):
         read_table(Path("a.csv"), ["frame1"])
 
 
+def test_utf8_is_never_taken_for_something_else():
+    Path("a.txt").write_text("a,−0.25", "utf-8")
+    assert read_lines(Path("a.txt")) == [(1, "a,−0.25")]
+
+
 def test_a_list_saved_by_notepad():
     Path("a.txt").write_bytes('a.png \r\n\r\n"b c.png"\r\n'.encode("utf-16"))
     assert read_lines(Path("a.txt")) == [(1, "a.png"), (3, "b c.png")]

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from vection.ops.correlation import correlate, correlate_rows, correlate_volumes
 from vection.ops.fusion import fusing
-from vection.ops.resizing import resize_flow
+from vection.ops.resizing import resize, resize_flow
 from vection.ops.truth import known_at
 from vection.ops.warping import in_frame, warp
 
@@ -55,6 +55,12 @@ def test_the_compiled_correlation_has_the_plain_ones_gradient():
             total = tf.reduce_sum(correlate(features[0], features[1], 2) * weights)
         gradients.append(tape.gradient(total, features))
     np.testing.assert_allclose(*gradients, atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 4), (12, 7), (28, 30)])
+def test_resizing_matches_tensorflows(size):
+    image = tf.constant(random(2, 12, 9, 3))
+    np.testing.assert_allclose(resize(image, *size), tf.image.resize(image, size), atol=1e-5)
 
 
 def test_resizing_flow_scales_its_vectors():

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from vection.console import VectionError
 from vection.formats.files import atomically, require
@@ -25,12 +25,7 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     """The text of a file that Notepad, Excel or a script saved."""
     if require(path).stat().st_size > limit:
         raise VectionError(f"{path} is larger than the limit of {limit // 2**20} MiB for such a file")
-    match = charset_normalizer.from_bytes(
-        path.read_bytes(), threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
-    if match is None:
-        raise VectionError(f"{path} is not a text file. Save it as UTF-8.")
-    return str(match)
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def read_lines(path: Path, limit: int = MAX_BYTES) -> list[tuple[int, str]]:

@@ -6,6 +6,8 @@ import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
+from vection.ops.fusion import is_fusing
+
 Side: TypeAlias = int | Tensor
 """A length in pixels: a number while training, a tensor in an export that takes any size."""
 
@@ -37,10 +39,26 @@ def box(x: Tensor, size: int) -> Tensor:
 
 
 def resize(x: Tensor, height: Side, width: Side) -> Tensor:
-    """Resize bilinearly, leaving the values in their units."""
+    """Resize float32 values bilinearly, leaving them in their units."""
     if isinstance(height, int) and isinstance(width, int) and x.shape[1:3] == (height, width):
         return x
-    return tf.image.resize(x, [height, width])
+    if is_fusing():  # In training, the built-in operator has the faster gradient.
+        return tf.image.resize(x, [height, width])
+    return _resize_rows_and_transpose(_resize_rows_and_transpose(x, height), width)
+
+
+def _resize_rows_and_transpose(x: Tensor, rows: Side) -> Tensor:
+    """Positions are worked out in integers, so that every runtime gets the same ones.
+
+    The runtimes' own operators round them differently. An iterative network grows that 0.0001 px
+    into whole pixels where a match is unclear, and ONNX may even return a row too few.
+    """
+    old = size_of(x)[0]
+    position = tf.maximum((2 * tf.range(rows) + 1) * old - rows, 0)  # In 1 / (2·rows) of an old row.
+    above = position // (2 * rows)
+    weight = tf.reshape(single(position - above * 2 * rows) / single(2 * rows), [-1, 1, 1])
+    first, second = (tf.gather(x, index, axis=1) for index in (above, tf.minimum(above + 1, old - 1)))
+    return tf.transpose(first + (second - first) * weight, [0, 2, 1, 3])
 
 
 def resize_flow(flow: Tensor, height: Side, width: Side) -> Tensor:

@@ -101,16 +101,19 @@ def _is_number(group: list[str]) -> bool:
     )
 
 
-def _is_rearranged(line: str) -> bool:
-    """Whether a line is a header, but not of the simulator's columns in their order."""
-    words = plain(line)
-    is_header = all(word in words for word in ("cent", "steer")) and not _IMAGE_END.search(line)
-    return is_header and not _HEADER.fullmatch(words)
+def _own_header(log: Path) -> set[str]:
+    """The names in a header, unless it has none or they are the simulator's, in its order."""
+    for line in read_text(log).splitlines()[:HEADER_WITHIN]:
+        names = {plain(cell) for cell in re.split(f"[{SEPARATORS}]", line)}
+        meanings = {table.SYNONYMS.get(name, name) for name in names}
+        if {"image", "steer"} <= meanings and not _HEADER.fullmatch(plain(line)):
+            return names
+    return set()
 
 
 def _rows(log: Path, context: Context) -> Iterator[Row]:
-    if any(map(_is_rearranged, read_text(log).splitlines()[:HEADER_WITHIN])):
-        yield from table.read_rows(log, context, MPH)
+    if names := _own_header(log):  # It was edited, and is a plain table now.
+        yield from table.read_rows(log, context, MPH if names & {"center", "centre"} else 1)
         return
     for line in read_log(log):
         centre, *others = (find_image(log.parent, name) for name in line.images)
