@@ -88,6 +88,12 @@ def test_pairs_never_span_two_clips():
     }
 
 
+def test_frames_named_by_their_time_are_one_clip():
+    for time, path in zip(["13_850", "13_950", "14_050", "14_150"], frames("d", 4), strict=True):
+        path.rename(f"d/cam_2020_07_16_17_14_{time}.png")
+    assert len(prepared("flow", "d")) == 3
+
+
 def test_footage_options():
     options = {"step": 3, "maxSide": 32, "mask": [[0.5, 0, 1, 1]]}
     samples = prepared("flow", clip("a.mp4", 10), footage=options)

@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from vection.flow.data.scenes import scene
+from vection.flow.learning import LOSSES, example
 from vection.flow.losses.supervised import sequence_error
 from vection.training.models import build_model
 
@@ -17,6 +19,17 @@ NARROW = {
 
 def narrow(name):
     return build_model(params(changes={"model": {"name": name, name: NARROW[name]}}))
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_a_model_combines_with_every_loss(name):
+    model, recipe = narrow(name), params(changes={"augment.crop": [48, 56]})
+    one = example(scene(0, (48, 56), 4), np.random.default_rng(0), recipe)
+    batch = {key: tf.constant(values[None]) for key, values in one.items()}
+    for loss in LOSSES.values():
+        with tf.GradientTape() as tape:
+            total = sum(loss(loss.Options())(model, batch, 0).values())
+        assert 0 < tf.linalg.global_norm(tape.gradient(total, model.trainable_weights)) < np.inf
 
 
 def test_published_sizes():

@@ -16,12 +16,10 @@ pytestmark = pytest.mark.slow
 FEW = {"data.synthetic.scenes": 20}
 RUNS = {  # A recipe; its real data, if any; and what else keeps the run short.
     "dwarf": ("kitti2015", {}),
-    "dwarf-kitti": ("kitti2015", {}),
     "pwcnet": ("flyingchairs", {}),
     "unsupflownet": ("kitti_footage", {}),
     "compact": (None, FEW),
     "adapt": ("kitti_footage", FEW | {"export.formats": ["onnx"]}),
-    "stereo": (None, FEW),
     "pwcnet-cpu": (None, FEW),
     "unsupflownet-cpu": (
         None,
@@ -34,7 +32,7 @@ RUNS = {  # A recipe; its real data, if any; and what else keeps the run short.
 
 
 def test_no_recipe_is_left_out():
-    assert recipes().keys() - RUNS.keys() == {"compact-long"}
+    assert recipes().keys() - RUNS.keys() == {"compact-long", "stereo", "dwarf-kitti"}  # The last two distil.
     long, default = params("compact-long"), params("compact")
     assert (long.model, long.loss, long.optimizer) == (default.model, default.loss, default.optimizer)
 
@@ -45,6 +43,12 @@ def test_recipe(recipe, request):
     if data:
         changes = changes | {"data.path": request.getfixturevalue("real") / data}
     copy_checkout()
+    run_and_resume(recipe, changes)
+    for large in ("outputs", ".dvc/cache"):
+        shutil.rmtree(large)
+
+
+def run_and_resume(recipe, changes):
     configure(recipe, changes | {"iterations": 2, "snapFreq": 1})
     printed = run("dvc", "repro")
     assert list(metrics("export")) == changes.get("export.formats", ["savedmodel", "onnx", "litert"])
@@ -55,8 +59,25 @@ def test_recipe(recipe, request):
     shutil.copy("outputs/checkpoints/step-00000001.npz", work)
     assert "Resuming at step 1" in run("dvc", "repro", "--force", "--single-item", "train")
     assert identical(last_checkpoint(), unbroken)
-    for large in ("outputs", ".dvc/cache"):
-        shutil.rmtree(large)
+
+
+def test_distillation(real):
+    copy_checkout()
+    run_and_resume("stereo", FEW)
+    for side, camera in (("left", "image_2"), ("right", "image_3")):
+        shutil.copytree(real / "kitti2015/training" / camera, f"footage/{side}")
+    for frame in Path("footage").glob("*/000003*"):
+        frame.unlink()
+    run("vection", "predict", "footage", "-o", "footage/labels", "--model", "outputs/export")
+    # One pair is too few to split, so the student's agreement with its teacher is scored on it.
+    student = {"data.path": "footage", "iterations": 1, "evaluate.split": "all", "export.formats": ["onnx"]}
+    configure("dwarf-kitti", student)
+    run("dvc", "repro")
+    assert (metrics("evaluate")["dataset"], metrics("evaluate")["samples"]) == ("rig", 1)
+    run("vection", "keep", "distilled")
+    truth = {"data.path": real / "kitti2015", "initFrom": "distilled", "evaluate.split": "validation"}
+    run_and_resume("dwarf-kitti", truth)
+    assert "sf" in metrics("evaluate")["baselines"]["initial"]
 
 
 @pytest.mark.parametrize("data", ["donkeycar", "carla"])

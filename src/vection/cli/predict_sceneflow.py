@@ -50,7 +50,7 @@ def _rows(inputs: list[Path]) -> list[Row]:
             f"this is a scene-flow model: it takes LEFT1 RIGHT1 LEFT2 RIGHT2 or a folder, not {some(inputs)}"
         )
     name, root = recognise(data.LAYOUTS, "auto", submitted(inputs[0]), None)
-    rows = list(data.LAYOUTS[name].samples(root, Context(DataParams(), root)))
+    rows = list(data.LAYOUTS[name].samples(root, Context(DataParams(), root, labels=False)))
     if not rows:
         raise VectionError(f"{root} has no samples. The {name} layout needs {data.LAYOUTS[name].expects}.")
     if name == "csv":  # Its ids are paths, which may lead out of the output folder.

@@ -15,10 +15,16 @@ SEARCH_DEPTH = 2
 
 @dataclass(frozen=True)
 class Context:
-    """What listing a dataset may need: the settings, and a folder for any frames it decodes."""
+    """What listing a dataset may need.
+
+    Attributes:
+        scratch: a folder for any frames that it decodes.
+        labels: whether labels are wanted. If not, it does not matter that some are missing.
+    """
 
     data: DataParams
     scratch: Path
+    labels: bool = True
 
 
 @dataclass(frozen=True)

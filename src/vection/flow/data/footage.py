@@ -19,17 +19,28 @@ from vection.tasks import Row
 Clip = Path | list[Path]
 """A video, or a sequence of frames."""
 
+_COUNTER = r"\d+(?=\D*$)"
+_TIMESTAMP_DIGITS = 13
 _MASK_SIDE = 1000
 _CHANGED = 10  # Grey levels: more than sensor noise and compression leave after shrinking.
 
 
 def sequences(frames: list[Path]) -> list[list[Path]]:
     """Split a folder's frames into clips: `a_1.png` and `b_1.png` differ before their counter."""
+    pattern = r"\d+" if _timestamped(frames) else _COUNTER
     groups = defaultdict(list)
     for frame in frames:
-        groups[re.sub(r"\d+(?=\D*$)", "", frame.stem)].append(frame)
-    # Where no two names share a start, they are not counters but timestamps or plain words.
+        groups[re.sub(pattern, "", frame.stem)].append(frame)
+    # Where no two names share a start, they have no counter, and are one clip.
     return list(groups.values()) if 2 * len(groups) <= len(frames) else [frames]
+
+
+def _timestamped(frames: list[Path]) -> bool:
+    """Whether names end in a time, such as 2020_07_16_17_14_13_050, whose last number does not count."""
+    if any(len(re.findall(r"\d", frame.stem)) < _TIMESTAMP_DIGITS for frame in frames):
+        return False
+    numbers = [int(re.findall(_COUNTER, frame.stem)[0]) for frame in frames]
+    return 2 * sum(after == before + 1 for before, after in pairwise(numbers)) < len(frames) - 1
 
 
 def mask_column(context: Context) -> Row:

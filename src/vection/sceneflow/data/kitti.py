@@ -21,10 +21,10 @@ LABELS = {
 class Labels:
     """The label folders in `root`, or else in `root/labels`."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, context: Context) -> None:
         places = {n: [top / f for top in (root, root / "labels") for f in LABELS[n]] for n in LABELS}
         found = {name: [place for place in places[name] if place.is_dir()] for name in LABELS}
-        self._folders = {name: folders[0] for name, folders in found.items() if folders}
+        self._folders = {name: folders[0] for name, folders in found.items() if folders and context.labels}
         self._listing = cache(lambda folder: Folder(folder, SUFFIXES))
 
     def of(self, sample: str) -> Row:
@@ -38,7 +38,7 @@ def _samples(root: Path, context: Context) -> Iterator[Row]:
     left, right = Folder(root / "image_2"), Folder(root / "image_3")
     if not right.stems:
         raise VectionError(f"{root} has no image_3 folder, which holds the right camera's frames")
-    labels = Labels(root)
+    labels = Labels(root, context)
     objects, calibrations = Folder(root / "obj_map"), Folder(root / "calib_cam_to_cam", {".txt"})
     for name in left.before("_10"):
         now, then = f"{name}_10", f"{name}_11"

@@ -46,14 +46,14 @@ def _partners(folder: Path, sides: dict[str, Path]) -> dict[Path, Path]:
 
 
 def _folders(root: Path, context: Context) -> Iterator[Row]:
-    labels = Labels(root)
+    shared = Labels(root, context)
     for folder, sides in _recordings(root).items():
-        right = _partners(folder, sides)
+        right, own = _partners(folder, sides), Labels(folder, context)
         for clip in sequences(list(right)):
             names = [(folder.relative_to(root) / frame.stem).as_posix() for frame in clip]
             for name, (now, then) in zip(names, pairwise(clip), strict=False):
                 views = {"left1": now, "right1": right[now], "left2": then, "right2": right[then]}
-                yield {"id": name, "scene": names[0]} | views | labels.of(name)
+                yield {"id": name, "scene": names[0]} | views | (own.of(now.stem) or shared.of(name))
 
 
 def _csv(root: Path, context: Context) -> list[Row]:
