@@ -71,7 +71,7 @@ def test_distillation(real):
     run("vection", "predict", "footage", "-o", "footage/labels", "--model", "outputs/export")
     # One pair is too few to split, so the student's agreement with its teacher is scored on it.
     student = {"data.path": "footage", "iterations": 1, "evaluate.split": "all", "export.formats": ["onnx"]}
-    configure("dwarf-kitti", student)
+    configure("dwarf-kitti", student | {"batchSize": 1})
     run("dvc", "repro")
     assert (metrics("evaluate")["dataset"], metrics("evaluate")["samples"]) == ("rig", 1)
     run("vection", "keep", "distilled")

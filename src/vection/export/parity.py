@@ -62,10 +62,10 @@ def check_cost(
 
 
 def latency(predict: Predict, sample: Arrays) -> float:
-    """The median of five runs after a warm-up, in milliseconds."""
-    times = []
-    for _ in range(6):
+    """The median of up to five runs, in milliseconds. The parity check has warmed the runtime up."""
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 2:
         start = time.perf_counter()
         predict(sample)
         times.append(time.perf_counter() - start)
-    return 1000 * float(np.median(times[1:]))
+    return 1000 * float(np.median(times))
