@@ -17,10 +17,10 @@ setup: .venv/.synced ## Only install
 	touch $@
 
 test: setup ## The quick tests, with one tiny run of each task through DVC
-	.venv/bin/pytest -n 2 -m "not slow"
+	.venv/bin/pytest -n 2 --dist worksteal -m "not slow"
 
 test-all: setup ## Also every recipe, installation, interruption and several workers
-	.venv/bin/pytest -n 2
+	.venv/bin/pytest -n 2 --dist worksteal
 
 lint: setup
 	.venv/bin/ruff check
