@@ -54,7 +54,7 @@ def run_and_resume(recipe, changes):
     assert list(metrics("export")) == changes.get("export.formats", ["savedmodel", "onnx", "litert"])
     assert metrics("evaluate")["samples"] > 0
 
-    unbroken, work = last_checkpoint(), Path(re.search(r"work/\w+", printed)[0], "checkpoints")
+    unbroken, work = last_checkpoint(), Path(re.search(r"work/\w+(?=/logs)", printed)[0], "checkpoints")
     work.mkdir(parents=True)
     shutil.copy("outputs/checkpoints/step-00000001.npz", work)
     assert "Resuming at step 1" in run("dvc", "repro", "--force", "--single-item", "train")

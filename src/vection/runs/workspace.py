@@ -90,7 +90,7 @@ def is_running(folder: Path) -> bool:
 
 def why_afresh(identity: dict[str, Any]) -> str:
     """Why there is nothing to resume, given that this run has no snapshot yet."""
-    stopped = [folder for folder in unfinished() if not is_running(folder)]
+    stopped = [folder for folder in unfinished() if (folder / "run.json").exists() and not is_running(folder)]
     if not stopped:
         return "there is no unfinished run"
     before = read_json(stopped[0] / "run.json")
