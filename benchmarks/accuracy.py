@@ -1,6 +1,6 @@
 """Flow error and latency, beside OpenCV's methods."""
 
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,14 +32,22 @@ def _model(path: Path | None, fast: bool = False) -> Predict:
     return lambda sample: {"flow": model(sample["frame1"], sample["frame2"])}
 
 
+def _shrunk(factor: int) -> Predict:
+    """The ready weights, with `max_side` that many times smaller than each pair."""
+    load = cache(lambda side: vection.load(max_side=side))
+    return lambda s: {"flow": load(round(max(s["frame1"].shape) / factor))(s["frame1"], s["frame2"])}
+
+
 def _models(exports: list[Path]) -> dict[str, Predict]:
     ready = {"Ready weights": _model(None), "Ready weights, fast": _model(None, fast=True)}
+    ready |= {f"Ready weights, at 1/{factor} size": _shrunk(factor) for factor in (3, 4)}
     return ready | {str(path): _model(path) for path in exports}
 
 
 def on_real_data(data: Path, exports: list[Path]) -> pd.DataFrame:
-    methods = _models(exports) | {REFERENCE: dis, "Farneback": _farneback, "Zero flow": zero}
+    methods = _models(exports) | {REFERENCE: dis}
     methods["DIS, fast"] = partial(dis, preset=cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    methods |= {"Farneback": _farneback, "Zero flow": zero}
     with TemporaryDirectory() as scratch:
         options = {name: DataParams(format=name, path=data / name) for name in DATASETS}
         sets = {name: prepare("flow", options[name], Path(scratch), "evaluate") for name in DATASETS}

@@ -129,3 +129,11 @@ def test_a_checkpoint_is_never_unpickled():
     np.savez("a.npz", about=np.array([{}], object))
     with refused("not a checkpoint"):
         read_checkpoint(Path("a.npz"))
+
+
+@pytest.mark.parametrize("name", ["middlebury", "sintel", "flyingchairs", "kitti2012", "kitti2015"])
+def test_a_real_dataset_trains_and_only_the_rest_is_scored(real, name):
+    train({"data.format": name, "data.path": real / name, "iterations": 1})
+    stages("evaluate")
+    scored, counts = metrics("evaluate"), metrics("prepare")
+    assert (scored["dataset"], scored["samples"], scored["leftOut"]) == (name, 1, counts["train"])
