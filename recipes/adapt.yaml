@@ -2,13 +2,13 @@
 task: flow              # flow | sceneflow | driving
 baseLR: 3.0e-4
 batchSize: 4            # global, over all devices
-iterations: 300         # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 200         # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: pretrained    # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
 printFreq: 50
-valFreq: 150
-visFreq: 300
+valFreq: 100
+visFreq: 200
 snapFreq: 50
 
 data:
@@ -42,7 +42,7 @@ loss:
   adapt:
     census: 4
     smoothness: 2
-    selfSupervision: 1
+    selfSupervision: 0  # it made the flow less consistent: see docs/benchmarks.md
     generated: 1
     occlusion: true
     margin: 16

@@ -19,7 +19,7 @@ from vection.sceneflow.data.kitti import LABELS
 from vection.tasks import Arrays, Figures
 
 _FLOW_FOLDERS = (*LABELS["flow"], "other-gt-flow")
-_UNITS = {"epe": "px", "fl": "%", "d1": "%", "d2": "%", "sf": "%"}
+_UNITS = dict.fromkeys(metrics.ERRORS.values(), "px") | {"fl": "%", "d1": "%", "d2": "%", "sf": "%"}
 
 
 def score_files(predicted: Path, truth: Path) -> Figures:
@@ -81,10 +81,10 @@ def print_figures(figures: Figures, as_json: bool) -> None:
         return
     for name, value in figures.items():
         if isinstance(value, dict):
-            print(f"{name:12}" + "  ".join(f"{key} {part:.4f}" for key, part in value.items()))
+            print(f"{name:15}" + "  ".join(f"{key} {part:.4f}" for key, part in value.items()))
         elif name == "holes":
-            print(f"{name:12}{value:,} pixels without a prediction, counted as outliers")
+            print(f"{name:15}{value:,} pixels without a prediction, counted as outliers")
         else:
             print(
-                f"{name:12}{value:{',' if isinstance(value, int) else '.4f'}} {_UNITS.get(name, '')}".rstrip()
+                f"{name:15}{value:{',' if isinstance(value, int) else '.4f'}} {_UNITS.get(name, '')}".rstrip()
             )

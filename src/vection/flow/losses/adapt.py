@@ -25,7 +25,7 @@ class AdaptOptions(Section):
     census: NonNegativeFloat = Field(4, description="Weight of the census distance between the frames")
     smoothness: NonNegativeFloat = Field(2, description="Weight of edge-aware smoothness")
     self_supervision: NonNegativeFloat = Field(
-        1, description="Weight of agreeing with the flow on the clean, uncut pair"
+        0, description="Weight of agreeing with the flow on the clean, uncut pair"
     )
     generated: NonNegativeFloat = Field(
         1, description="Weight of the truth of generated scenes (`data.syntheticShare`)"
