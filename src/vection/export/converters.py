@@ -12,21 +12,17 @@ from typing import Any
 import keras
 import onnx
 import tensorflow as tf
-import tf2onnx
-from tf2onnx.optimizer import _get_optimizers
 
 from vection import tasks
+from vection.export.onnx_graph import convert
 from vection.inference.metadata import METADATA_KEY
 from vection.training.models import input_specs
 from vection.training.network import Network
 from vection.training.startup import silenced
 
-OPSET = 18
 Size = tuple[int, int] | None
 """A fixed (height, width) with a batch of one; or None for any size and batch."""
 
-# This pass writes "as the input's" for a reshape's sides, and later passes then change that input.
-_get_optimizers().pop("reshape_optimizer", None)
 
 
 class _ConstantWeights(keras.StatelessScope):
@@ -72,7 +68,7 @@ def write_saved_model(path: Path, task: str, model: Network, size: Size) -> None
 def write_onnx(path: Path, task: str, model: Network, size: Size, card: dict[str, Any]) -> None:
     function, signature = _function(task, model, size), tasks.signature(task)
     with silenced(), _ConstantWeights(model), _without_collecting():
-        proto, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=OPSET)
+        proto = convert(function)
     ports = {**signature.INPUTS, **tasks.outputs(task, [output.name for output in proto.graph.output])}
     # TensorFlow sorts outputs by name, but programs that count them expect the required ones first.
     proto.graph.output.sort(key=lambda output: output.name not in signature.OUTPUTS)

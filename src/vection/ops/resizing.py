@@ -102,7 +102,7 @@ def resize_flow(flow: Tensor, height: Side, width: Side, half_pixel: bool = True
 
 def channel_mean(x: Tensor) -> Tensor:
     """[batch, height, width, 1]. ONNX Runtime is slow to reduce a short last axis, even of length one."""
-    return x if x.shape[-1] == 1 else tf.reduce_mean(x, -1, keepdims=True)
+    return x if x.shape[-1] == 1 else channels_last(tf.reduce_mean(channels_first(x), 1, keepdims=True))
 
 
 def normalise_contrast(image: Tensor) -> Tensor:

@@ -1,21 +1,23 @@
 """Sampling an image where a flow field points."""
 
 import keras
+import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
 from vection.ops.fusion import fused
-from vection.ops.resizing import Side, channels_first, channels_last, size_of, to_float32
+from vection.ops.resizing import channels_first, channels_last, size_of, to_float32
+
+_ACROSS, _DOWN = np.eye(2, dtype=np.float32).reshape(2, 2, 1, 1)
 
 
-def _targets(flow: Tensor) -> list[tuple[Tensor, Tensor]]:
-    """For x and for y, where each pixel lands and the nearest place in the image: [batch, height, width]."""
+def _targets(flow: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Where each pixel lands, the nearest place in the image, and the last pixel: planes of x and of y."""
     height, width = size_of(flow)
-    right, down = tf.unstack(channels_first(flow), 2, 1)
-    x, y = right + to_float32(tf.range(width)), down + to_float32(tf.range(height))[:, None]
-    return [
-        (at, tf.minimum(tf.maximum(at, 0.0), to_float32(side - 1))) for at, side in ((x, width), (y, height))
-    ]
+    x, y = tf.reshape(to_float32(tf.range(width)), [1, -1]), tf.reshape(to_float32(tf.range(height)), [-1, 1])
+    at = channels_first(flow) + (x * _ACROSS + y * _DOWN)
+    last = tf.reshape(to_float32(tf.stack([width, height]) - 1), [2, 1, 1])
+    return at, tf.minimum(tf.maximum(at, 0.0), last), last
 
 
 def in_frame(flow: Tensor) -> Tensor:
@@ -23,8 +25,8 @@ def in_frame(flow: Tensor) -> Tensor:
 
     A hard edge would let two runtimes' rounding disagree about a pixel on it.
     """
-    beside, beyond = (tf.abs(wanted - nearest) for wanted, nearest in _targets(flow))
-    return channels_last(tf.expand_dims(tf.nn.relu(1 - beside - beyond), 1))
+    wanted, nearest, _ = _targets(flow)
+    return channels_last(tf.nn.relu(1 - tf.reduce_sum(tf.abs(wanted - nearest), 1, keepdims=True)))
 
 
 @fused
@@ -39,18 +41,18 @@ def warp(image: Tensor, flow: Tensor) -> Tensor:
         `image` aligned with the first frame. Samples outside it repeat the border.
     """
     batch, height, width, channels = keras.ops.shape(image)
-    (_, x), (_, y) = _targets(flow)
-    (columns, right), (rows, down) = _between(x, width), _between(y, height)
-    starts = [(tf.range(batch)[:, None, None] * height + row) * width for row in rows]
-    pixels = tf.reshape(image, [-1, channels])
-    a, b, c, d = (channels_first(tf.gather(pixels, start + column)) for start in starts for column in columns)
-    above, below = a + (b - a) * right, c + (d - c) * right
-    return channels_last(above + (below - above) * down)
-
-
-def _between(at: Tensor, side: Side) -> tuple[tuple[Tensor, Tensor], Tensor]:
-    """The pixels on either side of each coordinate, and the share of the second: [batch, 1, h, w]."""
-    floor = tf.floor(at)
+    _, at, last = _targets(flow)
+    # The top left of the four pixels around each place. At the far border, that is the last but one.
+    corner = tf.minimum(tf.floor(at), tf.maximum(last - 1, 0))
     # Clamped again as integers, so that NaN flow gives a NaN loss rather than a bad index.
-    before = tf.minimum(tf.maximum(tf.cast(floor, tf.int32), 0), side - 1)
-    return (before, tf.minimum(before + 1, side - 1)), tf.expand_dims(at - floor, 1)
+    column, row = tf.split(tf.maximum(tf.cast(corner, tf.int32), 0), 2, 1)
+    next_column, next_row = tf.minimum(width - 1, 1), tf.minimum(height - 1, 1) * width
+    others = tf.stack([0, next_row, next_column, next_row + next_column])
+    starts = tf.reshape(tf.reshape(tf.range(batch), [-1, 1]) * (height * width) + others, [-1, 4, 1, 1])
+    around = tf.gather(tf.reshape(image, [-1, channels]), row * width + column + starts)
+    # Without the reshape, ONNX Runtime would put the transpose off, and work on a short last axis.
+    planes = tf.reshape(tf.transpose(around, [0, 1, 4, 2, 3]), [batch, 4 * channels, height, width])
+
+    (before, after), (right, down) = tf.split(planes, 2, 1), tf.split(at - corner, 2, 1)
+    above, below = tf.split(before + (after - before) * right, 2, 1)
+    return channels_last(above + (below - above) * down)

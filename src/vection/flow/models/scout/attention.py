@@ -11,7 +11,7 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 from vection.ops.correlation import correlate, offsets
-from vection.ops.resizing import to_float32
+from vection.ops.resizing import channels_first, channels_last, to_float32
 from vection.ops.warping import warp
 
 RADIUS = 6
@@ -58,8 +58,8 @@ def positions(like: Tensor) -> Tensor:
     """Each cell's (x, y), from the centre, where float32 is most exact."""
     _, rows, columns, _ = keras.ops.shape(like)
     x, y = (to_float32(tf.range(side)) - to_float32(side - 1) / 2 for side in (columns, rows))
-    zeros = 0 * like[..., 0]
-    return tf.stack([zeros + x, zeros + y[:, None]], -1)
+    zeros = 0 * channels_first(like)[:, :1]
+    return channels_last(tf.concat([zeros + x, zeros + y[:, None]], 1))
 
 
 def _cells(grid: Tensor) -> Tensor:
@@ -85,19 +85,21 @@ def affine_fill(flow: Tensor, log_error: Tensor, affinity: Tensor) -> Tensor:
     """
     reach, distrust, worth, embedding = tf.split(affinity, [1, 1, 1, affinity.shape[-1] - 3], -1)
     at, stiffness = positions(flow), 0.02 * tf.exp(2 * tf.tanh(reach - log_error / 2 - 0.5))
-    x, y = tf.split(at, 2, -1)
     # Up to a constant per query, a squared distance is a dot product too.
-    queries = [embedding, 2 * stiffness * at, -stiffness, -3 * tf.exp(tf.tanh(distrust)), 0 * x + 1]
-    keys = [embedding, at, _squared(at), tf.math.log(tf.exp(log_error) + 0.05), worth]
-    values = tf.concat([at, x * at, y * y, flow, x * flow, y * flow], -1)
-    weights = tf.nn.softmax(_logits(queries, [tf.concat(keys, -1)[_SOURCES]]))
-    means = _grid(tf.matmul(weights, _cells(values[_SOURCES])), flow)
+    queries = [embedding, 2 * stiffness * at, -stiffness, -3 * tf.exp(tf.tanh(distrust)), 0 * worth + 1]
+    sources = tf.concat([embedding, at, log_error, worth, flow], -1)[_SOURCES]
+    looks, there, doubt, worth, moves = tf.split(sources, [embedding.shape[-1], 2, 1, 1, 2], -1)
+    keys = [looks, there, _squared(there), tf.math.log(tf.exp(doubt) + 0.05), worth]
+    x, y = tf.split(there, 2, -1)
+    values = _cells(tf.concat([there, x * there, y * y, moves, x * moves, y * moves], -1))
+    means = _grid(tf.matmul(tf.nn.softmax(_logits(queries, keys)), values), flow)
 
-    mx, my, xx, xy, yy, mean, x_flow, y_flow = tf.split(means, [1, 1, 1, 1, 1, 2, 2, 2], -1)
+    x, y = tf.split(channels_first(at), 2, 1)
+    mx, my, xx, xy, yy, mean, x_flow, y_flow = tf.split(channels_first(means), [1, 1, 1, 1, 1, 2, 2, 2], 1)
     xx, xy, yy = xx - mx * mx + _RIDGE, xy - mx * my, yy - my * my + _RIDGE
     x_flow, y_flow = x_flow - mx * mean, y_flow - my * mean
     slopes = (yy * x_flow - xy * y_flow) * (x - mx) + (xx * y_flow - xy * x_flow) * (y - my)
-    return mean + slopes / (xx * yy - xy * xy)
+    return channels_last(mean + slopes / (xx * yy - xy * xy))
 
 
 def _squared(vectors: Tensor) -> Tensor:

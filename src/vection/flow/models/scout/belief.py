@@ -3,7 +3,7 @@
 import tensorflow as tf
 from tensorflow import Tensor
 
-from vection.ops.resizing import to_float32
+from vection.ops.resizing import box_filter, resize, size_of, to_float32
 
 STEEPNESS = 1.5
 """The odds that the error is under t times its median are t to this power."""
@@ -21,8 +21,13 @@ def flow_and_log_error(belief: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def confidence(error: Tensor) -> Tensor:
-    """The chance, from 0 to 1, that the flow is within a pixel of the truth."""
-    return tf.sigmoid(-STEEPNESS * tf.math.log(error))
+    """[batch, height, width]: the chance, from 0 to 1, that the flow is within a pixel of the truth.
+
+    Mistakes come in patches, so the error expected within a dozen pixels counts for more than a pixel's own.
+    """
+    around = tf.math.log(box_filter(tf.nn.avg_pool2d(error, 4, 4, "SAME"), 7))
+    log_error = 0.75 * resize(around, *size_of(error)) + 0.25 * tf.math.log(error)
+    return tf.sigmoid(-STEEPNESS * log_error)[..., 0]
 
 
 def length(vectors: Tensor) -> Tensor:

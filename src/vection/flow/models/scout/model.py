@@ -66,7 +66,7 @@ class Scout(FlowNetwork):
         flow, error = tf.split(self._run(frame1, frame2, self.options.updates).beliefs[-1], [2, 1], -1)
         # Any motion explains two equal frames that are flat or repeat. None is the only fair answer.
         change = tf.reduce_max(tf.abs(to_float32(frame1) - to_float32(frame2)), [1, 2, 3], keepdims=True)
-        return {"flow": flow * tf.minimum(change, 1), "confidence": confidence(error[..., 0])}
+        return {"flow": flow * tf.minimum(change, 1), "confidence": confidence(error)}
 
     def flow(self, frame1: Tensor, frame2: Tensor) -> Tensor:
         return self.call({"frame1": frame1, "frame2": frame2})["flow"]
