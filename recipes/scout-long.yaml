@@ -1,4 +1,4 @@
-# Scout around the compact network, from which scout-polish starts. First run compact-long, and `vection keep compact-long`.
+# The run that made the ready weights. First run compact-long, and `vection keep compact-long`.
 task: flow              # flow | sceneflow | driving
 baseLR: 2.0e-3
 batchSize: 4            # global, over all devices

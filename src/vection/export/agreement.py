@@ -49,7 +49,7 @@ class Reference:
     ) -> None:
         """`nudged(n)` gives the `n`th variant of `predict` that differs from it only as rounding would."""
         self._tolerance, self._batches, self._nudged = tasks.signature(task).TOLERANCE, batches, nudged
-        self._expected = [predict(batch) for batch in batches]
+        self.expected = [predict(batch) for batch in batches]
         self._allowed: list[Arrays] = [{} for _ in batches]
         self._probes = [0] * len(batches)
 
@@ -77,7 +77,7 @@ class Reference:
         return Agreement(max(differences), max(remainders) if excused else None)
 
     def _gaps(self, file: str, exported: Predict, count: int) -> Iterator[Arrays]:
-        for batch, expected in zip(self._batches[:count], self._expected, strict=False):
+        for batch, expected in zip(self._batches[:count], self.expected, strict=False):
             found = exported(batch)
             for name, values in expected.items():
                 if name not in found or found[name].shape != values.shape:
@@ -110,7 +110,7 @@ class Reference:
             say("  Measuring how far rounding moves the model itself")
         moved, allowed = self._nudged(self._probes[index])(self._batches[index]), self._allowed[index]
         self._probes[index] += 1
-        for name, distance in _distances(self._expected[index], moved).items():
+        for name, distance in _distances(self.expected[index], moved).items():
             allowed[name] = np.maximum(allowed.get(name, 0), MARGIN * _spread(distance))
         return True
 

@@ -24,7 +24,6 @@ Size = tuple[int, int] | None
 """A fixed (height, width) with a batch of one; or None for any size and batch."""
 
 
-
 class _ConstantWeights(keras.StatelessScope):
     """Traces each weight as a constant, in the place where it is used.
 

@@ -44,7 +44,7 @@ def export(
     if not set(params.export.formats) & set(ANY_SIZE):
         batches = batches[: len(samples)]
     reference = Reference(task, batches, trained, nudging(model, trained))
-    card.update(model.facts(), outputs=describe_outputs(task, trained(batches[0])))
+    card.update(model.facts(), outputs=describe_outputs(task, reference.expected[0]))
 
     figures: Figures = {}
     for name in dict.fromkeys(params.export.formats):

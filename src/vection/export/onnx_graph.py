@@ -42,7 +42,11 @@ _get_optimizers()["rank_scalars"] = _RankedScalars
 def convert(function: Any) -> onnx.ModelProto:
     """`function` is a `tf.function` with an input signature."""
     model, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=OPSET)
-    return _simplified(model)
+    model = _simplified(model)
+    _shorten_names(
+        model.graph, {port.name: port.name for port in (*model.graph.input, *model.graph.output)} | {"": ""}
+    )
+    return model
 
 
 def _simplified(model: onnx.ModelProto) -> onnx.ModelProto:
@@ -58,3 +62,18 @@ def _simplified(model: onnx.ModelProto) -> onnx.ModelProto:
     del simplified.opset_import[:]
     simplified.opset_import.extend(model.opset_import)
     return simplified
+
+
+def _shorten_names(graph: onnx.GraphProto, names: dict[str, str]) -> None:
+    """The converter's names for a graph's inner values can be most of the file."""
+
+    def short(name: str) -> str:
+        return names.setdefault(name, f"_{len(names):x}")
+
+    for value in (*graph.input, *graph.output, *graph.initializer, *graph.value_info):
+        value.name = short(value.name)
+    for node in graph.node:
+        node.name, node.input[:], node.output[:] = "", map(short, node.input), map(short, node.output)
+        for attribute in node.attribute:
+            if attribute.HasField("g"):
+                _shorten_names(attribute.g, names)

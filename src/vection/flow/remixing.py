@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vection.flow.baselines import dis, grey
+from vection.flow.baselines import dis
 from vection.flow.colour import speed
 from vection.flow.data import FRAMES, load
 from vection.flow.metrics import sample_at
@@ -32,16 +32,20 @@ def remix(rows: list[Row], data: DataParams) -> list[Row]:
 
 
 def _measure(row: Row) -> Row:
-    """A pair's `speed` in pixels, and its `noise` in grey levels: what is left once it is aligned.
+    """A pair's `speed` in pixels, and its noise in grey levels: what is left once it is aligned.
 
-    Both are taken at half size, because compression smears noise over neighbouring pixels.
+    They are taken at half size, because compression smears noise over neighbouring pixels.
     """
     sample = load(row, labels=False)
     half = [max(1, side // 2) for side in sample["frame1"].shape[1::-1]]
     pair = {name: cv2.resize(sample[name], half, interpolation=cv2.INTER_AREA) for name in FRAMES}
     flow = dis(pair)["flow"]
     # Whole pixels, since interpolating would smooth the noise away.
-    left_over = np.nan_to_num(sample_at(grey(pair["frame2"]), flow.round()) - grey(pair["frame1"]))
-    spread = np.median(np.abs(left_over)) / _NORMAL_MEDIAN / np.sqrt(2)
+    left_over = np.nan_to_num(sample_at(pair["frame2"].astype(np.float32), flow.round()) - pair["frame1"])
+    shared = left_over.mean(-1, keepdims=True)
+    noise, colour = (
+        round(float(2 * np.median(np.abs(part)) / _NORMAL_MEDIAN / np.sqrt(2)), 2)
+        for part in (shared, left_over - shared)
+    )
     fast = max(2 * float(np.percentile(speed(flow), 90)), _LEAST_SPEED)
-    return {"speed": round(fast, 2), "noise": round(2 * float(spread), 2)}
+    return {"speed": round(fast, 2), "noise": noise, "colourNoise": colour}

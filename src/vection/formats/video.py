@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from av.container import InputContainer
 from av.stream import Disposition
-from av.video.reformatter import Colorspace, VideoReformatter
+from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
 from vection.console import VectionError, warn
 from vection.formats.containers import is_cut_short
@@ -70,7 +70,9 @@ class Video:
                 yield clock.time_of(stamp), partial(self._shown, frame, matrix)
 
     def _shown(self, frame: av.VideoFrame, matrix: np.ndarray) -> np.ndarray:
-        image = self._converter.reformat(frame, format="rgb24").to_ndarray()
+        # From 4:2:0, FFmpeg repeats each colour sample either way. This way takes a fifth of the time.
+        method = Interpolation.POINT if frame.format.name == "yuv420p" else None
+        image = self._converter.reformat(frame, format="rgb24", interpolation=method).to_ndarray()
         if (width := self._shown_width(frame.width)) != frame.width:
             image = cv2.resize(image, (width, frame.height), interpolation=cv2.INTER_CUBIC)
         return _oriented(image, matrix)

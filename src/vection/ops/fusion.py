@@ -28,12 +28,28 @@ def fusing() -> Iterator[None]:
         _enabled.reset(token)
 
 
-def fused(function: Callable[P, R]) -> Callable[P, R]:
-    """Mark a function of tensors as worth compiling. It must not use variables."""
-    compiled: Callable[P, R] = tf.function(function, jit_compile=True, autograph=False)
+def reused(function: Callable[P, R]) -> Callable[P, R]:
+    """Mark a function of tensors that graphs call often, so that it is traced once for each shape.
+
+    It must not use variables.
+    """
+    traced: Callable[P, R] = tf.function(function, autograph=False)
 
     @wraps(function)
     def choose(*args: P.args, **kwargs: P.kwargs) -> R:
-        return (compiled if _enabled.get() else function)(*args, **kwargs)
+        # Training would trace each function's gradient too, and gain nothing.
+        return (traced if tf.inside_function() and not _enabled.get() else function)(*args, **kwargs)
+
+    return choose
+
+
+def fused(function: Callable[P, R]) -> Callable[P, R]:
+    """As `reused`, for a function that is worth compiling too."""
+    compiled: Callable[P, R] = tf.function(function, jit_compile=True, autograph=False)
+    plain = reused(function)
+
+    @wraps(function)
+    def choose(*args: P.args, **kwargs: P.kwargs) -> R:
+        return (compiled if _enabled.get() else plain)(*args, **kwargs)
 
     return choose

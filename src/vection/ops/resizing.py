@@ -6,6 +6,8 @@ import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
+from vection.ops.fusion import reused
+
 Side: TypeAlias = int | Tensor
 """A length in pixels: a number while training, a tensor in an export that takes any size."""
 
@@ -74,6 +76,7 @@ def resize(x: Tensor, height: Side, width: Side, half_pixel: bool = True) -> Ten
     return channels_last(tf.reshape(planes, [-1, x.shape[-1], height, width]))
 
 
+@reused
 def _resize_rows_and_transpose(planes: Tensor, rows: Side, half_pixel: bool) -> Tensor:
     """Positions are worked out in integers, so that every runtime gets the same ones.
 

@@ -135,7 +135,9 @@ class Choice(Section):
 
 
 class Optimizer(Section):
-    name: Literal["adamw", "adam", "muon"] = Field("adamw", description="`adamw`, `adam` or `muon`")
+    name: Literal["adamw", "adam", "muon", "soap"] = Field(
+        "adamw", description="`adamw`, `adam`, `muon` or `soap`"
+    )
     weight_decay: NonNegativeFloat = Field(0.01, description="Decoupled weight decay; `adam` has none")
     clip: PositiveFloat | None = Field(None, description="Greatest norm of the whole gradient")
     blend: float = Field(

@@ -2,6 +2,9 @@
 
 import shutil
 import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -76,6 +79,14 @@ class Callbacks:
         self.snapshot(step)
         self._clock = time.monotonic()
 
+    @contextmanager
+    def rehearsing(self) -> Iterator[None]:
+        """Meanwhile, build what validation needs on another thread: compiling a step takes only one core."""
+        with ThreadPoolExecutor(1) as pool:
+            if len(self.validation) and not self.history.validation:
+                pool.submit(self._figures, 0)  # The first real validation will meet any error again.
+            yield
+
     def after(self, step: int, terms: dict[str, float], waited: float) -> None:
         """Do whatever is due once `step` updates have been made."""
         params, history, now = self.params, self.history, time.monotonic()
@@ -128,10 +139,10 @@ class Callbacks:
                 shutil.copytree(
                     self.folder / name, draft, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True
                 )
-        final = read_checkpoint(snapshot_path(paths.CHECKPOINTS, step)).final_step
-        self.eval_model.set_weights(
-            list(read_checkpoint(snapshot_path(paths.CHECKPOINTS, final)).weights.values())
-        )
+        last = read_checkpoint(snapshot_path(paths.CHECKPOINTS, step))
+        final = last.final_step
+        kept = last if final == step else read_checkpoint(snapshot_path(paths.CHECKPOINTS, final))
+        self.eval_model.set_weights(list(kept.weights.values()))
         if final != step:
             say(f"The model is that of step {final:,}, the best")
         with atomically(paths.MODEL) as draft:
@@ -177,8 +188,7 @@ class Callbacks:
             return False
         history, task = self.history, self.params.task
         self._update_eval_model(step)
-        figures = scalars(score(self.scored, self.predict))
-        losses = {name: value for name, value in self._validation_loss(step).items() if np.isfinite(value)}
+        figures, losses = self._figures(step)
         name = tasks.headline(task, figures)
         if name is None:
             return False
@@ -190,6 +200,13 @@ class Callbacks:
         listed = "  ".join(f"{key} {value:.4g}" for key, value in figures.items())
         say(f"validation at step {step}: {listed}{f'  ({remark})' * improved}")
         return improved
+
+    def _figures(self, step: int) -> tuple[dict[str, float], dict[str, float]]:
+        """The task's metrics and the loss's terms, on the held-out samples."""
+        figures = scalars(score(self.scored, self.predict))
+        return figures, {
+            name: value for name, value in self._validation_loss(step).items() if np.isfinite(value)
+        }
 
     def _draw(self, step: int) -> None:
         self._update_eval_model(step)

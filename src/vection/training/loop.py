@@ -4,7 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ from vection.runs.checkpoints import History, named_checkpoint, read_checkpoint,
 from vection.runs.fingerprint import fingerprint
 from vection.runs.outcome import validation_verdict
 from vection.training.callbacks import Callbacks
+from vection.training.cpu import share_cores
 from vection.training.devices import choose_devices
 from vection.training.failures import batch_too_large, diverged, is_out_of_memory
 from vection.training.input_pipeline import InputPipeline
@@ -36,6 +37,7 @@ def train(params: Params, samples: Manifest, validation: Manifest) -> None:
         raise VectionError(
             "params.yaml: optimizer.blend averages with the weights of initFrom, which is null"
         )
+    share_cores(params.batch_size * math.prod(params.augment.crop))
     devices = choose_devices(params.runtime, params.batch_size)
     trainer = Trainer(params, devices)
     _check_labels(trainer, samples)
@@ -85,7 +87,8 @@ def _steps(
             asked = time.monotonic()
             batch = next(stream)
             waited = time.monotonic() - asked
-            terms = trainer.step(batch, step - 1)
+            with callbacks.rehearsing() if callbacks and step == start + 1 else nullcontext():
+                terms = trainer.step(batch, step - 1)
         except tf.errors.OpError as error:
             raise batches.failure or _explain(error, trainer.params) from None
         if not math.isfinite(terms["loss"]):

@@ -7,6 +7,7 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 from vection.params.schema import Params
+from vection.training.soap import Soap
 
 
 class KernelMuon(keras.optimizers.Muon):
@@ -28,6 +29,8 @@ def build_optimizer(params: Params, precision: str) -> keras.Optimizer:
     rate, decay = params.base_lr, params.optimizer.weight_decay
     if params.optimizer.name == "muon":
         optimizer = KernelMuon(rate, weight_decay=decay, adam_weight_decay=None)
+    elif params.optimizer.name == "soap":
+        optimizer = Soap(rate, weight_decay=decay)
     elif params.optimizer.name == "adamw":
         optimizer = keras.optimizers.AdamW(rate, weight_decay=decay)
     else:

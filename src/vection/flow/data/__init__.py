@@ -17,13 +17,8 @@ FILES = (*FRAMES, "flow", "invalid", "mask", "backdrop")
 
 
 def load(row: Row, labels: bool = True) -> Arrays:
-    if "backdrop" in row:
-        size, [picture] = (int(row["height"]), int(row["width"])), read_frames([row["backdrop"]])
-        sample = remix(int(row["seed"]), picture, size, row["speed"], row["noise"])
-        return sample if labels else {name: sample[name] for name in FRAMES}
     if "seed" in row:
-        draw = rich_scene if row.get("style") == "rich" else scene
-        sample = draw(int(row["seed"]), (int(row["height"]), int(row["width"])), row["speed"])
+        sample = _generate(row)
         return sample if labels else {name: sample[name] for name in FRAMES}
     sample = dict(zip(FRAMES, read_frames([row[name] for name in FRAMES]), strict=True))
     if labels and "flow" in row:
@@ -33,3 +28,11 @@ def load(row: Row, labels: bool = True) -> Arrays:
         size = sample["frame1"].shape[1::-1]
         sample["mask"] = cv2.resize(read_image(row["mask"])[..., 0], size) > 127
     return sample
+
+
+def _generate(row: Row) -> Arrays:
+    seed, size = int(row["seed"]), (int(row["height"]), int(row["width"]))
+    if "backdrop" in row:
+        [picture] = read_frames([row["backdrop"]])
+        return remix(seed, picture, size, row["speed"], (row["noise"], row.get("colourNoise", 0)))
+    return (rich_scene if row.get("style") == "rich" else scene)(seed, size, row["speed"])

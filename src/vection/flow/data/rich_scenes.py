@@ -1,8 +1,7 @@
 """Generated pairs with what makes real footage hard.
 
 Beyond `scenes.py`: small, fast and dark objects; roads with markings, and things that stand by them;
-motion far out of the frame; bending; repeated and missing texture; blur; shadows, haze and reflections;
-video compression.
+motion far out of the frame; bending; repeated and missing texture; blur; shadows, haze and reflections.
 """
 
 from dataclasses import replace
@@ -95,7 +94,7 @@ def _street(rng: Generator, extent: np.ndarray, camera: np.ndarray, advance: flo
     )
     planes = np.array(depths[:2])
     vanishing = np.linalg.solve(planes[:, :2], -planes[:, 2])
-    if rng.random() < 0.7:
+    if rng.random() < 0.6:
         road = replace(road, texture=surfaces.as_road(rng, road.texture, vanishing - road.place[:2, 2]))
     things = []
     for below in np.sort(rng.uniform(0.08, 0.8, rng.integers(5))) * (extent[1] - vanishing[1]):
@@ -197,13 +196,4 @@ def _recorded(rng: Generator, views: list[np.ndarray], speed: float) -> list[np.
     if rng.random() < 0.15:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))]
         views = [cv2.imdecode(cv2.imencode(".jpg", view, quality)[1], cv2.IMREAD_COLOR) for view in views]
-    return [views[0], _skipped(rng, *views)] if rng.random() < 0.25 else views
-
-
-def _skipped(rng: Generator, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """`second`, from a video codec that repeats the blocks which changed little. Their grain stands still."""
-    extent, block = first.shape[1::-1], rng.choice([4, 8, 16])
-    change = cv2.absdiff(first, second).mean(-1, dtype=np.float32)
-    change = cv2.resize(change, [max(1, side // block) for side in extent], interpolation=cv2.INTER_AREA)
-    still = cv2.resize(change, extent, interpolation=cv2.INTER_NEAREST) < rng.uniform(1, 4)
-    return np.where(still[..., None], first, second) if still.mean() < 0.6 else second
+    return views

@@ -59,8 +59,6 @@ def _facade(rng: Generator) -> np.ndarray:
 
 def as_road(rng: Generator, texture: np.ndarray, vanishing: np.ndarray) -> np.ndarray:
     """The texture, faded to asphalt, with markings that run to the point `vanishing`, (x, y)."""
-    if rng.random() < 0.45:
-        texture = _streaked(rng, texture, vanishing)
     road = cv2.addWeighted(
         texture, fade := rng.uniform(0.03, 0.4), texture, 0, (1 - fade) * rng.uniform(50, 150)
     )
@@ -73,19 +71,3 @@ def as_road(rng: Generator, texture: np.ndarray, vanishing: np.ndarray) -> np.nd
             corners = vanishing + np.vstack([rays * near, rays[::-1] * far])
             cv2.fillConvexPoly(road, (16 * corners).astype(np.int32), paint, cv2.LINE_AA, shift=4)
     return road
-
-
-def _streaked(rng: Generator, texture: np.ndarray, vanishing: np.ndarray) -> np.ndarray:
-    """Smeared along the rays from `vanishing`, by tyres or by speed. Driving on hardly changes its look."""
-    stretch = rng.uniform(0.1, 0.7)
-    for _ in range(5):  # Each round doubles the number of copies in the average.
-        zoom = cv2.getRotationMatrix2D(tuple(vanishing), 0, 1 + stretch)
-        texture = cv2.addWeighted(
-            texture,
-            0.5,
-            cv2.warpAffine(texture, zoom, texture.shape[1::-1], borderMode=cv2.BORDER_REFLECT),
-            0.5,
-            0,
-        )
-        stretch /= 2
-    return texture

@@ -5,7 +5,9 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 
-class Dilated(keras.layers.Conv2D):
+class Conv2D(keras.layers.Conv2D):
+    """It keeps its parent's name, under which `.keras` files store its weights."""
+
     def __init__(self, width: int) -> None:
         super().__init__(width, 3, padding="same", dilation_rate=2, activation="relu")
 

@@ -29,7 +29,7 @@ _REVIEWED = 2
 class ScoutOptions(Section):
     width: PositiveInt = Field(48, description="Channels of the update block")
     search_width: int = Field(64, ge=2, description="Channels of the search's encoder")
-    updates: Updates = Field((2, 2, 2, 2), description="Updates per level when predicting, finest first")
+    updates: Updates = Field((1, 3, 2, 2), description="Updates per level when predicting, finest first")
     training_updates: Updates = Field((1, 2, 2, 0), description="The same when training")
     epipolar: Annotated[bool, ADJUSTABLE] = Field(
         False, description="Match along rows only, for rectified stereo pairs"

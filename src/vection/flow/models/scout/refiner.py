@@ -7,8 +7,8 @@ from tensorflow import Tensor
 
 from vection.flow.models import matching
 from vection.flow.models.compact import conv
+from vection.flow.models.scout import dilated
 from vection.flow.models.scout.belief import believe, flow_and_log_error
-from vection.flow.models.scout.dilated import Dilated
 from vection.flow.models.scout.pyramid import Pyramid
 from vection.ops.fusion import fused
 from vection.ops.resizing import (
@@ -34,7 +34,7 @@ class Refiner(keras.layers.Layer):
     def __init__(self) -> None:
         super().__init__(autocast=False)
         self.built = True
-        self.body = keras.Sequential([conv(16), Dilated(16), conv(16)])
+        self.body = keras.Sequential([conv(16), dilated.Conv2D(16), conv(16)])
         self.head = conv(sum(_CONTROLS) + 1, 1, activation=None, kernel_initializer="zeros")
 
     def refine(self, belief: Tensor, pyramid: Pyramid) -> Tensor:

@@ -7,9 +7,8 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 from vection.flow.models.compact import conv
-from vection.flow.models.scout import attention
+from vection.flow.models.scout import attention, dilated
 from vection.flow.models.scout.belief import believe, flow_and_log_error, length
-from vection.flow.models.scout.dilated import Dilated
 from vection.flow.models.scout.pyramid import SEARCH_STRIDE
 from vection.ops.correlation import l2_normalise
 from vection.ops.resizing import box_filter, normalise_contrast, resize, resize_flow, size_of, to_float32
@@ -53,7 +52,7 @@ class Search(keras.layers.Layer):
             [
                 conv(48),
                 conv(48),
-                Dilated(48),
+                dilated.Conv2D(48),
                 conv(len(_PRIOR) + 1, 1, activation=None, kernel_initializer="zeros"),
             ]
         )
