@@ -15,7 +15,9 @@ SCENES = {"synthetic": {"scenes": 40, "size": [32, 48]}, "remixShare": 0.5}
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_flow_leads_from_the_first_frame_to_the_second(seed):
-    scene = remix(seed, cv2.resize(picture(), (256, 192), interpolation=cv2.INTER_CUBIC), (64, 96), 12, 0)
+    scene = remix(
+        seed, cv2.resize(picture(), (256, 192), interpolation=cv2.INTER_CUBIC), (64, 96), 12, (0, 0)
+    )
 
     def left_over(flow):
         return np.nanmedian(np.abs(sample_at(scene["frame2"], flow) - scene["frame1"]))
@@ -31,6 +33,15 @@ def test_scenes_get_the_footages_speed_and_noise():
         write_image(Path(f"clip/{n}.png"), (smooth + rng.normal(0, 6, (192, 256, 1))).astype(np.uint8))
     row = prepared("flow", "clip", **SCENES).row(1)
     assert (row["speed"], row["noise"]) == (pytest.approx(8, abs=0.5), pytest.approx(6, abs=1.5))
+    assert row["colourNoise"] < 1
+
+
+def test_a_picture_of_nothing_but_noise_lends_its_exposure_and_not_its_grain():
+    dark = np.random.default_rng(0).normal(20, 3, (96, 128, 3)).astype(np.uint8)
+    frames = [remix(seed, dark, (64, 96), 4, (3, 0))["frame1"] for seed in range(10)]
+    assert np.mean(frames) == pytest.approx(18, abs=4)
+    # The picture itself is flat once its grain is blurred away.
+    assert np.median([cv2.blur(frame, (9, 9)).std() for frame in frames]) > 3
 
 
 def test_only_training_frames_are_cut_up():

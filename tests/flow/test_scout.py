@@ -10,7 +10,7 @@ import vection
 from vection import paths
 from vection.flow import pictures
 from vection.flow.data.rich_scenes import rich_scene
-from vection.flow.models.scout import attention, belief
+from vection.flow.models.scout import attention, belief, dilated
 from vection.flow.models.scout.pyramid import SEARCH_CELLS, SEARCH_STRIDE, level_and_search_sizes
 from vection.formats.images import read_image
 from vection.ops.correlation import l2_normalise
@@ -53,7 +53,23 @@ def test_the_fill_carries_a_zoom_on_into_unsure_cells():
 
 
 def test_confidence_is_the_chance_of_an_error_under_a_pixel():
-    np.testing.assert_allclose(belief.confidence(tf.constant([0.25, 1, 4])), [8 / 9, 1 / 2, 1 / 9], rtol=1e-6)
+    errors = tf.ones((3, 9, 11, 1)) * np.float32([0.25, 1, 4]).reshape(3, 1, 1, 1)
+    np.testing.assert_allclose(belief.confidence(errors)[:, 4, 5], [8 / 9, 1 / 2, 1 / 9], rtol=1e-5)
+
+
+def test_confidence_falls_beside_a_doubtful_patch_and_not_far_from_it():
+    errors = np.full((1, 64, 64, 1), 0.25, np.float32)
+    errors[:, :, :16] = 20
+    inside, beside, far = belief.confidence(tf.constant(errors)).numpy()[0, 32, [8, 20, 50]]
+    assert inside < beside < 0.5
+    assert far == pytest.approx(8 / 9)
+
+
+def test_a_dilated_convolution_is_the_same_whether_or_not_its_size_is_known():
+    layer, x = dilated.Conv2D(4), features()
+    known = layer(x)
+    any_size = tf.function(layer, [tf.TensorSpec([None, None, None, 32])])
+    np.testing.assert_allclose(any_size(x), known, atol=1e-5)
 
 
 @pytest.mark.parametrize("size", [(1, 1), (17, 23), (436, 1024), (2160, 3840), (4, 8192)])

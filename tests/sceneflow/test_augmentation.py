@@ -34,3 +34,12 @@ def test_reflected_padding_has_no_truth():
     (found,) = examples(image, 1, pad=[32, 32], reflect=True)
     assert np.array_equal(found["right2"], np.pad(image, [(4, 4), (2, 2), (0, 0)], "reflect"))
     assert np.isfinite(found["disparity1"]).sum() == 24 * 28
+
+
+def test_nearer_surfaces_swell_and_holes_stay():
+    disparity = np.full((32, 32), 5, np.float32)
+    disparity[:, 10], disparity[:, 12] = 30, np.nan
+    sample = dict.fromkeys(INPUTS, picture(32, 32)) | {"disparity1": disparity}
+    recipe = params("dwarf", {"augment": {"crop": [32, 32], "flip": [0, 0], "zoom": [1, 1], "swell": 2}})
+    found = example(sample, np.random.default_rng(0), recipe)["disparity1"]
+    np.testing.assert_array_equal(found[16, 7:14, 0], [5, 30, 30, 30, 30, np.nan, 5])

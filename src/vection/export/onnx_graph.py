@@ -43,9 +43,8 @@ def convert(function: Any) -> onnx.ModelProto:
     """`function` is a `tf.function` with an input signature."""
     model, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=OPSET)
     model = _simplified(model)
-    _shorten_names(
-        model.graph, {port.name: port.name for port in (*model.graph.input, *model.graph.output)} | {"": ""}
-    )
+    ports = [port.name for port in (*model.graph.input, *model.graph.output)]
+    _shrink(model.graph, {name: name for name in ("", *ports)})
     return model
 
 
@@ -64,16 +63,28 @@ def _simplified(model: onnx.ModelProto) -> onnx.ModelProto:
     return simplified
 
 
-def _shorten_names(graph: onnx.GraphProto, names: dict[str, str]) -> None:
-    """The converter's names for a graph's inner values can be most of the file."""
+def _shrink(graph: onnx.GraphProto, names: dict[str, str]) -> None:
+    """Store a shared layer's weights once, and shorten the inner names, which can be most of the file."""
 
     def short(name: str) -> str:
         return names.setdefault(name, f"_{len(names):x}")
 
-    for value in (*graph.input, *graph.output, *graph.initializer, *graph.value_info):
-        value.name = short(value.name)
+    owners: dict[bytes, str] = {}
+    for constant in list(graph.initializer):
+        name, constant.name = constant.name, ""
+        owner = owners.setdefault(constant.SerializeToString(), name)
+        if owner == name or name in names:
+            constant.name = short(name)
+        else:
+            names[name] = short(owner)
+    kept = [constant for constant in graph.initializer if constant.name]
+    del graph.initializer[:], graph.value_info[:]
+    graph.initializer.extend(kept)
+
+    for port in (*graph.input, *graph.output):
+        port.name = short(port.name)
     for node in graph.node:
         node.name, node.input[:], node.output[:] = "", map(short, node.input), map(short, node.output)
         for attribute in node.attribute:
             if attribute.HasField("g"):
-                _shorten_names(attribute.g, names)
+                _shrink(attribute.g, names)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vection.flow.baselines import dis
+from vection.flow.baselines import dis, grey
 from vection.flow.colour import speed
 from vection.flow.data import FRAMES, load
 from vection.flow.metrics import sample_at
@@ -12,7 +12,7 @@ from vection.tasks import Row
 
 BACKDROPS = 32
 _LEAST_SPEED = 2  # Pixels. Scenes that hardly move teach nothing.
-_NORMAL_MEDIAN = 0.6745  # Of a unit normal's size.
+_NORMAL_SPREAD = 1.2533  # A normal distribution's, over its mean size.
 
 
 def remix(rows: list[Row], data: DataParams) -> list[Row]:
@@ -41,11 +41,21 @@ def _measure(row: Row) -> Row:
     pair = {name: cv2.resize(sample[name], half, interpolation=cv2.INTER_AREA) for name in FRAMES}
     flow = dis(pair)["flow"]
     # Whole pixels, since interpolating would smooth the noise away.
-    left_over = np.nan_to_num(sample_at(pair["frame2"].astype(np.float32), flow.round()) - pair["frame1"])
+    left_over = sample_at(pair["frame2"], flow.round()) - pair["frame1"]
+    left_over = left_over[_flattest(pair["frame1"], np.isfinite(left_over[..., 0]))]
     shared = left_over.mean(-1, keepdims=True)
-    noise, colour = (
-        round(float(2 * np.median(np.abs(part)) / _NORMAL_MEDIAN / np.sqrt(2)), 2)
-        for part in (shared, left_over - shared)
-    )
     fast = max(2 * float(np.percentile(speed(flow), 90)), _LEAST_SPEED)
-    return {"speed": round(fast, 2), "noise": noise, "colourNoise": colour}
+    return {"speed": round(fast, 2), "noise": _spread(shared), "colourNoise": _spread(left_over - shared)}
+
+
+def _flattest(frame: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """The quarter of the `seen` pixels in which a misalignment changes least. A clipped sky has no noise."""
+    smooth = cv2.GaussianBlur(grey(frame).astype(np.float32), (0, 0), 1)
+    slope = cv2.blur(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((3, 3))), (9, 9))
+    usable = seen & (smooth > 2) & (smooth < 250)
+    return usable & (slope <= np.percentile(slope[usable], 25)) if usable.any() else usable
+
+
+def _spread(differences: np.ndarray) -> float:
+    """Of one frame's noise at full size, from differences between two frames at half size."""
+    return round(float(np.abs(differences).mean()) * _NORMAL_SPREAD * 2**0.5, 2) if differences.size else 0

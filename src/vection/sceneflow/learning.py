@@ -47,8 +47,19 @@ def example(sample: Arrays, rng: np.random.Generator, params: Params) -> Arrays:
     found["flow"] = crop_flow(sample.get("flow", np.full((*size, 2), np.nan, "f4")), view, view, options.crop)
     for name in ("disparity1", "disparity2"):
         disparity = sample.get(name, np.full(size, np.nan, "f4"))
-        found[name] = crop_truth(disparity, view, options.crop)[..., None] / np.float32(view[0, 0])
+        disparity = _swollen(crop_truth(disparity, view, options.crop), own.swell)
+        found[name] = disparity[..., None] / np.float32(view[0, 0])
     return found
+
+
+def _swollen(disparity: np.ndarray, pixels: int) -> np.ndarray:
+    """The greatest known disparity within `pixels`. Unknown ones (NaN) stay unknown.
+
+    A network that matches at half size loses poles and rails, and wears objects' edges away.
+    """
+    if not pixels:
+        return disparity
+    return np.maximum(disparity, cv2.dilate(np.nan_to_num(disparity), np.ones((2 * pixels + 1,) * 2)))
 
 
 def _relight(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:

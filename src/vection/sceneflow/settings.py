@@ -16,3 +16,6 @@ class Augment(Section):
         description="Scene flow: chance that each view gets its own gamma, colour and brightness (×0.5 to 2)",
     )
     reflect: bool = Field(False, description="Scene flow: pad the views by mirroring them, not with black")
+    swell: int = Field(
+        0, ge=0, le=16, description="Pixels by which nearer surfaces grow in the true disparities"
+    )

@@ -9,7 +9,7 @@ import cv2
 import tensorflow as tf
 
 SMALL_BATCH = 2**17
-"""In pixels. On two cores, a step of this size or less is a quarter quicker with one thread to an operator."""
+"""In pixels. On two cores, such a step takes a quarter less time with one thread to an operator."""
 
 
 @cache

@@ -39,11 +39,10 @@ class Soap(keras.optimizers.Optimizer):
         def turned(x: Tensor, back: bool = False) -> Tensor:
             for axis, basis in zip(axes, bases, strict=True):
                 x = tf.reshape(x, [math.prod(sides[:axis]), sides[axis], -1])
-                x = (
-                    tf.matmul(x[..., 0], basis, transpose_b=back)
-                    if axis == 2
-                    else tf.matmul(basis, x, transpose_a=not back)
-                )
+                if axis == 2:  # One product, where the other way would take one for each row.
+                    x = tf.matmul(x[..., 0], basis, transpose_b=back)
+                else:
+                    x = tf.matmul(basis, x, transpose_a=not back)
             return tf.reshape(x, variable.shape)
 
         mean = MOMENTUM * self._means[index] + (1 - MOMENTUM) * gradient

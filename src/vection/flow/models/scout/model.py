@@ -22,8 +22,7 @@ from vection.params.section import ADJUSTABLE, Section
 Updates = Annotated[tuple[NonNegativeInt, ...], Field(min_length=LEVELS, max_length=LEVELS), ADJUSTABLE]
 FAST_SCALE = 0.5
 """The share of the height and width at which `fast` works. It takes about twice DIS-medium's time."""
-_REVIEWED = 2
-"""The search reviews the flow before each of this many finest levels."""
+_TRAINING_REVIEWS = 2
 
 
 class ScoutOptions(Section):
@@ -31,6 +30,12 @@ class ScoutOptions(Section):
     search_width: int = Field(64, ge=2, description="Channels of the search's encoder")
     updates: Updates = Field((1, 3, 2, 2), description="Updates per level when predicting, finest first")
     training_updates: Updates = Field((1, 2, 2, 0), description="The same when training")
+    reviews: Annotated[int, ADJUSTABLE] = Field(
+        _TRAINING_REVIEWS,
+        ge=0,
+        le=LEVELS,
+        description="When predicting, the search runs before this many finest levels",
+    )
     epipolar: Annotated[bool, ADJUSTABLE] = Field(
         False, description="Match along rows only, for rectified stereo pairs"
     )
@@ -63,7 +68,8 @@ class Scout(FlowNetwork):
 
     def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         frame1, frame2 = inputs["frame1"], inputs["frame2"]
-        flow, error = tf.split(self._run(frame1, frame2, self.options.updates).beliefs[-1], [2, 1], -1)
+        found = self._run(frame1, frame2, self.options.updates, self.options.reviews)
+        flow, error = tf.split(found.beliefs[-1], [2, 1], -1)
         # Any motion explains two equal frames that are flat or repeat. None is the only fair answer.
         change = tf.reduce_max(tf.abs(to_float32(frame1) - to_float32(frame2)), [1, 2, 3], keepdims=True)
         return {"flow": flow * tf.minimum(change, 1), "confidence": confidence(error)}
@@ -83,7 +89,9 @@ class Scout(FlowNetwork):
         terms = supervision.terms(found.beliefs, found.verdicts, truth)
         return [belief[..., :2] for belief in found.beliefs], terms
 
-    def _run(self, frame1: Tensor, frame2: Tensor, updates: tuple[int, ...]) -> _Pass:
+    def _run(
+        self, frame1: Tensor, frame2: Tensor, updates: tuple[int, ...], reviews: int = _TRAINING_REVIEWS
+    ) -> _Pass:
         pyramid = build_pyramid(frame1, frame2)
         survey = self.search.survey(pyramid.search)
         freedom = np.array([1, not self.options.epipolar, 1], np.float32)
@@ -94,7 +102,7 @@ class Scout(FlowNetwork):
             if not updates[level]:
                 continue
             belief = tf.stop_gradient(resize_flow(belief, *size_of(frames)))
-            if level < _REVIEWED:
+            if level < reviews:
                 belief, verdict = self.search.review(
                     belief, survey, verdicts[-1] if verdicts else None, self.options.epipolar
                 )
