@@ -60,6 +60,8 @@ stages:
       - src/vection/formats/text.py
       - src/vection/formats/timestamps.py
       - src/vection/formats/video.py
+      - src/vection/inference/__init__.py
+      - src/vection/inference/warping.py
       - src/vection/params/__init__.py
       - src/vection/params/loading.py
       - src/vection/params/own_code.py

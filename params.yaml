@@ -1,14 +1,14 @@
-# The default: a small flow network on generated scenes, in about ten CPU minutes.
+# The default: the ready weights' network, from scratch on generated scenes, in about five CPU minutes.
 task: flow              # flow | sceneflow | driving
-baseLR: 4.0e-3
-batchSize: 4            # global, over all devices
-iterations: 1800        # 0 trains nothing: it scores and exports initFrom as it is
+baseLR: 6.0e-3
+batchSize: 2            # global, over all devices
+iterations: 1400        # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: null          # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
 printFreq: 100
-valFreq: 600
-visFreq: 600
+valFreq: 700
+visFreq: 700
 snapFreq: 200
 
 data:
@@ -18,11 +18,11 @@ data:
   syntheticShare: 0     # generated scenes to mix into a real dataset's batches
   synthetic:
     scenes: 6400
-    size: [96, 128]     # height, width
-    maxSpeed: 24        # pixels
+    size: [128, 192]    # height, width
+    maxSpeed: 56        # pixels
 
 augment:
-  crop: [96, 128]       # height, width; smaller samples are padded with invalid pixels
+  crop: [128, 192]      # height, width; smaller samples are padded with invalid pixels
   flip: [0.5, 0.15]     # chance of left-right, top-bottom
   zoom: [1, 1]
   rotate: 0             # degrees
@@ -33,7 +33,11 @@ augment:
   noise: 0
 
 model:
-  name: compact         # compact | scout | pwcnet | flownets | raft
+  name: scout           # scout | compact | pwcnet | flownets | raft
+  scout:
+    width: 48
+    searchWidth: 64
+    reviews: 4          # levels that the search checks when predicting
   compact:
     width: 48
     repeats: 3          # updates per pyramid level when predicting
@@ -42,7 +46,7 @@ loss:
   name: sequence        # sequence | multiscale | finetune; without labels: unsupervised | adapt
 
 optimizer:
-  name: muon            # muon | adamw | adam
+  name: soap            # soap | muon | adamw | adam
   weightDecay: 0.01
   clip: 1.0
 

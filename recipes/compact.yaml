@@ -1,4 +1,4 @@
-# The default: a small flow network on generated scenes, in about ten CPU minutes.
+# The compact network alone, which is the core of Scout, on generated scenes in a few CPU minutes.
 task: flow              # flow | sceneflow | driving
 baseLR: 4.0e-3
 batchSize: 4            # global, over all devices

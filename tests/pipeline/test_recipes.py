@@ -127,7 +127,7 @@ def test_recipe(recipe, capsys):
     run_recipe(recipe, capsys)
 
 
-def test_the_compact_ready_weights_recipe_is_the_default_but_longer():
+def test_the_compact_ready_weights_recipe_is_compact_but_longer():
     long, default = params("compact-long"), params("compact")
     assert (long.model, long.loss, long.optimizer) == (default.model, default.loss, default.optimizer)
 

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vection.flow.baselines import dis, grey
+from vection.flow.baselines import dis
 from vection.flow.colour import speed
 from vection.flow.data import FRAMES, load
 from vection.flow.metrics import sample_at
@@ -12,7 +12,7 @@ from vection.tasks import Row
 
 BACKDROPS = 32
 _LEAST_SPEED = 2  # Pixels. Scenes that hardly move teach nothing.
-_NORMAL_SPREAD = 1.2533  # A normal distribution's, over its mean size.
+_NORMAL_MEDIAN = 0.6745  # Of a unit normal's size.
 
 
 def remix(rows: list[Row], data: DataParams) -> list[Row]:
@@ -32,30 +32,39 @@ def remix(rows: list[Row], data: DataParams) -> list[Row]:
 
 
 def _measure(row: Row) -> Row:
-    """A pair's `speed` in pixels, and its noise in grey levels: what is left once it is aligned.
+    """A pair's `speed` in pixels, and the noise of its brightness and of its colours, in grey levels.
 
     They are taken at half size, because compression smears noise over neighbouring pixels.
     """
     sample = load(row, labels=False)
     half = [max(1, side // 2) for side in sample["frame1"].shape[1::-1]]
-    pair = {name: cv2.resize(sample[name], half, interpolation=cv2.INTER_AREA) for name in FRAMES}
-    flow = dis(pair)["flow"]
+    first, second = (
+        cv2.resize(sample[name].astype(np.float32), half, interpolation=cv2.INTER_AREA) for name in FRAMES
+    )
+    flow = dis({"frame1": first.astype(np.uint8), "frame2": second.astype(np.uint8)})["flow"]
     # Whole pixels, since interpolating would smooth the noise away.
-    left_over = sample_at(pair["frame2"], flow.round()) - pair["frame1"]
-    left_over = left_over[_flattest(pair["frame1"], np.isfinite(left_over[..., 0]))]
-    shared = left_over.mean(-1, keepdims=True)
+    aligned = sample_at(second, flow.round())
+    flat = _flattest(first, np.isfinite(aligned[..., 0]))
+    # Misalignment adds to the change over time, and texture to that between neighbours.
+    noise, colour = np.minimum(
+        *(_spreads((other - first)[flat]) for other in (aligned, np.roll(first, 1, 1)))
+    )
     fast = max(2 * float(np.percentile(speed(flow), 90)), _LEAST_SPEED)
-    return {"speed": round(fast, 2), "noise": _spread(shared), "colourNoise": _spread(left_over - shared)}
+    return {"speed": round(fast, 2), "noise": round(noise, 2), "colourNoise": round(colour, 2)}
 
 
 def _flattest(frame: np.ndarray, seen: np.ndarray) -> np.ndarray:
     """The quarter of the `seen` pixels in which a misalignment changes least. A clipped sky has no noise."""
-    smooth = cv2.GaussianBlur(grey(frame).astype(np.float32), (0, 0), 1)
+    smooth = cv2.GaussianBlur(frame.mean(-1), (0, 0), 1)
     slope = cv2.blur(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((3, 3))), (9, 9))
     usable = seen & (smooth > 2) & (smooth < 250)
     return usable & (slope <= np.percentile(slope[usable], 25)) if usable.any() else usable
 
 
-def _spread(differences: np.ndarray) -> float:
-    """Of one frame's noise at full size, from differences between two frames at half size."""
-    return round(float(np.abs(differences).mean()) * _NORMAL_SPREAD * 2**0.5, 2) if differences.size else 0
+def _spreads(differences: np.ndarray) -> list[float]:
+    """Of one frame's noise at full size, in brightness and colour, from [n, 3] differences at half size."""
+    shared = differences.mean(-1, keepdims=True)
+    return [
+        float(np.median(np.abs(part))) / _NORMAL_MEDIAN * 2**0.5 if part.size else 0.0
+        for part in (shared, differences - shared)
+    ]

@@ -83,7 +83,7 @@ def project_files(name: str, requirements: str, python: str) -> dict[str, bytes]
         "README.md": README.format(name=name, requirements=requirements, python=python),
         "src/README.md": SOURCE_README,
     }
-    files["params.yaml"] = files["recipes/compact.yaml"]
+    files["params.yaml"] = files["recipes/scout.yaml"]
     return files | {path: text.encode(errors="replace") for path, text in written.items()}
 
 

@@ -1,10 +1,9 @@
 """Scene-flow labels from a flow teacher, and how far any teacher's are to be trusted."""
 
-import cv2
 import numpy as np
 
-from vection.flow.data.layers import pixels
 from vection.flow.teaching import weigh
+from vection.inference.warping import warp
 from vection.sceneflow.data import is_still
 from vection.sceneflow.geometry import correspondences
 from vection.tasks import Arrays, Predict
@@ -25,8 +24,7 @@ def from_flow(predict_flow: Predict) -> Predict:
         if is_still(sample):
             return {"disparity1": first, "disparity2": first, "flow": np.zeros((*first.shape, 2), np.float32)}
         flow, later = match("left1", "left2"), np.maximum(-match("left2", "right2")[..., 0], 0)
-        x, y = cv2.split(flow + pixels(*first.shape))
-        second = cv2.remap(later, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        second = warp(later, flow)
         return {"disparity1": first, "disparity2": second, "flow": flow}
 
     return predict
