@@ -73,7 +73,7 @@ EXPERIMENTS = {
     "night": Experiment("adapt", "night"),
     "particles": Experiment("adapt", "particles"),
     "finetune": Experiment("finetune", "particles"),
-    "stereo": Experiment("distil-stereo", "kitti_raw", {"data.labelling.pairs": 12}),
+    "stereo": Experiment("distil-stereo", "kitti_raw"),
     "scratch": Experiment("footage-only", "kitti_raw"),
 }
 

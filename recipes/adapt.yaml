@@ -1,14 +1,14 @@
 # The ready weights, adapted to your unlabelled footage at data.path, with no outside model.
 task: flow              # flow | sceneflow | driving
-baseLR: 5.0e-4
+baseLR: 6.0e-4
 batchSize: 2            # global, over all devices
-iterations: 200         # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 300         # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: pretrained    # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
 printFreq: 50
-valFreq: 100
-visFreq: 200
+valFreq: 150
+visFreq: 300
 snapFreq: 50
 
 data:
@@ -20,7 +20,7 @@ data:
     pairs: 30           # spread evenly over the footage
     leaps: 0
     maxSide: null       # a smaller size for the teacher, to label faster
-  remixShare: 0.4       # generated scenes that are cut from your frames, with their noise
+  remixShare: 0.5       # generated scenes that are cut from your frames, with their noise
   syntheticShare: 0.2   # generated scenes, with their truth, against forgetting
   synthetic:
     style: rich
@@ -36,7 +36,7 @@ data:
 augment:
   crop: [128, 320]
   flip: [0.5, 0]
-  zoom: [0.4, 1]        # a small zoom shows most of a frame, and so motion out of it
+  zoom: [0.5, 1]        # a small zoom shows most of a frame, and so motion out of it
   fit: true             # but never so small that the crop leaves the frame
   brightness: 0.03
   contrast: 0.2
@@ -50,7 +50,7 @@ loss:
   name: sequence
 
 optimizer:
-  name: muon            # muon | adamw | adam
+  name: soap            # soap | muon | adamw | adam
   weightDecay: 0.01
   clip: 1.0
   blend: 0.2            # share of the starting weights to average in at the end, against forgetting

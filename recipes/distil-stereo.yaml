@@ -1,15 +1,15 @@
 # The ready network as a scene-flow model, taught on your unlabelled stereo footage at data.path.
 task: sceneflow         # flow | sceneflow | driving
-baseLR: 8.0e-4
+baseLR: 1.0e-3
 batchSize: 1            # global, over all devices
-iterations: 150         # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 600         # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: pretrained    # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
 printFreq: 50
-valFreq: 75
-visFreq: 150
-snapFreq: 50
+valFreq: 300
+visFreq: 600
+snapFreq: 100
 
 data:
   format: auto
@@ -20,7 +20,7 @@ data:
     pairs: 20           # spread evenly over the footage
     leaps: 0
     maxSide: null       # a smaller size for the teacher, to label faster
-  syntheticShare: 0.2   # generated scenes, with their truth, against forgetting
+  syntheticShare: 0.15  # generated scenes, with their truth, against forgetting
   synthetic:
     scenes: 2000
     size: [128, 320]    # height, width
@@ -30,8 +30,9 @@ data:
 augment:
   crop: [128, 320]
   flip: [0, 0]
-  zoom: [0.5, 1]
+  zoom: [0.7, 1]
   fit: true             # never zoom out so far that the crop leaves the frame
+  swell: 2              # pixels by which near things grow in the labels, since the network wears them away
   brightness: 0.03
   contrast: 0.2
   gamma: 0.3
@@ -44,10 +45,10 @@ loss:
   name: sequence
 
 optimizer:
-  name: muon            # muon | adamw | adam
+  name: soap            # soap | muon | adamw | adam
   weightDecay: 0.01
   clip: 1.0
-  blend: 0.2            # share of the starting weights to average in at the end, against forgetting
+  blend: 0.35           # share of the starting weights to average in at the end, against forgetting
 
 schedule:
   name: cosine          # cosine | step | constant

@@ -1,15 +1,15 @@
 # The ready weights, taught by a bigger model on your unlabelled footage at data.path.
 task: flow              # flow | sceneflow | driving
-baseLR: 8.0e-4
+baseLR: 1.0e-3
 batchSize: 2            # global, over all devices
-iterations: 200         # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 600         # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: pretrained    # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
 printFreq: 50
-valFreq: 100
-visFreq: 200
-snapFreq: 50
+valFreq: 300
+visFreq: 600
+snapFreq: 100
 
 data:
   format: auto
@@ -24,7 +24,7 @@ data:
   synthetic:
     style: rich
     scenes: 2000
-    size: [128, 320]    # height, width
+    size: [160, 384]    # height, width
     maxSpeed: 56        # pixels
   footage:
     step: 1             # pair each frame with the one this many later
@@ -33,9 +33,9 @@ data:
     mask: null          # ignore a bonnet: [[0.85, 0, 1, 1]] is top, left, bottom, right
 
 augment:
-  crop: [128, 320]
+  crop: [160, 384]
   flip: [0.5, 0]
-  zoom: [0.35, 1]       # a small zoom shows most of a frame, and so motion out of it
+  zoom: [0.43, 0.8]     # a small zoom shows most of a frame, and so motion out of it
   fit: true             # but never so small that the crop leaves the frame
   brightness: 0.03
   contrast: 0.2
@@ -52,7 +52,7 @@ optimizer:
   name: muon            # muon | adamw | adam
   weightDecay: 0.01
   clip: 1.0
-  blend: 0.5            # share of the starting weights to average in at the end, against forgetting
+  blend: 0.3            # share of the starting weights to average in at the end, against forgetting
 
 schedule:
   name: cosine          # cosine | step | constant

@@ -57,6 +57,7 @@ runtime:
   devices: auto         # auto | cpu | gpu | gpu:N | gpus | cluster
   precision: auto       # auto | float32 | bfloat16 | float16
   keepSnapshots: 3      # the latest ones, beside the first and the best; or "all"
+  validationSamples: 24
 
 evaluate:
   format: auto

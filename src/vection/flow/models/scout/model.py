@@ -20,8 +20,8 @@ from vection.ops.resizing import average_pool, resize, resize_flow, size_of, to_
 from vection.params.section import ADJUSTABLE, Section
 
 Updates = Annotated[tuple[NonNegativeInt, ...], Field(min_length=LEVELS, max_length=LEVELS), ADJUSTABLE]
-FAST_SCALE = 0.5
-"""The share of the height and width at which `fast` works. It takes about twice DIS-medium's time."""
+FAST_SCALE = 0.495
+"""The share of the height and width at which `fast` works. docs/benchmarks.md says how it was chosen."""
 _TRAINING_REVIEWS = 2
 
 
