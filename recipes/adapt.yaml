@@ -1,31 +1,31 @@
 # The ready weights, adapted to your unlabelled footage at data.path, with no outside model.
 task: flow              # flow | sceneflow | driving
-baseLR: 6.0e-4
+baseLR: 8.0e-3
 batchSize: 2            # global, over all devices
-iterations: 300         # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 1000        # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: pretrained    # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
-printFreq: 50
-valFreq: 150
-visFreq: 300
-snapFreq: 50
+printFreq: 100
+valFreq: 500
+visFreq: 1000
+snapFreq: 200
 
 data:
   format: auto
   path: data/raw        # a video, or folders of videos or of frames
   validationShare: 0.1
-  teacher: pretrained   # what it finds in whole frames teaches it on small, cropped and relit ones
+  teacher: pretrained   # labels your pairs, which then hold it to what it found in them
   labelling:
     pairs: 30           # spread evenly over the footage
     leaps: 0
     maxSide: null       # a smaller size for the teacher, to label faster
-  remixShare: 0.5       # generated scenes that are cut from your frames, with their noise
-  syntheticShare: 0.2   # generated scenes, with their truth, against forgetting
+  remixShare: 0.9       # generated scenes that are cut from your frames, with their noise
+  syntheticShare: 0.05  # generated scenes, with their truth, against forgetting
   synthetic:
     style: rich
     scenes: 2000
-    size: [128, 320]    # height, width
+    size: [128, 192]    # height, width
     maxSpeed: 56        # pixels
   footage:
     step: 1             # pair each frame with the one this many later
@@ -34,10 +34,9 @@ data:
     mask: null          # ignore a bonnet: [[0.85, 0, 1, 1]] is top, left, bottom, right
 
 augment:
-  crop: [128, 320]
+  crop: [128, 192]
   flip: [0.5, 0]
-  zoom: [0.5, 1]        # a small zoom shows most of a frame, and so motion out of it
-  fit: true             # but never so small that the crop leaves the frame
+  zoom: [1, 1]
   brightness: 0.03
   contrast: 0.2
   gamma: 0.3
@@ -53,7 +52,7 @@ optimizer:
   name: soap            # soap | muon | adamw | adam
   weightDecay: 0.01
   clip: 1.0
-  blend: 0.2            # share of the starting weights to average in at the end, against forgetting
+  only: [refiner]       # leaves the matching alone, which has little to gain from ordinary footage and much to lose
 
 schedule:
   name: cosine          # cosine | step | constant

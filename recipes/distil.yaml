@@ -1,14 +1,14 @@
 # The ready weights, taught by a bigger model on your unlabelled footage at data.path.
 task: flow              # flow | sceneflow | driving
-baseLR: 1.0e-3
+baseLR: 8.0e-4
 batchSize: 2            # global, over all devices
-iterations: 600         # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 800         # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: pretrained    # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
 printFreq: 50
-valFreq: 300
-visFreq: 600
+valFreq: 400
+visFreq: 800
 snapFreq: 100
 
 data:
@@ -35,7 +35,7 @@ data:
 augment:
   crop: [160, 384]
   flip: [0.5, 0]
-  zoom: [0.43, 0.8]     # a small zoom shows most of a frame, and so motion out of it
+  zoom: [0.45, 1.1]     # a small zoom shows most of a frame, and so motion out of it
   fit: true             # but never so small that the crop leaves the frame
   brightness: 0.03
   contrast: 0.2

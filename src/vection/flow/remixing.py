@@ -46,9 +46,7 @@ def _measure(row: Row) -> Row:
     aligned = sample_at(second, flow.round())
     flat = _flattest(first, np.isfinite(aligned[..., 0]))
     # Misalignment adds to the change over time, and texture to that between neighbours.
-    noise, colour = np.minimum(
-        *(_spreads((other - first)[flat]) for other in (aligned, np.roll(first, 1, 1)))
-    )
+    noise, colour = np.min([_spreads((x - first)[flat]) for x in (aligned, np.roll(first, 1, 1))], 0)
     fast = max(2 * float(np.percentile(speed(flow), 90)), _LEAST_SPEED)
     return {"speed": round(fast, 2), "noise": round(noise, 2), "colourNoise": round(colour, 2)}
 

@@ -140,6 +140,9 @@ class Optimizer(Section):
     )
     weight_decay: NonNegativeFloat = Field(0.01, description="Decoupled weight decay; `adam` has none")
     clip: PositiveFloat | None = Field(None, description="Greatest norm of the whole gradient")
+    only: list[str] = Field(
+        [], description="Train just these layers of the model, such as `[refiner]`; by default, all"
+    )
     blend: float = Field(
         0,
         ge=0,

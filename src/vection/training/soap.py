@@ -73,8 +73,8 @@ class Soap(keras.optimizers.Optimizer):
 
 
 def _sides(variable: keras.Variable) -> list[int]:
-    *taps, inputs, outputs = 1, 1, *variable.shape
-    return [math.prod(taps), inputs, outputs]
+    shape: list[int] = [1, 1, *variable.shape]
+    return [math.prod(shape[:-2]), *shape[-2:]]
 
 
 def _axes(variable: keras.Variable) -> list[int]:

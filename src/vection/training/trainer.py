@@ -19,7 +19,7 @@ from vection.training.models import build_model
 from vection.training.objective import Objective
 from vection.training.optimizer import build_optimizer, learning_rate
 from vection.training.task import learning_of
-from vection.training.weights import assign, load_weights
+from vection.training.weights import assign, freeze_all_but, load_weights
 
 
 class Trainer:
@@ -31,6 +31,7 @@ class Trainer:
         self.replica_batch_size = params.batch_size // devices.strategy.num_replicas_in_sync
         with devices.strategy.scope():
             self.model = build_model(params, devices.precision)
+            freeze_all_but(self.model, params.optimizer.only)
             self.optimizer = build_optimizer(params, devices.precision)
             self.optimizer.build(self.model.trainable_weights)
         weights = {id(weight) for weight in self.model.weights}

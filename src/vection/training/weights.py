@@ -45,6 +45,17 @@ def load_weights(model: Network, checkpoint: Checkpoint, path: Path) -> None:
         variable.assign(stored[name])
 
 
+def freeze_all_but(model: Network, layers: list[str]) -> None:
+    """`layers` are the first parts of weights' names, such as `block.head`. Without any, all are trained."""
+    weights = model.named_weights()
+    chosen = {layer: [name for name in weights if f"{name}.".startswith(f"{layer}.")] for layer in layers}
+    if unknown := [layer for layer, names in chosen.items() if not names]:
+        known = ", ".join(dict.fromkeys(name.partition(".")[0] for name in weights))
+        raise VectionError(f'params.yaml: optimizer.only names "{unknown[0]}", but the model has: {known}')
+    for name in weights.keys() - {name for names in chosen.values() for name in names} if layers else ():
+        weights[name].trainable = False
+
+
 def _other_names(names: list[str], checkpoint: Checkpoint) -> str:
     options = f"and the options {json.dumps(checkpoint.options)}, " if checkpoint.options else ""
     if checkpoint.version == 1:
