@@ -1,6 +1,6 @@
 # The ready network as a scene-flow model, taught on your unlabelled stereo footage at data.path.
 task: sceneflow         # flow | sceneflow | driving
-baseLR: 1.0e-3
+baseLR: 1.5e-3
 batchSize: 1            # global, over all devices
 iterations: 600         # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
@@ -48,7 +48,7 @@ optimizer:
   name: soap            # soap | muon | adamw | adam
   weightDecay: 0.01
   clip: 1.0
-  blend: 0.35           # share of the starting weights to average in at the end, against forgetting
+  blend: 0.25           # share of the starting weights to average in at the end, against forgetting
 
 schedule:
   name: cosine          # cosine | step | constant

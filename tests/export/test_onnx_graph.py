@@ -26,3 +26,17 @@ def test_a_graph_is_standard_holds_shared_weights_once_and_has_no_slow_scalars()
     x = np.random.default_rng(1).normal(0, 0.1, (2, 5, 7, 8)).astype(np.float32)
     [y] = onnxruntime.InferenceSession(model.SerializeToString()).run(["y"], {"x": x})
     np.testing.assert_allclose(y, network(x)["y"], atol=1e-3)
+
+
+def test_loops_keep_their_own_constants():
+    @tf.function(input_signature=[tf.TensorSpec([None], name="x")])
+    def network(x):
+        def grow(y):
+            return tf.while_loop(lambda z: tf.reduce_sum(z) < 20, lambda z: [2 * z + 1], [y])[0]
+
+        [y] = tf.while_loop(lambda y: tf.reduce_sum(y) < 100, lambda y: [2 * grow(y) + 1], [2 * x + 1])
+        return {"y": y}
+
+    session = onnxruntime.InferenceSession(convert(network).SerializeToString())
+    # 1 becomes 3; the inner loop makes that 31, and the outer one 63 and then 127.
+    assert session.run(["y"], {"x": np.float32([1])})[0] == 127

@@ -104,6 +104,15 @@ def test_blending_ends_between_the_starting_and_the_trained_weights_also_after_a
         train({"optimizer.blend": 0.25})
 
 
+def test_only_the_named_layers_are_trained():
+    start, trained = (train({"iterations": steps, "optimizer.only": ["encoder.1"]}) for steps in (0, 2))
+    changed = {name for name, values in start.weights.items() if (values != trained.weights[name]).any()}
+    assert changed
+    assert changed == {name for name in start.weights if name.startswith("encoder.1.")}
+    with pytest.raises(SystemExit, match=r'only names "encode", but the model has: .*encoder'):
+        train({"optimizer.only": ["encode"]})
+
+
 def test_divergence_is_one_error_and_spares_the_last_good_snapshot():
     with pytest.raises(SystemExit, match=r"error: .* not finite at step"):
         train(own() | {"baseLR": 1e30, "snapFreq": 1, "optimizer.clip": None})

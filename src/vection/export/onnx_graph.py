@@ -1,5 +1,7 @@
 """From a TensorFlow function to an ONNX graph that loads and runs quickly."""
 
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,6 +14,7 @@ from tf2onnx.optimizer import _get_optimizers
 from tf2onnx.optimizer.optimizer_base import GraphOptimizerBase
 
 OPSET = 18
+Names = dict[str, str]
 _BROADCASTING = ("Add", "Sub", "Mul", "Div", "Pow", "Min", "Max")
 
 
@@ -43,8 +46,8 @@ def convert(function: Any) -> onnx.ModelProto:
     """`function` is a `tf.function` with an input signature."""
     model, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=OPSET)
     model = _simplified(model)
-    ports = [port.name for port in (*model.graph.input, *model.graph.output)]
-    _shrink(model.graph, {name: name for name in ("", *ports)})
+    ports = {port.name: port.name for port in (*model.graph.input, *model.graph.output)}
+    _shrink(model.graph, {}, ports | {"": ""}, (f"_{number:x}" for number in count()))
     return model
 
 
@@ -63,28 +66,35 @@ def _simplified(model: onnx.ModelProto) -> onnx.ModelProto:
     return simplified
 
 
-def _shrink(graph: onnx.GraphProto, names: dict[str, str]) -> None:
-    """Store a shared layer's weights once, and shorten the inner names, which can be most of the file."""
+def _shrink(graph: onnx.GraphProto, outer: Names, fixed: Names, unused: Iterator[str]) -> None:
+    """Store a shared layer's weights once, and shorten the inner names, which can be most of the file.
 
-    def short(name: str) -> str:
-        return names.setdefault(name, f"_{len(names):x}")
+    Args:
+        outer: the new names of what a loop's body can see around it.
+        fixed: the names to keep.
+    """
+    names, results = outer | fixed, {port.name for port in graph.output}
 
-    owners: dict[bytes, str] = {}
-    for constant in list(graph.initializer):
-        name, constant.name = constant.name, ""
-        owner = owners.setdefault(constant.SerializeToString(), name)
-        if owner == name or name in names:
-            constant.name = short(name)
-        else:
-            names[name] = short(owner)
-    kept = [constant for constant in graph.initializer if constant.name]
+    def define(name: str) -> str:
+        names[name] = fixed[name] if name in fixed else next(unused)
+        return names[name]
+
+    for port in graph.input:
+        port.name = define(port.name)
+    kept: dict[bytes, onnx.TensorProto] = {}
+    for constant in graph.initializer:
+        name = constant.name
+        constant.name = name if name in results else ""  # A result needs a value of its own.
+        first = kept.setdefault(constant.SerializeToString(), constant)
+        first.name = names[name] = define(name) if first is constant else first.name
     del graph.initializer[:], graph.value_info[:]
-    graph.initializer.extend(kept)
+    graph.initializer.extend(kept.values())
 
-    for port in (*graph.input, *graph.output):
-        port.name = short(port.name)
     for node in graph.node:
-        node.name, node.input[:], node.output[:] = "", map(short, node.input), map(short, node.output)
+        node.name, node.input[:] = "", [names[name] for name in node.input]
         for attribute in node.attribute:
             if attribute.HasField("g"):
-                _shrink(attribute.g, names)
+                _shrink(attribute.g, names, {"": ""}, unused)
+        node.output[:] = map(define, node.output)
+    for port in graph.output:
+        port.name = names[port.name]
