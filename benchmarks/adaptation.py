@@ -12,11 +12,10 @@ import contextlib
 import json
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -59,12 +58,10 @@ class Experiment:
     """
     Attributes:
         footage: a folder in DATA, or a kind of unusual footage.
-        changes: to the recipe, by dotted key.
     """
 
     recipe: str
     footage: str
-    changes: dict[str, Any] = field(default_factory=dict)
 
 
 EXPERIMENTS = {
@@ -113,12 +110,7 @@ class Student:
 def settings(experiment: Experiment, data: Path) -> Params:
     values = yaml.safe_load((paths.TEMPLATE / f"recipes/{experiment.recipe}.yaml").read_text())
     footage = Path("footage") if experiment.footage in KINDS else data / experiment.footage
-    for key, value in ({"data.path": str(footage)} | experiment.changes).items():
-        *sections, name = key.split(".")
-        section = values
-        for part in sections:
-            section = section.setdefault(part, {})
-        section[name] = value
+    values["data"]["path"] = str(footage)
     return Params.model_validate(values)
 
 

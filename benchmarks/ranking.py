@@ -3,26 +3,17 @@
 from functools import partial
 from itertools import combinations
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 import pandas as pd
 
-import vection
-from benchmarks.accuracy import DATASETS
-from vection.datasets.preparing import prepare
+from benchmarks.accuracy import REFERENCE, models, real_sets
 from vection.flow.baselines import dis, zero
 from vection.flow.metrics import compare, measure
-from vection.params.schema import DataParams
 from vection.tasks import Arrays, Predict
 
 FIGURES = ("epe", "mismatch", "photometric")
-
-
-def _ready(fast: bool) -> Predict:
-    model = vection.load(fast=fast)
-    return lambda sample: {"flow": model(sample["frame1"], sample["frame2"])}
 
 
 def _corrupted(predict: Predict, share: float) -> Predict:
@@ -39,21 +30,15 @@ def _corrupted(predict: Predict, share: float) -> Predict:
 
 def beside_truth(data: Path) -> pd.DataFrame:
     """Each method's means on the real pairs; and how often a figure ranks two of them as `epe` does."""
-    chosen = {
-        "Ready weights": _ready(fast=False),
-        "Ready weights, fast": _ready(fast=True),
-        "DIS, medium": dis,
-    }
+    chosen = models([]) | {REFERENCE: dis}
     chosen |= {"DIS, fast": partial(dis, preset=cv2.DISOPTICAL_FLOW_PRESET_FAST), "Zero flow": zero}
     chosen |= {
         f"Ready weights, {share:.0%} corrupted": _corrupted(chosen["Ready weights"], share)
         for share in (0.1, 0.7)
     }
-    scores = []
-    with TemporaryDirectory() as scratch:
-        for name in DATASETS:
-            samples = prepare("flow", DataParams(format=name, path=data / name), Path(scratch), "evaluate")
-            scores += [_figures(samples.load(index), chosen) for index in range(len(samples))]
+    scores = [
+        _figures(pairs.load(n), chosen) for pairs in real_sets(data).values() for n in range(len(pairs))
+    ]
     table = pd.DataFrame(np.nanmean(scores, 0), list(chosen), FIGURES).sort_values("epe")
 
     first, second = np.array([two for pair in scores for two in combinations(pair, 2)]).swapaxes(0, 1)
