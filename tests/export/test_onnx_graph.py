@@ -15,7 +15,7 @@ def test_a_graph_is_standard_holds_shared_weights_once_and_has_no_slow_scalars()
             x = tf.tanh(tf.nn.conv2d(x, kernel, 1, "SAME"))
         return {"y": tf.reduce_max(x, -1, keepdims=True) * 3}
 
-    model = convert(network)
+    model = convert(network.get_concrete_function())
     onnx.checker.check_model(model, full_check=True)
     assert {node.domain for node in model.graph.node} == {""}
     shapes = {constant.name: list(constant.dims) for constant in model.graph.initializer}
@@ -37,6 +37,13 @@ def test_loops_keep_their_own_constants():
         [y] = tf.while_loop(lambda y: tf.reduce_sum(y) < 100, lambda y: [2 * grow(y) + 1], [2 * x + 1])
         return {"y": y}
 
-    session = onnxruntime.InferenceSession(convert(network).SerializeToString())
+    session = onnxruntime.InferenceSession(convert(network.get_concrete_function()).SerializeToString())
     # 1 becomes 3; the inner loop makes that 31, and the outer one 63 and then 127.
     assert session.run(["y"], {"x": np.float32([1])})[0] == 127
+
+
+def test_a_variable_that_keras_does_not_know_is_frozen():
+    gain = tf.Variable(3.0)
+    network = tf.function(lambda x: {"y": gain * x}).get_concrete_function(tf.TensorSpec([None], name="x"))
+    session = onnxruntime.InferenceSession(convert(network).SerializeToString())
+    assert session.run(["y"], {"x": np.float32([2])})[0] == 6

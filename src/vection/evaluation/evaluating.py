@@ -22,7 +22,7 @@ from vection.runs.outcome import Verdict
 from vection.scoring import checked, scalars
 from vection.tasks import Figures, Predict
 from vection.training.devices import use_for_inference
-from vection.training.models import build_model, load_trained, predictor
+from vection.training.models import build_model, frozen_predictor, load_trained
 from vection.training.weights import load_weights
 
 CHECK_SAMPLES = 4
@@ -34,14 +34,14 @@ def evaluate(params: Params, train: Manifest, validation: Manifest, folder: Path
     use_for_inference(params.runtime)
     task, saved = params.task, snapshots(paths.CHECKPOINTS)
     train, validation = train.to_score(params.init_from), validation.to_score(params.init_from)
-    predict_batch = checked(predictor(task, load_trained(params)))
+    predict_batch = checked(frozen_predictor(task, load_trained(params)))
     predict = tasks.one_at_a_time(task, predict_batch)
     last = read_checkpoint(saved[max(saved)])
     baselines = evaluation_of(task).baselines(train)
     if (params.init_from or params.resume_from) and len(saved) > 1:
         initial = build_model(params)
         load_weights(initial, read_checkpoint(saved[min(saved)]), saved[min(saved)])
-        baselines["initial"] = tasks.one_at_a_time(task, predictor(task, initial))
+        baselines["initial"] = tasks.one_at_a_time(task, frozen_predictor(task, initial))
 
     with TemporaryDirectory() as scratch:
         samples, left_out = select(params, train, validation, last.seen, Path(scratch))

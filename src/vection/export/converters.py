@@ -9,34 +9,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import keras
 import onnx
 import tensorflow as tf
 
 from vection import tasks
 from vection.export.onnx_graph import convert
 from vection.inference.metadata import METADATA_KEY
-from vection.training.models import input_specs
+from vection.training.models import ConcreteFunction, ConstantWeights, input_specs
 from vection.training.network import Network
 from vection.training.startup import silenced
 
 Size = tuple[int, int] | None
 """A fixed (height, width) with a batch of one; or None for any size and batch."""
-
-
-class _ConstantWeights(keras.StatelessScope):
-    """Traces each weight as a constant, in the place where it is used.
-
-    ONNX Runtime and oneDNN prepare the faster form of a convolution only for weights that they can
-    see are constant, and a frozen variable would still enter a loop as an argument.
-    """
-
-    def __init__(self, model: Network) -> None:
-        super().__init__()
-        self._values = {id(variable): variable.numpy() for variable in model.weights}
-
-    def get_current_value(self, variable: keras.Variable) -> tf.Tensor:
-        return tf.constant(self._values[id(variable)])
 
 
 @contextmanager
@@ -49,25 +33,24 @@ def _without_collecting() -> Iterator[None]:
         gc.enable()
 
 
-def _function(task: str, model: Network, size: Size) -> Any:
+def _traced(task: str, model: Network, size: Size) -> ConcreteFunction:
     specs = input_specs(task, 1, size) if size else input_specs(task)
 
     def serve(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
         return model(dict(zip(specs, inputs, strict=True)), training=False)
 
-    return tf.function(serve, list(specs.values()), autograph=False)
+    with ConstantWeights(model):
+        return tf.function(serve, list(specs.values()), autograph=False).get_concrete_function()
 
 
 def write_saved_model(path: Path, task: str, model: Network, size: Size) -> None:
-    with _ConstantWeights(model):
-        function = _function(task, model, size).get_concrete_function()
-    tf.saved_model.save(tf.Module(), str(path), function)
+    tf.saved_model.save(tf.Module(), str(path), _traced(task, model, size))
 
 
 def write_onnx(path: Path, task: str, model: Network, size: Size, card: dict[str, Any]) -> None:
-    function, signature = _function(task, model, size), tasks.signature(task)
-    with silenced(), _ConstantWeights(model), _without_collecting():
-        proto = convert(function)
+    with silenced(), _without_collecting():
+        proto = convert(_traced(task, model, size))
+    signature = tasks.signature(task)
     ports = {**signature.INPUTS, **tasks.outputs(task, [output.name for output in proto.graph.output])}
     # TensorFlow sorts outputs by name, but programs that count them expect the required ones first.
     proto.graph.output.sort(key=lambda output: output.name not in signature.OUTPUTS)

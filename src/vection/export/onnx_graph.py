@@ -4,18 +4,25 @@ from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import onnx
 import onnxruntime
-import tf2onnx
+import tensorflow as tf
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+from tensorflow.python.grappler.tf_optimizer import OptimizeGraph
+from tf2onnx.convert import tensor_names_from_structed
 from tf2onnx.graph import Graph
-from tf2onnx.optimizer import _get_optimizers
+from tf2onnx.optimizer import optimize_graph
 from tf2onnx.optimizer.optimizer_base import GraphOptimizerBase
+from tf2onnx.tfonnx import process_tf_graph
+
+from vection.training.models import ConcreteFunction
 
 OPSET = 18
 Names = dict[str, str]
 _BROADCASTING = ("Add", "Sub", "Mul", "Div", "Pow", "Min", "Max")
+_MERGE = "common_subgraph_elimination"
+_GRAPPLER_PASSES = ("function", "dependency", _MERGE, "constfold", _MERGE, "dependency")
 
 
 class _RankedScalars(GraphOptimizerBase):
@@ -37,18 +44,43 @@ class _RankedScalars(GraphOptimizerBase):
         return graph
 
 
-# The converter's own passes take two thirds of its time. ONNX Runtime does their work in a second.
-_get_optimizers().clear()
-_get_optimizers()["rank_scalars"] = _RankedScalars
-
-
-def convert(function: Any) -> onnx.ModelProto:
-    """`function` is a `tf.function` with an input signature."""
-    model, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=OPSET)
-    model = _simplified(model)
+def convert(function: ConcreteFunction) -> onnx.ModelProto:
+    """The steps of `tf2onnx.convert.from_function`, in a fraction of its time."""
+    inputs = [tensor.name for tensor in function.inputs[: len(function.structured_input_signature[0])]]
+    outputs = [tensor.name for tensor in function.outputs]
+    flat = _flattened(function, inputs + outputs)
+    with tf.Graph().as_default() as imported:
+        tf.import_graph_def(flat, name="")
+        graph = process_tf_graph(
+            imported,
+            continue_on_error=True,  # ONNX Runtime then names the operator that is missing.
+            opset=OPSET,
+            input_names=inputs,
+            output_names=outputs,
+            tensors_to_rename=tensor_names_from_structed(function, inputs, outputs),
+        )
+    # The converter's own passes are left out. ONNX Runtime does their work in a second.
+    graph = optimize_graph(graph, catch_errors=False, optimizers={"rank_scalars": _RankedScalars})
+    model = _simplified(graph.make_model(""))
     ports = {port.name: port.name for port in (*model.graph.input, *model.graph.output)}
     _shrink(model.graph, {}, ports | {"": ""}, (f"_{number:x}" for number in count()))
     return model
+
+
+def _flattened(function: ConcreteFunction, ports: list[str]) -> tf.compat.v1.GraphDef:
+    """With its calls inlined, and what they repeat merged, since every later step takes time by the node."""
+    if function.captured_inputs:
+        function = convert_variables_to_constants_v2(
+            function, lower_control_flow=False, aggressive_inlining=True
+        )
+    config = tf.compat.v1.ConfigProto()
+    config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"  # For it, loops are left whole.
+    options = config.graph_options.rewrite_options
+    options.optimizers[:] = _GRAPPLER_PASSES
+    options.meta_optimizer_iterations, options.min_graph_nodes = options.ONE, -1
+    whole = tf.compat.v1.MetaGraphDef(graph_def=function.graph.as_graph_def())
+    whole.collection_def["train_op"].node_list.value.extend(ports)  # Grappler keeps what is listed there.
+    return OptimizeGraph(config, whole)
 
 
 def _simplified(model: onnx.ModelProto) -> onnx.ModelProto:

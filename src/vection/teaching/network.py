@@ -13,7 +13,7 @@ from vection.scoring import checked
 from vection.tasks import Arrays, Predict
 from vection.teaching.task import teaching_of
 from vection.training.devices import inference_precision, use_for_inference
-from vection.training.models import build_model, predictor
+from vection.training.models import build_model, frozen_predictor
 from vection.training.task import learning_of
 from vection.training.weights import load_weights
 
@@ -33,7 +33,7 @@ def open_teacher(params: Params, checkpoint: Checkpoint, path: Path) -> Predict:
     use_for_inference(params.runtime)
     model = build_model(own, inference_precision(params.runtime))
     load_weights(model, checkpoint, path)
-    predict = checked(tasks.one_at_a_time(own.task, predictor(own.task, model)))
+    predict = checked(tasks.one_at_a_time(own.task, frozen_predictor(own.task, model)))
 
     def within_limit(sample: Arrays) -> Arrays:
         size = fit_within(sample[tasks.data(own.task).FRAMES[0]], params.data.labelling.max_side)

@@ -26,6 +26,21 @@ ConcreteFunction: TypeAlias = Any
 _PROBE = 64  # Any size creates the same weights.
 
 
+class ConstantWeights(keras.StatelessScope):
+    """Traces each weight as a constant, in the place where it is used.
+
+    ONNX Runtime and oneDNN prepare the faster form of a convolution only for weights that they can
+    see are constant, and a frozen variable would still enter a loop as an argument.
+    """
+
+    def __init__(self, model: Network) -> None:
+        super().__init__()
+        self._values = {id(variable): variable.numpy() for variable in model.weights}
+
+    def get_current_value(self, variable: keras.Variable) -> tf.Tensor:
+        return tf.constant(self._values[id(variable)])
+
+
 def input_specs(
     task: str, batch: int | None = None, size: tuple[int | None, int | None] = (None, None)
 ) -> dict[str, tf.TensorSpec]:
@@ -67,13 +82,19 @@ def predictor(task: str, model: Network) -> Predict:
     return graph_predictor(task, trace(task, model))
 
 
+def frozen_predictor(task: str, model: Network) -> Predict:
+    """As `predictor`, with the weights as they are now. On CPUs without AVX-512, it takes half the time."""
+    with ConstantWeights(model):
+        return predictor(task, model)
+
+
 def graph_predictor(task: str, function: ConcreteFunction) -> Predict:
     """As `predictor`, for a model that has been traced."""
     specs = input_specs(task)
 
     def predict(batch: Arrays) -> Arrays:
         count, height, width, _ = next(batch[name].shape for name in specs if batch[name].ndim == 4)
-        copies = copies_needed(count)
+        copies = copies_needed(count) if function.variables else 1
         try:
             inputs = {name: tf.constant(np.repeat(batch[name], copies, 0)) for name in specs}
             return {name: value.numpy()[::copies] for name, value in function(inputs).items()}

@@ -39,8 +39,6 @@ def start_tensorflow() -> None:
     if platform.machine() == "x86_64":
         # TensorFlow turns oneDNN on only for AVX-512, but its convolutions are faster with AVX2 too.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-    # Otherwise tf2onnx copies the whole graph before each of its passes, in case one fails.
-    os.environ.setdefault("TF2ONNX_CATCH_ERRORS", "FALSE")
     if platform.libc_ver()[0] == "glibc":
         # Each step frees and allocates the same tensors. Keeping the pages saves faulting them in.
         mallopt = ctypes.CDLL(None).mallopt
