@@ -145,6 +145,7 @@ stages:
       - src/vection/flow/models/matching.py
       - src/vection/flow/models/pwcnet.py
       - src/vection/flow/models/scout
+      - src/vection/flow/pasting.py
       - src/vection/flow/pictures.py
       - src/vection/flow/settings.py
       - src/vection/formats/__init__.py
@@ -237,6 +238,7 @@ stages:
       - src/vection/flow/models/matching.py
       - src/vection/flow/models/pwcnet.py
       - src/vection/flow/models/scout
+      - src/vection/flow/pasting.py
       - src/vection/flow/pictures.py
       - src/vection/flow/settings.py
       - src/vection/formats/__init__.py
@@ -330,6 +332,7 @@ stages:
       - src/vection/flow/models/matching.py
       - src/vection/flow/models/pwcnet.py
       - src/vection/flow/models/scout
+      - src/vection/flow/pasting.py
       - src/vection/flow/settings.py
       - src/vection/formats/__init__.py
       - src/vection/formats/arrays.py

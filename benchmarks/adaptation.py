@@ -43,7 +43,7 @@ from vection.training.devices import choose_devices
 from vection.training.input_pipeline import InputPipeline
 from vection.training.models import build_model, predictor
 from vection.training.trainer import Trainer
-from vection.training.weights import load_weights
+from vection.training.weights import start_from
 
 TRAINING_PAIRS, TEST_PAIRS = 40, 8
 """Of each kind of unusual footage."""
@@ -82,7 +82,7 @@ class Student:
         self.trainer = trainer = Trainer(params, choose_devices(params.runtime, params.batch_size))
         if params.init_from:
             origin = named_checkpoint("initFrom", params.init_from, params.model.name)
-            load_weights(trainer.model, read_checkpoint(origin), origin)
+            start_from(trainer.model, read_checkpoint(origin), origin)
         settings, options = params.model_dump(mode="json"), trainer.model.options.model_dump(mode="json")
         self.start = Checkpoint(
             0, settings, History(), trainer.weights(), trainer.state(), np.empty(0), options

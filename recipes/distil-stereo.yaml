@@ -1,14 +1,14 @@
 # The ready network as a scene-flow model, taught on your unlabelled stereo footage at data.path.
 task: sceneflow         # flow | sceneflow | driving
-baseLR: 1.5e-3
+baseLR: 3.0e-3
 batchSize: 1            # global, over all devices
-iterations: 600         # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 800         # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: pretrained    # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
 printFreq: 50
-valFreq: 300
-visFreq: 600
+valFreq: 400
+visFreq: 800
 snapFreq: 100
 
 data:
@@ -17,7 +17,7 @@ data:
   validationShare: 0.1
   teacher: pretrained   # the ready weights with semi-global matching and rigid motions; or a name in models/
   labelling:
-    pairs: 20           # spread evenly over the footage
+    pairs: 32           # spread evenly over the footage
     leaps: 0
     maxSide: null       # a smaller size for the teacher, to label faster
   syntheticShare: 0.15  # generated scenes, with their truth, against forgetting
@@ -32,14 +32,14 @@ augment:
   flip: [0, 0]
   zoom: [0.7, 1]
   fit: true             # never zoom out so far that the crop leaves the frame
-  swell: 2              # pixels by which near things grow in the labels, since the network wears them away
+  swell: 1              # pixels by which near things grow in the labels, since the network wears them away
   brightness: 0.03
   contrast: 0.2
   gamma: 0.3
   colour: 0.1
 
 model:
-  name: scout           # must be the model of initFrom
+  name: ranger          # Scout, from initFrom, and a row search that is learned here
 
 loss:
   name: sequence

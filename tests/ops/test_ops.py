@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from vection.ops.correlation import correlate, correlate_rows, correlate_volumes
+from vection.ops.correlation import correlate, correlate_leftward, correlate_rows, correlate_volumes
 from vection.ops.fusion import fusing
 from vection.ops.resizing import resize, resize_flow
 from vection.ops.truth import downsample_truth, resize_area
@@ -16,6 +16,13 @@ from tests.support import uniform
 
 def random(*shape, seed=0):
     return np.random.default_rng(seed).normal(size=shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("width", [3, 8, 9])
+def test_leftward_costs_are_the_left_half_of_a_row(width):
+    first, second = random(2, 3, width, 5), random(2, 3, width, 5, seed=1)
+    expected = correlate_rows(first, second, 3)[..., :4]
+    np.testing.assert_allclose(correlate_leftward(first, second, 4), expected, atol=1e-5)
 
 
 def test_warping_by_one_pixel():

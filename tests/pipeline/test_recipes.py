@@ -38,6 +38,7 @@ NARROW = {  # By model.name: what else to make smaller.
     "cil": {"dense": 8, "speed": 4, "branch": 4},
     "raft": {"iterations": 2, "trainingIterations": 1},
 }
+NARROW["ranger"] = NARROW["scout"]
 CHANNELS = ("pyramid", "encoder", "decoder", "convolutions")
 """The options that list each level's channels. Three levels are kept: compiling each takes seconds."""
 REAL = {  # Where the real samples are absent, generated ones stand in.

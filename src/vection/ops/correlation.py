@@ -71,6 +71,22 @@ def correlate_rows(first: Tensor, second: Tensor, radius: int) -> Tensor:
     return tf.stack([tf.reduce_sum(first * other, -1) for other in shifted], -1)
 
 
+def correlate_leftward(first: Tensor, second: Tensor, count: int) -> Tensor:
+    """As `correlate_rows`, for the disparities from `count - 1` down to 0: [batch, height, width, count].
+
+    It works on tiles as `correlate` does, since a slice for each of so many would make a slow graph.
+    """
+    batch, height, width, channels = keras.ops.shape(first)
+    padded = round_up(width, count)
+    tiles = tf.reshape(tf.pad(first, [[0, 0], [0, 0], [0, padded - width], [0, 0]]), [-1, count, channels])
+    blocks = tf.pad(second, [[0, 0], [0, 0], [count - 1, padded - width + 1], [0, 0]])
+    around = _overlap(tf.reshape(blocks, [batch, height, -1, count * channels]), 2 * count * channels)
+    products = tf.matmul(tiles, tf.reshape(around, [-1, 2 * count, channels]), transpose_b=True)
+    flat = tf.pad(tf.reshape(products, [-1, 2 * count * count]), [[0, 0], [0, count]])
+    costs = tf.reshape(flat, [-1, 2 * count + 1])[:, :count]  # See `_diagonals`.
+    return tf.reshape(costs, [batch, height, padded, count])[:, :, :width]
+
+
 def correlate_volumes(first: Tensor, second: Tensor, radius: int, depth: int) -> Tensor:
     """DWARF's 3D correlation: mean products of two cost volumes, also displaced along their channels.
 

@@ -51,6 +51,13 @@ def box_filter(x: Tensor, size: int) -> Tensor:
     return tf.nn.avg_pool2d(x, size, 1, "SAME")
 
 
+def evened(x: Tensor) -> Tensor:
+    """With the last row or column repeated where a side is odd."""
+    height, width = size_of(x)
+    x = tf.concat([x, x[:, -1:]], 1)[:, : round_up(height, 2)]
+    return tf.concat([x, x[:, :, -1:]], 2)[:, :, : round_up(width, 2)]
+
+
 def pad_reflecting(x: Tensor, top: Side, left: Side, height: Side, width: Side) -> Tensor:
     """Pad to (`height`, `width`), with `x` at (`top`, `left`), by mirroring about the border's pixels.
 

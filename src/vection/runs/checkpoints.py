@@ -135,9 +135,10 @@ def named_checkpoint(key: str | None, name: str, network: str = "scout") -> Path
 
     Args:
         key: where in params.yaml the name stands, if it does.
-        network: the `model.name` that it is for. For any but Scout, `pretrained` is the compact network's.
+        network: the `model.name` that it is for. `pretrained` is Scout's weights for a network that holds
+            Scout, and the compact network's for any other.
     """
-    ready = paths.PRETRAINED if network == "scout" else paths.PRETRAINED / "compact"
+    ready = paths.PRETRAINED if network in ("scout", "ranger") else paths.PRETRAINED / "compact"
     path = (ready if name == "pretrained" else paths.MODELS / name.removeprefix("models/")) / KEPT_NAME
     if not path.is_file():
         known = ", ".join(["pretrained", *(folder.name for folder in subfolders(paths.MODELS))])

@@ -15,11 +15,12 @@ from vection.sceneflow.losses.supervised import Multiscale, Sequence
 from vection.sceneflow.models.base import SceneFlowNetwork
 from vection.sceneflow.models.compact import CompactStereo
 from vection.sceneflow.models.dwarf import Dwarf
+from vection.sceneflow.models.ranger import Ranger
 from vection.sceneflow.models.scout import ScoutStereo
 from vection.tasks import Arrays
 
 NETWORK = SceneFlowNetwork
-MODELS = {"dwarf": Dwarf, "scout": ScoutStereo, "compact": CompactStereo}
+MODELS = {"dwarf": Dwarf, "scout": ScoutStereo, "ranger": Ranger, "compact": CompactStereo}
 LOSSES = {"multiscale": Multiscale, "sequence": Sequence}
 
 

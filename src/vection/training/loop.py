@@ -26,7 +26,7 @@ from vection.training.input_pipeline import InputPipeline
 from vection.training.stopping import stop_requests
 from vection.training.task import learning_of
 from vection.training.trainer import Trainer
-from vection.training.weights import load_weights
+from vection.training.weights import start_from
 
 
 def train(params: Params, samples: Manifest, validation: Manifest) -> None:
@@ -125,10 +125,7 @@ def _begin(trainer: Trainer, origin: Path | None, samples: Manifest) -> tuple[in
         seen, history.source = checkpoint.seen, checkpoint.history.source
         history.teachers = checkpoint.history.teachers
         if not params.resume_from:
-            part = trainer.model.parts().get(name := checkpoint.params["model"]["name"])
-            if part is not None:
-                say(f"{params.init_from} is a {name} model, so only that part of the network starts from it")
-            load_weights(trainer.model if part is None else part, checkpoint, origin)
+            start_from(trainer.model, checkpoint, origin)
         elif checkpoint.step > params.iterations:
             raise VectionError(
                 f"params.yaml: resumeFrom is at step {checkpoint.step}, past iterations "

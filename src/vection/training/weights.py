@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from pydantic import ValidationError
 
-from vection.console import VectionError, some
+from vection.console import VectionError, say, some
 from vection.params.section import ADJUSTABLE, Section
 from vection.runs.checkpoints import Checkpoint
 from vection.training.network import Network
@@ -43,6 +43,15 @@ def load_weights(model: Network, checkpoint: Checkpoint, path: Path) -> None:
             )
     for name, variable in variables.items():
         variable.assign(stored[name])
+
+
+def start_from(model: Network, checkpoint: Checkpoint, path: Path) -> None:
+    """As `load_weights`; but if the checkpoint is of one of the model's `parts`, only that part is set."""
+    name = checkpoint.params["model"]["name"]
+    part = model.parts().get(name)
+    if part is not None:
+        say(f"{path.parent.name} is a {name} model, so only that part of the network starts from it")
+    load_weights(model if part is None else part, checkpoint, path)
 
 
 def freeze_all_but(model: Network, layers: list[str]) -> None:

@@ -31,7 +31,13 @@ class CompactStereo(SceneFlowNetwork):
 
     def final(self, views: list[Tensor]) -> Tensor:
         first, second = _pairs(views)
-        return _combine(self.matcher({"frame1": first, "frame2": second})["flow"])
+        flow, stereo1, stereo2 = tf.split(self.matcher({"frame1": first, "frame2": second})["flow"], 3)
+        lefts, rights = tf.concat(views[::2], 0), tf.concat(views[1::2], 0)
+        return _combine(tf.concat([flow, self.mended(lefts, rights, tf.concat([stereo1, stereo2], 0))], 0))
+
+    def mended(self, left: Tensor, right: Tensor, flow: Tensor) -> Tensor:
+        """The matcher's `flow` between stereo views, after whatever a subclass can add to it."""
+        return flow
 
 
 def _pairs(views: list[Tensor]) -> tuple[Tensor, Tensor]:

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
-from vection.ops.resizing import Side, average_pool, resize, round_up, size_of, to_float32
+from vection.ops.resizing import Side, average_pool, evened, resize, size_of, to_float32
 
 LEVELS = 4
 SEARCH_STRIDE = 3
@@ -46,9 +46,7 @@ class Pyramid:
 
 def build_pyramid(frame1: Tensor, frame2: Tensor) -> Pyramid:
     height, width = size_of(frame1)
-    frames = to_float32(tf.concat([frame1, frame2], 0)) / 255
-    frames = tf.concat([frames, frames[:, -1:]], 1)[:, : round_up(height, 2)]
-    full = tf.concat([frames, frames[:, :, -1:]], 2)[:, :, : round_up(width, 2)]
+    full = evened(to_float32(tf.concat([frame1, frame2], 0)) / 255)
 
     *level_sizes, (rows, columns) = level_and_search_sizes(height, width)
     levels = [average_pool(full)]

@@ -14,7 +14,7 @@ from vection.ops.correlation import l2_normalise
 from vection.ops.resizing import box_filter, normalise_contrast, resize, resize_flow, size_of, to_float32
 from vection.ops.warping import in_frame, warp
 
-_FEATURES, _AFFINITY, _CONTEXT = 32, 3 + 12, 13
+_FEATURES, _AFFINITY, _CONTEXT, _CUES = 32, 3 + 12, 13, 19
 _PRIOR = (3.0, 0.0, 0.0, 0.0)
 """The first logit of each candidate: the flow so far, the best match, the affine fill, and no motion."""
 
@@ -56,6 +56,7 @@ class Search(keras.layers.Layer):
                 conv(len(_PRIOR) + 1, 1, activation=None, kernel_initializer="zeros"),
             ]
         )
+        self.judge.build((None, None, None, _CUES + _CONTEXT))  # With `reviews: 0`, no call would.
 
     def survey(self, frames: Tensor) -> Survey:
         """Describe both frames. `frames` is `Pyramid.search`."""

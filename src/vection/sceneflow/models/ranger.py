@@ -1,0 +1,47 @@
+"""Scout as a scene-flow model, with a search along the rows that mends its disparities."""
+
+from typing import Annotated
+
+import keras
+from pydantic import Field
+from tensorflow import Tensor
+
+from vection.flow.models.scout.model import ScoutOptions
+from vection.params.section import ADJUSTABLE
+from vection.sceneflow.models.base import leftward
+from vection.sceneflow.models.row_search import RowSearch
+from vection.sceneflow.models.scout import ScoutStereo
+from vection.training.loss import Batch, Terms
+from vection.training.network import Network
+
+
+class RangerOptions(ScoutOptions):
+    max_disparity: Annotated[int, ADJUSTABLE] = Field(
+        128, ge=4, le=512, description="The row search ends here; greater disparities are left to Scout"
+    )
+
+
+@keras.saving.register_keras_serializable("vection")
+class Ranger(ScoutStereo):
+    Options = RangerOptions
+
+    def create_layers(self) -> None:
+        super().create_layers()
+        self.rows = RowSearch(self.options.max_disparity)
+
+    def parts(self) -> dict[str, Network]:
+        return {"scout": self.matcher}
+
+    def named_weights(self) -> dict[str, keras.Variable]:
+        return Network.named_weights(self)
+
+    def mended(self, left: Tensor, right: Tensor, flow: Tensor) -> Tensor:
+        return leftward(self.rows.review(left, right, -flow[..., :1]).disparity)
+
+    def supervised(
+        self, views: list[Tensor], truth: Batch, training: bool = False
+    ) -> tuple[dict[str, list[Tensor]], Terms]:
+        estimates, terms = super().supervised(views, truth, training=training)
+        verdict = self.rows.review(views[0], views[1], -estimates["disparity1"][-1][..., :1])
+        estimates["disparity1"].append(leftward(verdict.disparity))
+        return estimates, terms | self.rows.terms(verdict, truth["disparity1"])
