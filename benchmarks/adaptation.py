@@ -80,9 +80,10 @@ class Student:
 
     def __init__(self, params: Params) -> None:
         self.trainer = trainer = Trainer(params, choose_devices(params.runtime, params.batch_size))
+        self.loaded = {}
         if params.init_from:
             origin = named_checkpoint("initFrom", params.init_from, params.model.name)
-            start_from(trainer.model, read_checkpoint(origin), origin)
+            self.loaded = start_from(trainer.model, read_checkpoint(origin), origin)
         settings, options = params.model_dump(mode="json"), trainer.model.options.model_dump(mode="json")
         self.start = Checkpoint(
             0, settings, History(), trainer.weights(), trainer.state(), np.empty(0), options
@@ -99,7 +100,7 @@ class Student:
             batches = InputPipeline(params, samples, trainer.loss.labels).stream(trainer.devices.strategy, 0)
             for step in range(params.iterations):
                 trainer.step(next(batches), step)
-        trainer.blend(self.start.weights, params.optimizer.blend)
+        trainer.blend(self.loaded, params.optimizer.blend)
         return self.predictor()
 
     def predictor(self) -> Predict:

@@ -1,14 +1,14 @@
 # The ready network as a scene-flow model, taught on your unlabelled stereo footage at data.path.
 task: sceneflow         # flow | sceneflow | driving
-baseLR: 3.0e-3
-batchSize: 1            # global, over all devices
-iterations: 800         # 0 trains nothing: it scores and exports initFrom as it is
+baseLR: 1.5e-3
+batchSize: 2            # global, over all devices
+iterations: 600         # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: pretrained    # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
 printFreq: 50
-valFreq: 400
-visFreq: 800
+valFreq: 300
+visFreq: 600
 snapFreq: 100
 
 data:
@@ -30,9 +30,9 @@ data:
 augment:
   crop: [128, 320]
   flip: [0, 0]
-  zoom: [0.7, 1]
+  zoom: [0.8, 1.2]
   fit: true             # never zoom out so far that the crop leaves the frame
-  swell: 1              # pixels by which near things grow in the labels, since the network wears them away
+  swell: 2              # pixels by which near things grow in the labels, since the network wears them away
   brightness: 0.03
   contrast: 0.2
   gamma: 0.3
@@ -48,7 +48,7 @@ optimizer:
   name: soap            # soap | muon | adamw | adam
   weightDecay: 0.01
   clip: 1.0
-  blend: 0.25           # share of the starting weights to average in at the end, against forgetting
+  blend: 0.3            # share of the starting weights to average in at the end, against forgetting
 
 schedule:
   name: cosine          # cosine | step | constant

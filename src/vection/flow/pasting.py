@@ -14,7 +14,7 @@ from vection.flow.data.layers import pixels, shift
 from vection.flow.data.textures import texture
 
 _MOST = 3
-_OWN_SPEED = 16  # Pixels, at most, of the spread of a thing's own motion.
+_OWN_SPEED = 12  # Pixels, at most, of the spread of a thing's own motion.
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,13 @@ def _motion(rng: Generator, behind: np.ndarray, centre: np.ndarray) -> np.ndarra
     known = behind[np.isfinite(behind[:, 0])]
     parallax = (np.median(known, 0) if len(known) else 0) * rng.uniform(0.75, 2)
     own = rng.normal(0, [1, 0.25]) * _OWN_SPEED * rng.random() ** 2
-    growth = np.exp(rng.normal(0, 0.025) + np.array([rng.normal(0, 0.03), 0]))  # Slant stretches it.
-    return shift(centre + parallax + own) @ np.diag([*growth, 1]) @ shift(-centre)
+    growth = np.exp(rng.normal(0, 0.025))
+    return shift(centre + parallax + own) @ np.diag([growth, growth, 1]) @ shift(-centre)
 
 
 def _thing(rng: Generator, frame: np.ndarray) -> _Thing:
     height, width = frame.shape[:2]
-    centre, draw = rng.random(2) * [width, height], (_pole, _fence, _body, _body)[rng.integers(4)]
+    centre, draw = rng.random(2) * [width, height], _pole if rng.random() < 0.35 else _body
     cover = draw(rng, np.zeros((height, width), np.uint8), centre)
     opacity = cover * np.float32(1 / 255)
     if draw is _body and rng.random() < 0.4:  # Windows and gloss, in which the background's motion shows.
@@ -77,23 +77,15 @@ def _pole(rng: Generator, cover: np.ndarray, centre: np.ndarray) -> np.ndarray:
     return cover
 
 
-def _fence(rng: Generator, cover: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    """Bars between two rails, receding. Each bar matches the next, so only the ends tell how far it moved."""
-    height, width = cover.shape
-    x, y = cv2.split(pixels(height, width) - centre.astype(np.float32))
-    reach, tall = rng.uniform([0.15, 0.15], [0.5, 0.4]) * [width, height]
-    nearness = np.exp(rng.uniform(-0.5, 0.5) * x / reach)
-    phase = np.cumsum(1 / nearness, 1) / rng.uniform(5, 22)
-    level = np.abs(y - rng.normal(0, 0.15) * x) / (tall * nearness)
-    solid = ((phase % 1 < rng.uniform(0.3, 0.75)) | (level > 0.85)) & (level < 1) & (np.abs(x) < reach)
-    return cv2.GaussianBlur(255 * solid.astype(np.uint8), (3, 3), 0.6)
-
-
 def _body(rng: Generator, cover: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    """Convex, and wide as a car."""
+    """Convex, and wide as a car. Some are cut into a fence's bars, each of which matches the next."""
     radii = rng.uniform(0.1, 0.55) * len(cover) * rng.uniform([0.8, 0.6], [1.8, 1])
     corners = (centre + rng.uniform(-1, 1, (14, 2)) * radii).astype(np.int32)
-    return cv2.fillConvexPoly(cover, cv2.convexHull(corners), (255,), cv2.LINE_AA)
+    cv2.fillConvexPoly(cover, cv2.convexHull(corners), (255,), cv2.LINE_AA)
+    if rng.random() < 0.25:
+        period = rng.integers(6, 24)
+        cover[:, np.arange(cover.shape[1]) % period >= rng.integers(2, max(3, period // 2))] = 0
+    return cover
 
 
 def _paint(rng: Generator, frame: np.ndarray) -> np.ndarray:

@@ -28,6 +28,9 @@ from vection.training.task import learning_of
 from vection.training.trainer import Trainer
 from vection.training.weights import start_from
 
+_Place = tuple[int, History, np.ndarray]
+"""Where a run stands: its step, its history, and the images that it has seen."""
+
 
 def train(params: Params, samples: Manifest, validation: Manifest) -> None:
     """Train, resuming if this same run was interrupted, and write the stage's outputs."""
@@ -53,7 +56,7 @@ def train(params: Params, samples: Manifest, validation: Manifest) -> None:
         return
 
     tasks.metrics(params.task), tasks.pictures(params.task)  # Imported now, to be in the fingerprint.
-    begun, start_weights = _begin(trainer, origin, samples), trainer.weights()
+    begun, start_weights = _begin(trainer, origin, samples)
     identity = fingerprint(params, devices.precision, origin)
     with workspace.claim(identity) as folder, stop_requests() as stop:
         resumed = _resume(trainer, folder)
@@ -101,8 +104,8 @@ def _steps(
                 sys.exit(128 + number)  # After exit 0, DVC would record the run as finished.
 
 
-def _resume(trainer: Trainer, folder: Path) -> tuple[int, History, np.ndarray] | None:
-    """Restore this run's latest readable snapshot. Returns its step, history and seen images."""
+def _resume(trainer: Trainer, folder: Path) -> _Place | None:
+    """Restore this run's latest readable snapshot."""
     for path in reversed(snapshots(folder / "checkpoints").values()):
         try:
             checkpoint = read_checkpoint(path)
@@ -116,16 +119,16 @@ def _resume(trainer: Trainer, folder: Path) -> tuple[int, History, np.ndarray] |
     return None
 
 
-def _begin(trainer: Trainer, origin: Path | None, samples: Manifest) -> tuple[int, History, np.ndarray]:
-    """Load `initFrom` or `resumeFrom`, if there is one."""
-    params = trainer.params
+def _begin(trainer: Trainer, origin: Path | None, samples: Manifest) -> tuple[_Place, dict[str, np.ndarray]]:
+    """Load `initFrom` or `resumeFrom`, if there is one. Also returns the weights that came from it."""
+    params, weights = trainer.params, {}
     step, history, seen = 0, History(), np.empty(0, np.uint64)
     if origin:
         checkpoint = read_checkpoint(origin)
         seen, history.source = checkpoint.seen, checkpoint.history.source
         history.teachers = checkpoint.history.teachers
         if not params.resume_from:
-            start_from(trainer.model, checkpoint, origin)
+            weights = start_from(trainer.model, checkpoint, origin)
         elif checkpoint.step > params.iterations:
             raise VectionError(
                 f"params.yaml: resumeFrom is at step {checkpoint.step}, past iterations "
@@ -133,7 +136,7 @@ def _begin(trainer: Trainer, origin: Path | None, samples: Manifest) -> tuple[in
             )
         else:
             trainer.restore(checkpoint, origin)
-            step, history = checkpoint.step, checkpoint.history
+            step, history, weights = checkpoint.step, checkpoint.history, trainer.weights()
             history.best = None  # The earlier run's best snapshot is not among this run's.
             if step < params.iterations:  # This step is validated again, since the data may differ.
                 history.validation = [point for point in history.validation if point["step"] < step]
@@ -142,7 +145,7 @@ def _begin(trainer: Trainer, origin: Path | None, samples: Manifest) -> tuple[in
         if samples.teacher and trainer.loss.labels == "all" and samples.teacher not in history.teachers:
             history.teachers.append(samples.teacher)
     history.frame_size = list(samples.load(0, labels=False)[tasks.data(params.task).FRAMES[0]].shape[:2])
-    return step, history, seen
+    return (step, history, seen), weights
 
 
 def _check_labels(trainer: Trainer, samples: Manifest) -> None:

@@ -89,9 +89,9 @@ class Trainer:
         return {name: np.asarray(variable.numpy()) for name, variable in self.model.named_weights().items()}
 
     def blend(self, others: dict[str, np.ndarray], share: float) -> None:
-        """Move each weight this share of the way to `others`, as in WiSE-FT (Wortsman et al. 2022)."""
+        """Move the weights in `others` this share of the way to those, as in WiSE-FT (Wortsman et al. 2022)."""
         for name, variable in self.model.named_weights().items():
-            if "float" in variable.dtype:
+            if name in others and "float" in variable.dtype:
                 variable.assign((1 - share) * variable.numpy() + share * others[name])
 
     def state(self) -> list[np.ndarray]:

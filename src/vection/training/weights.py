@@ -45,13 +45,19 @@ def load_weights(model: Network, checkpoint: Checkpoint, path: Path) -> None:
         variable.assign(stored[name])
 
 
-def start_from(model: Network, checkpoint: Checkpoint, path: Path) -> None:
-    """As `load_weights`; but if the checkpoint is of one of the model's `parts`, only that part is set."""
+def start_from(model: Network, checkpoint: Checkpoint, path: Path) -> dict[str, np.ndarray]:
+    """As `load_weights`; but if the checkpoint is of one of the model's `parts`, only that part is set.
+
+    Returns:
+        The weights that it set, by their names in `model`.
+    """
     name = checkpoint.params["model"]["name"]
-    part = model.parts().get(name)
-    if part is not None:
+    part = model.parts().get(name, model)
+    if part is not model:
         say(f"{path.parent.name} is a {name} model, so only that part of the network starts from it")
-    load_weights(model if part is None else part, checkpoint, path)
+    load_weights(part, checkpoint, path)
+    loaded = {id(weight) for weight in part.weights}
+    return {key: weight.numpy() for key, weight in model.named_weights().items() if id(weight) in loaded}
 
 
 def freeze_all_but(model: Network, layers: list[str]) -> None:

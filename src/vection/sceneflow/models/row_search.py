@@ -34,6 +34,7 @@ _REACHES = (2, 5)
 """How far a pixel may look for a nearer or a farther surface to join."""
 _OWN = np.eye(1 + len(_WINDOWS) + 2 * len(_REACHES), dtype=np.float32)[0]
 """Picks the given disparity from the candidates. The others are each window's match, and those surfaces."""
+_PACE = 5.0
 _LOYALTY = 0.3  # How much nearer the truth another candidate must be, to be better than the given one.
 
 
@@ -60,9 +61,11 @@ class RowSearch(keras.layers.Layer):
         super().__init__(autocast=False)
         self.built = True
         self.steps = np.arange(max_disparity // 2, dtype=np.float32)[::-1]
-        self.features = keras.Sequential([conv(16, 4, 2), conv(12, 1, activation=None)])
-        last = conv(len(_OWN), 1, activation=None, kernel_initializer="zeros")
-        self.judge = keras.Sequential([conv(24, 1), conv(24), dilated.Conv2D(24), conv(24), last])
+        self.features = _quick(conv(16, 4, 2), conv(12, 1, activation=None))
+        self.judge = _quick(
+            conv(24, 1), conv(24), dilated.Conv2D(24), conv(24), conv(len(_OWN), 1, activation=None)
+        )
+        self.judge.layers[-1].kernel_initializer = keras.initializers.Zeros()
 
     def review(self, left: Tensor, right: Tensor, disparity: Tensor) -> Verdict:
         """Let each pixel keep its `disparity`, [batch, height, width, 1], or take another candidate."""
@@ -109,6 +112,16 @@ class RowSearch(keras.layers.Layer):
         mean = first / mass
         variance = tf.nn.relu(second / mass - mean * mean)
         return mean, tf.concat([tf.math.log(mass) / 4 + 1, tf.math.log(variance + 0.3) / 3], -1)
+
+
+def _quick(*layers: keras.layers.Conv2D) -> keras.Sequential:
+    """These in turn, with smaller kernels and larger inputs, which is as if they had a higher learning rate.
+
+    They start from nothing, beside trained layers that a high rate would spoil.
+    """
+    for layer in layers:
+        layer.kernel_initializer = keras.initializers.VarianceScaling(_PACE**-2, "fan_avg", "uniform")
+    return keras.Sequential([step for layer in layers for step in (keras.layers.Rescaling(_PACE), layer)])
 
 
 def _cues(candidates: list[Tensor], features: Tensor, colour: Tensor) -> list[Tensor]:
