@@ -41,6 +41,14 @@ def test_from_the_ready_weights_it_begins_with_their_disparity():
     assert [np.median(found[name]) for name in ("disparity1", "disparity2")] == pytest.approx([3, 4], abs=0.3)
 
 
+def test_only_scouts_weights_count_as_started_from():
+    """`optimizer.blend` averages with these, and must not take the row search back to its random start."""
+    model, path = build_model(params("distil-stereo", SHALLOW)), named_checkpoint(None, "pretrained")
+    checkpoint = read_checkpoint(path)
+    loaded = start_from(model, checkpoint, path)
+    assert loaded.keys() == {f"matcher.{name}" for name in checkpoint.weights} < model.named_weights().keys()
+
+
 def test_the_row_search_learns_to_find_a_pole_that_it_was_not_given():
     def scene(seed):
         rng = np.random.default_rng(seed)
@@ -51,7 +59,7 @@ def test_the_row_search_learns_to_find_a_pole_that_it_was_not_given():
         return left, right, 0 * truth + 2, truth
 
     keras.utils.set_random_seed(0)
-    search, optimizer = RowSearch(16), keras.optimizers.Adam(0.01)
+    search, optimizer = RowSearch(16), keras.optimizers.Adam(0.002)
     *unseen, truth = scene(1000)
     assert np.median(search.review(*unseen).disparity[truth == 10]) == pytest.approx(2, abs=0.1)
 

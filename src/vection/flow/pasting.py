@@ -83,17 +83,18 @@ def _body(rng: Generator, cover: np.ndarray, centre: np.ndarray) -> np.ndarray:
     corners = (centre + rng.uniform(-1, 1, (14, 2)) * radii).astype(np.int32)
     cv2.fillConvexPoly(cover, cv2.convexHull(corners), (255,), cv2.LINE_AA)
     if rng.random() < 0.25:
-        period = rng.integers(6, 24)
+        period = int(rng.integers(6, 24))
         cover[:, np.arange(cover.shape[1]) % period >= rng.integers(2, max(3, period // 2))] = 0
     return cover
 
 
 def _paint(rng: Generator, frame: np.ndarray) -> np.ndarray:
     """Another part of the frame, mirrored, or a generated texture. Half of them are nearly plain."""
+    height, width = frame.shape[:2]
     if rng.random() < 0.6:
-        picture = np.roll(frame[:: rng.choice([-1, 1]), ::-1], rng.integers(frame.shape[:2]), (0, 1))
+        picture = np.roll(frame[:: rng.choice([-1, 1]), ::-1], rng.integers([height, width]), (0, 1))
     else:
-        picture = cv2.resize(texture(rng, 128, surfaces.pictures()), frame.shape[1::-1])
+        picture = cv2.resize(texture(rng, 128, surfaces.pictures()), (width, height))
     contrast = rng.uniform(0.03, 0.3) if rng.random() < 0.5 else rng.uniform(0.5, 1.2)
     colour = 255 * rng.random() ** 1.5 + rng.normal(0, 12, 3)
     return cv2.transform(picture, np.column_stack([contrast * np.eye(3), colour - contrast * picture.mean()]))

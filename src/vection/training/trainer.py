@@ -89,7 +89,7 @@ class Trainer:
         return {name: np.asarray(variable.numpy()) for name, variable in self.model.named_weights().items()}
 
     def blend(self, others: dict[str, np.ndarray], share: float) -> None:
-        """Move the weights in `others` this share of the way to those, as in WiSE-FT (Wortsman et al. 2022)."""
+        """Move each weight in `others` this share of the way there, as in WiSE-FT (Wortsman et al. 2022)."""
         for name, variable in self.model.named_weights().items():
             if name in others and "float" in variable.dtype:
                 variable.assign((1 - share) * variable.numpy() + share * others[name])

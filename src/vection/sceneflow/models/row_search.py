@@ -34,7 +34,7 @@ _REACHES = (2, 5)
 """How far a pixel may look for a nearer or a farther surface to join."""
 _OWN = np.eye(1 + len(_WINDOWS) + 2 * len(_REACHES), dtype=np.float32)[0]
 """Picks the given disparity from the candidates. The others are each window's match, and those surfaces."""
-_PACE = 5.0
+_PACE = 5.0  # See `_quick`.
 _LOYALTY = 0.3  # How much nearer the truth another candidate must be, to be better than the given one.
 
 
@@ -71,8 +71,8 @@ class RowSearch(keras.layers.Layer):
         """Let each pixel keep its `disparity`, [batch, height, width, 1], or take another candidate."""
         frames = evened(to_float32(tf.concat([left, right], 0)) / 255)
         features = self.features(tf.concat([normalise_contrast(frames), 2 * frames - 1], -1))
-        features = l2_normalise(to_float32(features))
-        costs = 20 * correlate_leftward(*tf.split(features, 2), len(self.steps))
+        first, second = tf.split(l2_normalise(to_float32(features)), 2)
+        costs = 20 * correlate_leftward(first, second, len(self.steps))
         odds = [tf.nn.softmax(tf.nn.avg_pool2d(costs, window, 1, "SAME")) for window in _WINDOWS]
         matches, doubts = zip(*(self._peak(tf.stop_gradient(x)) for x in odds), strict=True)
 
@@ -80,7 +80,7 @@ class RowSearch(keras.layers.Layer):
         own = average_pool(given) / 2
         surfaces = [s * tf.nn.max_pool2d(s * own, 2 * r + 1, 1, "SAME") for r in _REACHES for s in (1, -1)]
         candidates = [own, *matches, *surfaces]
-        cues = _cues(candidates, tf.stop_gradient(features), average_pool(tf.split(frames, 2)[0]))
+        cues = _cues(candidates, first, second, average_pool(tf.split(frames, 2)[0]))
         logits = to_float32(self.judge(tf.concat([*cues, *doubts], -1))) + 3 * _OWN
 
         # Sharper than the odds that it learns, since halfway between two surfaces is right for neither.
@@ -124,10 +124,10 @@ def _quick(*layers: keras.layers.Conv2D) -> keras.Sequential:
     return keras.Sequential([step for layer in layers for step in (keras.layers.Rescaling(_PACE), layer)])
 
 
-def _cues(candidates: list[Tensor], features: Tensor, colour: Tensor) -> list[Tensor]:
+def _cues(candidates: list[Tensor], first: Tensor, second: Tensor, colour: Tensor) -> list[Tensor]:
     """How well each candidate matches, how they differ, and where the left view has edges."""
     own, square, tall, *_ = candidates
-    first, second = tf.split(features, 2)
+    first, second = tf.stop_gradient(first), tf.stop_gradient(second)
     gaps = tf.concat(candidates[1:], -1) - own
     return [
         *(3 * tf.reduce_sum(first * warp(second, leftward(x)), -1, keepdims=True) - 2 for x in candidates),
