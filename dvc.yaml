@@ -145,7 +145,6 @@ stages:
       - src/vection/flow/models/matching.py
       - src/vection/flow/models/pwcnet.py
       - src/vection/flow/models/scout
-      - src/vection/flow/pasting.py
       - src/vection/flow/pictures.py
       - src/vection/flow/settings.py
       - src/vection/formats/__init__.py
@@ -238,7 +237,6 @@ stages:
       - src/vection/flow/models/matching.py
       - src/vection/flow/models/pwcnet.py
       - src/vection/flow/models/scout
-      - src/vection/flow/pasting.py
       - src/vection/flow/pictures.py
       - src/vection/flow/settings.py
       - src/vection/formats/__init__.py
@@ -332,7 +330,6 @@ stages:
       - src/vection/flow/models/matching.py
       - src/vection/flow/models/pwcnet.py
       - src/vection/flow/models/scout
-      - src/vection/flow/pasting.py
       - src/vection/flow/settings.py
       - src/vection/formats/__init__.py
       - src/vection/formats/arrays.py

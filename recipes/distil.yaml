@@ -1,6 +1,6 @@
 # The ready weights, taught by a bigger model on your unlabelled footage at data.path.
 task: flow              # flow | sceneflow | driving
-baseLR: 1.5e-3
+baseLR: 8.0e-4
 batchSize: 2            # global, over all devices
 iterations: 800         # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
@@ -17,10 +17,10 @@ data:
   validationShare: 0.1
   teacher: raft-sintel  # a name in models/: `vection import raft-sintel.pth raft-sintel`
   labelling:
-    pairs: 97           # spread evenly over the footage
-    leaps: 0.35         # share of them that skip a frame, for faster motion
+    pairs: 50           # spread evenly over the footage
+    leaps: 0.25         # share of them that skip a frame, for faster motion
     maxSide: null       # a smaller size for the teacher, to label faster
-  syntheticShare: 0.15  # generated scenes, with their truth, against forgetting
+  syntheticShare: 0.2   # generated scenes, with their truth, against forgetting
   synthetic:
     style: rich
     scenes: 2000
@@ -37,7 +37,6 @@ augment:
   flip: [0.5, 0]
   zoom: [0.45, 1.1]     # a small zoom shows most of a frame, and so motion out of it
   fit: true             # but never so small that the crop leaves the frame
-  paste: 0.8            # chance of poles, fences and shiny bodies in front, which footage has few of
   brightness: 0.03
   contrast: 0.2
   gamma: 0.3
@@ -48,14 +47,12 @@ model:
 
 loss:
   name: sequence
-  sequence:
-    power: 1            # the plain end-point error, so that the large mistakes count in full
 
 optimizer:
-  name: soap            # soap | muon | adamw | adam
+  name: muon            # muon | adamw | adam
   weightDecay: 0.01
   clip: 1.0
-  blend: 0              # share of the starting weights to average in at the end, against forgetting
+  blend: 0.3            # share of the starting weights to average in at the end, against forgetting
 
 schedule:
   name: cosine          # cosine | step | constant

@@ -1,13 +1,10 @@
 """How a flow model learns: the models, the losses, and what an example is."""
 
-from typing import cast
-
 import numpy as np
 import pandas as pd
 
 from vection.augment.geometric import crop_flow, crop_image, crop_truth, nudged, random_view
 from vection.augment.photometric import recolour
-from vection.flow import settings
 from vection.flow.losses.adapt import Adapt
 from vection.flow.losses.census import Census
 from vection.flow.losses.raft import RAFTLoss
@@ -19,9 +16,8 @@ from vection.flow.models.flownets import FlowNetS
 from vection.flow.models.pwcnet import PWCNet
 from vection.flow.models.raft.model import RAFT
 from vection.flow.models.scout.model import Scout
-from vection.flow.pasting import paste
 from vection.params.schema import Params
-from vection.tasks import TAUGHT, Arrays
+from vection.tasks import Arrays
 
 NETWORK = FlowNetwork
 MODELS = {"scout": Scout, "compact": Compact, "pwcnet": PWCNet, "flownets": FlowNetS, "raft": RAFT}
@@ -55,10 +51,6 @@ def example(sample: Arrays, rng: np.random.Generator, params: Params) -> Arrays:
     flow = np.full((*options.crop, 2), np.nan, np.float32)
     if "flow" in sample:
         flow = crop_flow(sample["flow"], view1, view2, options.crop)
-    chance = cast(settings.Augment, options).paste
-    # Off, it draws no number, so that a stored run resumes with the same examples.
-    if chance and TAUGHT + "flow" in sample and rng.random() < chance:
-        clean, flow = paste(clean, flow, rng)
     pairs = {"frame": recolour(clean, rng, options), "clean": clean, "usable": usable}
     return {f"{name}{n}": pair[n - 1] for name, pair in pairs.items() for n in (1, 2)} | {"flow": flow}
 

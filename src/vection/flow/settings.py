@@ -31,11 +31,5 @@ class Synthetic(Section):
     )
 
 
-class Augment(Section):
-    paste: Share = Field(
-        0, description="Flow: chance that a model-labelled pair gets things pasted in front, with exact flow"
-    )
-
-
 class DataParams(Section):
     footage: Footage = Footage()
