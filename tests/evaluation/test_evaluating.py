@@ -35,7 +35,9 @@ def evaluate(monkeypatch):
         }
         for name, value in stand_ins.items():
             monkeypatch.setattr(evaluating, name, lambda *_, value=value: value)
-        monkeypatch.setattr(evaluating, "predictor", lambda _, x: lambda batch: {"flow": uniform(x, 0)[None]})
+        monkeypatch.setattr(
+            evaluating, "frozen_predictor", lambda _, x: lambda batch: {"flow": uniform(x, 0)[None]}
+        )
         changes = {"initFrom": "pretrained", "data.format": "auto", "data.path": "d", "evaluate.path": "d"}
         splits = read_prepared("train"), read_prepared("validation")
         return json.loads(json.dumps(evaluating.evaluate(params(changes=changes), *splits, Path("out"))))
