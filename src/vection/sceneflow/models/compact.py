@@ -30,14 +30,12 @@ class CompactStereo(SceneFlowNetwork):
         return [_combine(flows) for flows in self.matcher.estimates(*_pairs(views), training=training)]
 
     def final(self, views: list[Tensor]) -> Tensor:
-        first, second = _pairs(views)
-        flow, stereo1, stereo2 = tf.split(self.matcher({"frame1": first, "frame2": second})["flow"], 3)
-        lefts, rights = tf.concat(views[::2], 0), tf.concat(views[1::2], 0)
-        return _combine(tf.concat([flow, self.mended(lefts, rights, tf.concat([stereo1, stereo2], 0))], 0))
+        return _combine(self.matches(views))
 
-    def mended(self, left: Tensor, right: Tensor, flow: Tensor) -> Tensor:
-        """The matcher's `flow` between stereo views, after whatever a subclass can add to it."""
-        return flow
+    def matches(self, views: list[Tensor]) -> Tensor:
+        """The flow of the left views, and then of each stereo pair, along the batch axis."""
+        first, second = _pairs(views)
+        return self.matcher({"frame1": first, "frame2": second})["flow"]
 
 
 def _pairs(views: list[Tensor]) -> tuple[Tensor, Tensor]:

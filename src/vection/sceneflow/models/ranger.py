@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import keras
+import tensorflow as tf
 from pydantic import Field
 from tensorflow import Tensor
 
@@ -35,8 +36,11 @@ class Ranger(ScoutStereo):
     def named_weights(self) -> dict[str, keras.Variable]:
         return Network.named_weights(self)
 
-    def mended(self, left: Tensor, right: Tensor, flow: Tensor) -> Tensor:
-        return leftward(self.rows.review(left, right, -flow[..., :1]).disparity)
+    def matches(self, views: list[Tensor]) -> Tensor:
+        flow, *stereo = tf.split(super().matches(views), 3)
+        lefts, rights = tf.concat(views[::2], 0), tf.concat(views[1::2], 0)
+        verdict = self.rows.review(lefts, rights, -tf.concat(stereo, 0)[..., :1])
+        return tf.concat([flow, leftward(verdict.disparity)], 0)
 
     def supervised(
         self, views: list[Tensor], truth: Batch, training: bool = False
