@@ -83,7 +83,7 @@ def predictor(task: str, model: Network) -> Predict:
 
 
 def frozen_predictor(task: str, model: Network) -> Predict:
-    """As `predictor`, with the weights as they are now. On CPUs without AVX-512, it takes half the time."""
+    """As `predictor`, with the weights as they are now. A batch of one then needs no second copy."""
     with ConstantWeights(model):
         return predictor(task, model)
 
