@@ -21,6 +21,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
+import vection.training  # noqa: F401  It must be what starts TensorFlow, or XLA lacks its flags.
 from benchmarks.unusual_footage import KINDS
 from vection import paths, tasks
 from vection.console import clear_errors, say

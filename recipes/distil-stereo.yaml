@@ -2,13 +2,13 @@
 task: sceneflow         # flow | sceneflow | driving
 baseLR: 1.5e-3
 batchSize: 2            # global, over all devices
-iterations: 600         # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 1000        # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: pretrained    # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
 printFreq: 50
-valFreq: 300
-visFreq: 600
+valFreq: 500
+visFreq: 1000
 snapFreq: 100
 
 data:
@@ -17,7 +17,7 @@ data:
   validationShare: 0.1
   teacher: pretrained   # the ready weights with semi-global matching and rigid motions; or a name in models/
   labelling:
-    pairs: 32           # spread evenly over the footage
+    pairs: 64           # spread evenly over the footage
     leaps: 0
     maxSide: null       # a smaller size for the teacher, to label faster
   syntheticShare: 0.15  # generated scenes, with their truth, against forgetting

@@ -1,6 +1,6 @@
 # The ready weights, taught by a bigger model on your unlabelled footage at data.path.
 task: flow              # flow | sceneflow | driving
-baseLR: 8.0e-4
+baseLR: 1.5e-3
 batchSize: 2            # global, over all devices
 iterations: 800         # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
@@ -17,8 +17,8 @@ data:
   validationShare: 0.1
   teacher: raft-sintel  # a name in models/: `vection import raft-sintel.pth raft-sintel`
   labelling:
-    pairs: 50           # spread evenly over the footage
-    leaps: 0.25         # share of them that skip a frame, for faster motion
+    pairs: 100          # spread evenly over the footage
+    leaps: 0.35         # share of them that skip a frame, for faster motion
     maxSide: null       # a smaller size for the teacher, to label faster
   syntheticShare: 0.2   # generated scenes, with their truth, against forgetting
   synthetic:
@@ -44,15 +44,21 @@ augment:
 
 model:
   name: scout           # must be the model of initFrom
+  scout:
+    fineLevels: 2       # these learn your scenes in a copy of the block; the coarse ones stay as they are
+    trainingUpdates: [1, 2, 2, 1]
 
 loss:
   name: sequence
+  sequence:
+    power: 1            # a teacher's large motions count in full
 
 optimizer:
-  name: muon            # muon | adamw | adam
+  name: soap            # soap | muon | adamw | adam
   weightDecay: 0.01
   clip: 1.0
-  blend: 0.3            # share of the starting weights to average in at the end, against forgetting
+  only: [fine, refiner]
+  blend: 0              # share of the starting weights to average in at the end, against forgetting
 
 schedule:
   name: cosine          # cosine | step | constant

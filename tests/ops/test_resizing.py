@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from vection.ops.fusion import fusing
 from vection.ops.resizing import pad_reflecting, resize
 
 IMAGE = np.random.default_rng(0).random((2, 5, 7, 3), np.float32)
@@ -17,3 +18,11 @@ def test_padding_reflects_however_wide_it_is(rows):
 def test_resizing_as_tensorflow_1_did(size):
     expected = tf.compat.v1.image.resize_bilinear(IMAGE, size)
     np.testing.assert_allclose(resize(tf.constant(IMAGE), *size, half_pixel=False), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("half_pixel", [True, False])
+@pytest.mark.parametrize("size", [(20, 28), (9, 4), (1, 1)])
+def test_training_resizes_as_exports_do(size, half_pixel):
+    with fusing():
+        trained = resize(tf.constant(IMAGE), *size, half_pixel)
+    np.testing.assert_allclose(trained, resize(tf.constant(IMAGE), *size, half_pixel), atol=1e-5)

@@ -53,7 +53,11 @@ REAL = {  # Where the real samples are absent, generated ones stand in.
 }
 FURTHER = {
     "adapt": {"data.labelling": {"pairs": 1, "maxSide": 128}},
-    "distil": {"data.teacher": "pretrained", "data.labelling": {"pairs": 1, "maxSide": 128}},
+    "distil": {
+        "data.teacher": "pretrained",
+        "data.labelling": {"pairs": 1, "maxSide": 128},
+        "model.scout": {"fineLevels": 2, "updates": [1, 0, 1, 0], "trainingUpdates": [1, 0, 1, 0]},
+    },
     "cil-traffic": {"data.synthetic.traffic": True},
     "unsupflownet-cpu": {"loss.unsupervised.backward": {"enabled": True, "start": 0, "every": 1}},
 }

@@ -39,6 +39,15 @@ def test_a_kernel_follows_the_papers_algorithm():
     np.testing.assert_allclose(found.reshape(4, 5, 3), weight, atol=1e-3)
 
 
+def test_an_axis_too_long_for_a_basis_keeps_its_place(monkeypatch):
+    """The first step is the rate, along the signs of the gradient in the other axis's basis."""
+    monkeypatch.setattr("vection.training.soap.LONGEST", 4)
+    gradient = np.random.default_rng(0).normal(size=(6, 3))
+    basis = np.linalg.eigh(gradient.T @ gradient)[1]
+    expected = -0.1 * np.sign(gradient @ basis) @ basis.T
+    np.testing.assert_allclose(stepped([6, 3], [gradient], Soap(0.1)), expected, atol=1e-4)
+
+
 @pytest.mark.parametrize("value", [0, np.nan])
 def test_a_gradient_without_a_basis_does_not_stop_the_solver(value):
     np.testing.assert_array_equal(stepped([3, 4], np.full((2, 3, 4), value), Soap(0.1)), value)

@@ -10,6 +10,7 @@ import pandas as pd
 from vection import paths, tasks
 from vection.console import say, track
 from vection.datasets.manifest import Manifest
+from vection.evaluation.batching import in_batches
 from vection.evaluation.passes import PASSES, summarise_with_passes
 from vection.evaluation.selection import select
 from vection.evaluation.task import evaluation_of
@@ -59,7 +60,7 @@ def evaluate(params: Params, train: Manifest, validation: Manifest, folder: Path
         is_validation = (
             list(samples.table["id"]) == list(validation.table["id"]) and samples.root == validation.root
         )
-        figures["validation"] = own if is_validation else _score(validation, predict)
+        figures["validation"] = own if is_validation else _score(validation, predict_batch)
     gallery.write_pictures(folder / "pictures")
     notes = [*map(_taught_by, last.history.teachers), *findings.notes]
     if verdict := _verdict(task, figures):
@@ -96,10 +97,11 @@ def _compare(
     return figures.pop("model"), figures, gallery
 
 
-def _score(samples: Manifest, predict: Predict) -> Figures:
-    measure = tasks.metrics(samples.task).measure
-    loaded = map(samples.load, range(len(samples)))
-    return _summarise(samples, [measure(sample, predict(sample), predict) for sample in loaded])
+def _score(samples: Manifest, predict_batch: Predict) -> Figures:
+    task = samples.task
+    measure, predict = tasks.metrics(task).measure, tasks.one_at_a_time(task, predict_batch)
+    predicted = in_batches(task, predict_batch, map(samples.load, range(len(samples))))
+    return _summarise(samples, [measure(sample, prediction, predict) for sample, prediction in predicted])
 
 
 def _summarise(samples: Manifest, lines: list[dict[str, float]]) -> Figures:

@@ -28,6 +28,11 @@ def fusing() -> Iterator[None]:
         _enabled.reset(token)
 
 
+def is_fusing() -> bool:
+    """Whether what is being traced is a training step, which only TensorFlow will run."""
+    return _enabled.get()
+
+
 def reused(function: Callable[P, R]) -> Callable[P, R]:
     """Mark a function of tensors that graphs call often, so that it is traced once for each shape.
 

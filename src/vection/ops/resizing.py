@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
-from vection.ops.fusion import reused
+from vection.ops.fusion import is_fusing, reused
 
 Side: TypeAlias = int | Tensor
 """A length in pixels: a number while training, a tensor in an export that takes any size."""
@@ -77,6 +77,8 @@ def resize(x: Tensor, height: Side, width: Side, half_pixel: bool = True) -> Ten
     """
     if isinstance(height, int) and isinstance(width, int) and x.shape[1:3] == (height, width):
         return x
+    if is_fusing():  # One operator in place of dozens, where no other runtime has to agree with it.
+        return tf.raw_ops.ResizeBilinear(images=x, size=[height, width], half_pixel_centers=half_pixel)
     planes = tf.reshape(channels_first(x), [-1, *size_of(x)])
     for side in (height, width):
         planes = _resize_rows_and_transpose(planes, side, half_pixel)

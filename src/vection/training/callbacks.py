@@ -25,8 +25,10 @@ from vection.runs.checkpoints import (
     write_checkpoint,
 )
 from vection.scoring import NotFiniteError, checked, scalars, score
+from vection.tasks import Predict
 from vection.training.failures import diverged
 from vection.training.input_pipeline import InputPipeline
+from vection.training.loss import Batch
 from vection.training.models import build_model, graph_predictor, trace
 from vection.training.optimizer import learning_rate
 from vection.training.progress import Progress
@@ -58,11 +60,6 @@ class Callbacks:
         self.progress, self.summaries = Progress(params, len(train)), SummaryWriter(folder / "logs", history)
         # The model as it will be scored and exported: float32, on one device.
         self.eval_model = build_model(params)
-        if params.iterations:
-            say("Tracing the model for validation")
-            function = trace(params.task, self.eval_model)
-            self.summaries.graph(function.graph)
-            self.predict = checked(tasks.one_at_a_time(params.task, graph_predictor(params.task, function)))
         self._clock = time.monotonic()
         settings = yaml.safe_dump(params.model_dump(mode="json"), sort_keys=False, default_flow_style=None)
         (folder / "logs/params.yaml").write_text(settings, "utf-8")
@@ -80,12 +77,15 @@ class Callbacks:
         self._clock = time.monotonic()
 
     @contextmanager
-    def rehearsing(self) -> Iterator[None]:
-        """Meanwhile, build what validation needs on another thread: compiling a step takes only one core."""
+    def rehearsing(self, batch: Batch) -> Iterator[None]:
+        """Around the first step: while that compiles, another thread builds what validation needs."""
+        self.trainer.trace(batch)
         with ThreadPoolExecutor(1) as pool:
+            tracing = pool.submit(lambda: self._predict)
             if len(self.validation) and not self.history.validation:
                 pool.submit(self._figures, 0)  # The first real validation will meet any error again.
             yield
+        tracing.result()
 
     def after(self, step: int, terms: dict[str, float], waited: float) -> None:
         """Do whatever is due once `step` updates have been made."""
@@ -203,7 +203,7 @@ class Callbacks:
 
     def _figures(self, step: int) -> tuple[dict[str, float], dict[str, float]]:
         """The task's metrics and the loss's terms, on the held-out samples."""
-        figures = scalars(score(self.scored, self.predict))
+        figures = scalars(score(self.scored, self._predict))
         return figures, {
             name: value for name, value in self._validation_loss(step).items() if np.isfinite(value)
         }
@@ -213,10 +213,17 @@ class Callbacks:
         for index in range(len(self.shown)):
             sample = self.shown.load(index)
             self.summaries.pictures(
-                step, f"sample{index}", tasks.pictures(self.params.task).draw(sample, self.predict(sample))
+                step, f"sample{index}", tasks.pictures(self.params.task).draw(sample, self._predict(sample))
             )
         batch = tasks.pictures(self.params.task).draw_batch(self.batches.batch(step - 1)[1])
         self.summaries.pictures(step, "train", {"batch": batch}, max_side=1536)
+
+    @cached_property
+    def _predict(self) -> Predict:
+        task = self.params.task
+        function = trace(task, self.eval_model)
+        self.summaries.graph(function.graph)
+        return checked(tasks.one_at_a_time(task, graph_predictor(task, function)))
 
     @cached_property
     def _validation_loss(self) -> ValidationLoss:

@@ -90,7 +90,7 @@ def _steps(
             asked = time.monotonic()
             batch = next(stream)
             waited = time.monotonic() - asked
-            with callbacks.rehearsing() if callbacks and step == start + 1 else nullcontext():
+            with callbacks.rehearsing(batch) if callbacks and step == start + 1 else nullcontext():
                 terms = trainer.step(batch, step - 1)
         except tf.errors.OpError as error:
             raise batches.failure or _explain(error, trainer.params) from None

@@ -42,6 +42,10 @@ class Network(keras.Model):
         """Whole networks within this one, by `model.name`. `initFrom` may start just one of them."""
         return {}
 
+    def starts_as(self, name: str) -> str:
+        """The weight that this one starts as a copy of, where `initFrom` lacks it."""
+        return name
+
     def named_weights(self) -> dict[str, keras.Variable]:
         """Each weight by the attributes that lead to it, such as `encoder.0.kernel`.
 

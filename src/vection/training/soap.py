@@ -33,17 +33,17 @@ class Soap(keras.optimizers.Optimizer):
         return len(variable.shape) > 1
 
     def update_step(self, gradient: Tensor, variable: tf.Variable, learning_rate: Tensor) -> None:
-        index, sides, axes = self._get_variable_index(variable), _sides(variable), _axes(variable)
-        bases = self._refreshed(index, tf.reshape(gradient, sides), axes)
+        index, sides = self._get_variable_index(variable), _sides(variable)
+        bases = dict(zip(_axes(variable), self._refreshed(index, gradient, variable), strict=True))
 
         def turned(x: Tensor, back: bool = False) -> Tensor:
-            for axis, basis in zip(axes, bases, strict=True):
-                x = tf.reshape(x, [math.prod(sides[:axis]), sides[axis], -1])
-                if axis == 2:  # One product, where the other way would take one for each row.
-                    x = tf.matmul(x[..., 0], basis, transpose_b=back)
-                else:
-                    x = tf.matmul(basis, x, transpose_a=not back)
-            return tf.reshape(x, variable.shape)
+            """Each product also moves its axis from the front to the end, so three restore the order."""
+            for axis, side in enumerate(sides if bases else ()):
+                if axis in bases:
+                    x = tf.matmul(tf.reshape(x, [side, -1]), bases[axis], transpose_a=True, transpose_b=back)
+                elif side > 1:
+                    x = tf.transpose(tf.reshape(x, [side, -1]))
+            return tf.reshape(x, variable.shape) if bases else x
 
         mean = MOMENTUM * self._means[index] + (1 - MOMENTUM) * gradient
         square = MEMORY * self._squares[index] + (1 - MEMORY) * tf.square(turned(gradient))
@@ -53,23 +53,33 @@ class Soap(keras.optimizers.Optimizer):
         rate = learning_rate * tf.sqrt(1 - MEMORY**count) / (1 - MOMENTUM**count)
         self.assign_sub(variable, rate * turned(turned(mean) / (tf.sqrt(square) + 1e-8), back=True))
 
-    def _refreshed(self, index: int, gradient: Tensor, axes: list[int]) -> list[Tensor]:
+    def _refreshed(self, index: int, gradient: Tensor, variable: tf.Variable) -> list[Tensor]:
         """Take `gradient` into each axis's covariance, and return the axes' bases."""
         covariances, stored = [], self._bases[index]
-        for axis, old in zip(axes, self._covariances[index], strict=True):
-            rows = tf.reshape(tf.experimental.numpy.swapaxes(gradient, 0, axis), [old.shape[0], -1])
-            covariances.append(MEMORY * old + (1 - MEMORY) * tf.matmul(rows, rows, transpose_b=True))
+        for axis, old in zip(_axes(variable), self._covariances[index], strict=True):
+            covariances.append(MEMORY * old + (1 - MEMORY) * _products(gradient, _sides(variable), axis))
             self.assign(old, covariances[-1])
-        if not axes:
+        if not covariances:
             return []
         bases = tf.cond(
             (self.iterations < REFRESH) | (self.iterations % REFRESH == 0),
             lambda: [_eigenvectors(covariance) for covariance in covariances],
             lambda: [tf.convert_to_tensor(basis) for basis in stored],
         )
-        for variable, basis in zip(stored, bases, strict=True):
-            self.assign(variable, basis)
+        for basis, value in zip(stored, bases, strict=True):
+            self.assign(basis, value)
         return bases
+
+
+def _products(gradient: Tensor, sides: list[int], axis: int) -> Tensor:
+    """[side, side]: the products of the gradient's slices along this axis."""
+    if axis == 0:
+        rows = tf.reshape(gradient, [sides[0], -1])
+        return tf.matmul(rows, rows, transpose_b=True)
+    if axis == 1:
+        gradient = tf.transpose(tf.reshape(gradient, sides), [0, 2, 1])
+    columns = tf.reshape(gradient, [-1, sides[axis]])
+    return tf.matmul(columns, columns, transpose_a=True)
 
 
 def _sides(variable: keras.Variable) -> list[int]:

@@ -39,6 +39,8 @@ def start_tensorflow() -> None:
     if platform.machine() == "x86_64":
         # TensorFlow turns oneDNN on only for AVX-512, but its convolutions are faster with AVX2 too.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+        # Or each kernel's gradient is planned anew at every step (mkl_conv_grad_filter_ops.cc).
+        os.environ.setdefault("TF_MKL_OPTIMIZE_PRIMITIVE_MEMUSE", "0")
     if platform.libc_ver()[0] == "glibc":
         # Each step frees and allocates the same tensors. Keeping the pages saves faulting them in.
         mallopt = ctypes.CDLL(None).mallopt

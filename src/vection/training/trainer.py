@@ -40,6 +40,10 @@ class Trainer:
         self._objective = Objective(self.loss, self.model, training=True)
         self._step = tf.function(self._distributed_step, autograph=False)
 
+    def trace(self, batch: Batch) -> None:
+        """The part of the first step that is Python's work, and so cannot share its time with other such."""
+        self._step.get_concrete_function(batch, tf.constant(0.0), tf.constant(0.0))
+
     def step(self, batch: Batch, step: int) -> dict[str, float]:
         """Run one optimiser step; `step` counts from 0. Returns the `loss` and its terms."""
         terms = self._step(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import keras
@@ -55,7 +56,11 @@ def start_from(model: Network, checkpoint: Checkpoint, path: Path) -> dict[str, 
     part = model.parts().get(name, model)
     if part is not model:
         say(f"{path.parent.name} is a {name} model, so only that part of the network starts from it")
-    load_weights(part, checkpoint, path)
+    stored = checkpoint.weights
+    copies = {
+        key: stored[source] for key in part.named_weights() if (source := part.starts_as(key)) in stored
+    }
+    load_weights(part, replace(checkpoint, weights=copies | stored), path)
     loaded = {id(weight) for weight in part.weights}
     return {key: weight.numpy() for key, weight in model.named_weights().items() if id(weight) in loaded}
 

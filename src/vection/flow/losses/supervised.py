@@ -25,7 +25,8 @@ def sequence_error(estimates: list[Tensor], truth: Tensor, power: float = 0.8) -
     for flow in estimates:
         target, valid = downsample_truth(truth, *flow.shape[1:3])
         squared = tf.reduce_sum(tf.square(flow - target / _ratio(flow, truth)), -1, keepdims=True)
-        total += masked_mean((squared + 0.02**2) ** (power / 2), valid)
+        error = tf.exp(power / 2 * tf.math.log(squared + 0.02**2))  # `Pow` is not vectorised.
+        total += masked_mean(error, valid)
     return total
 
 

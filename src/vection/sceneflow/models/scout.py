@@ -19,6 +19,9 @@ class ScoutStereo(CompactStereo):
     def create_layers(self) -> None:
         self.matcher = Scout(self.options)
 
+    def starts_as(self, name: str) -> str:
+        return self.matcher.starts_as(name)
+
     def facts(self) -> dict[str, Any]:
         return self.matcher.facts()
 

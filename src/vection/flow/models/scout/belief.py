@@ -14,9 +14,14 @@ def believe(flow: Tensor, log_error: Tensor) -> Tensor:
     return tf.concat([flow, tf.exp(6 * tf.tanh(to_float32(log_error) / 6))], -1)
 
 
+def flow_and_error(belief: Tensor) -> list[Tensor]:
+    """A split, since the gradient of a slice along the last axis is several times slower."""
+    return tf.split(belief, [2, 1], -1)
+
+
 def flow_and_log_error(belief: Tensor) -> tuple[Tensor, Tensor]:
     """What the next part starts from. Each part has its own loss, so no gradient passes."""
-    flow, error = tf.split(tf.stop_gradient(belief), [2, 1], -1)
+    flow, error = flow_and_error(tf.stop_gradient(belief))
     return flow, tf.math.log(error)
 
 

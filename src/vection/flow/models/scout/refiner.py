@@ -40,7 +40,8 @@ class Refiner(keras.layers.Layer):
     def refine(self, belief: Tensor, pyramid: Pyramid) -> Tensor:
         """A belief of any size, improved, at the size of `pyramid.full`."""
         flow, log_error = flow_and_log_error(resize_flow(belief, *size_of(pyramid.half)))
-        flow, step, cues = _measure(pyramid.full, pyramid.half, 2 * flow)
+        flow *= 2
+        step, cues = _measure(pyramid.full, pyramid.half, resize(flow, *size_of(pyramid.full)), flow)
         controls = self.head(self.body(tf.concat([cues, log_error / 2], -1)))
         controls, change = tf.split(to_float32(controls), [sum(_CONTROLS), 1], -1)
         belief = believe(_decode(flow, step, controls), log_error + np.log(2) + change)
@@ -48,21 +49,17 @@ class Refiner(keras.layers.Layer):
 
 
 @fused
-def _measure(full: Tensor, half: Tensor, flow: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """At half size, in full-size pixels: the flow, its Lucas–Kanade step, and 15 cues."""
+def _measure(full: Tensor, half: Tensor, full_flow: Tensor, flow: Tensor) -> tuple[Tensor, Tensor]:
+    """At half size: the flow's Lucas–Kanade step, and 15 cues. Flows and step are in full-size pixels."""
     grey1, grey2 = tf.split(normalise_contrast(channel_mean(full)), 2)
-    step, trust = matching.lucas_kanade(grey1, warp(grey2, resize(flow, *size_of(full))))
+    step, trust = matching.lucas_kanade(grey1, warp(grey2, full_flow))
     change = average_pool(tf.abs(grey2 - grey1))
     roughness = flow - box_filter(flow, 5)
     colour = tf.split(half, 2)[0]
     edges = tf.tanh(12 * (colour - box_filter(colour, 3)))
     motion = tf.tanh(tf.concat([roughness, flow / 2], -1))
     speed = tf.tanh(tf.reduce_sum(tf.abs(roughness), -1, keepdims=True) / 4)
-    return (
-        flow,
-        step,
-        tf.concat([2 * step, 2 * trust, 2 * change, edges, motion, speed, in_frame(flow / 2)], -1),
-    )
+    return step, tf.concat([2 * step, 2 * trust, 2 * change, edges, motion, speed, in_frame(flow / 2)], -1)
 
 
 @fused

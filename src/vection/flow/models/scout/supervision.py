@@ -4,7 +4,7 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 from vection.flow.models.scout import attention
-from vection.flow.models.scout.belief import STEEPNESS, length
+from vection.flow.models.scout.belief import STEEPNESS, flow_and_error, length
 from vection.flow.models.scout.search import Verdict
 from vection.ops.resizing import box_filter, to_float32
 from vection.ops.truth import downsample_truth
@@ -66,8 +66,7 @@ def _surprise(belief: Tensor, truth: Tensor) -> Tensor:
     """The negative log-likelihood of the belief's true error."""
     _, rows, columns, _ = belief.shape
     target, known = downsample_truth(truth, rows, columns)
-    error = length(
-        tf.stop_gradient(belief[..., :2]) - target * [columns / truth.shape[2], rows / truth.shape[1]]
-    )
-    excess = STEEPNESS * tf.math.log(error / belief[..., 2:])
+    flow, expected = flow_and_error(belief)
+    error = length(tf.stop_gradient(flow) - target * [columns / truth.shape[2], rows / truth.shape[1]])
+    excess = STEEPNESS * tf.math.log(error / expected)
     return masked_mean(tf.nn.softplus(excess) + tf.nn.softplus(-excess), known)

@@ -1,0 +1,25 @@
+"""Predicting on many small samples, for which a network spends most of its time between operators."""
+
+import math
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+
+import numpy as np
+
+from vection import tasks
+from vection.tasks import Arrays, Predict
+
+BATCH_PIXELS = 2**18
+"""A batch holds as many samples as make up this, so it needs less memory than one ordinary frame."""
+
+
+def in_batches(
+    task: str, predict_batch: Predict, samples: Iterable[Arrays]
+) -> Iterator[tuple[Arrays, Arrays]]:
+    """Each sample with its prediction, in order. Neighbours of one size share a batch."""
+    inputs, frame = tasks.signature(task).INPUTS, tasks.data(task).FRAMES[0]
+    for size, alike in groupby(samples, lambda sample: sample[frame].shape[:2]):
+        while batch := list(islice(alike, max(1, BATCH_PIXELS // math.prod(size)))):
+            outputs = predict_batch({name: np.stack([sample[name] for sample in batch]) for name in inputs})
+            for index, sample in enumerate(batch):
+                yield sample, {name: values[index] for name, values in outputs.items()}

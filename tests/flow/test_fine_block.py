@@ -1,0 +1,53 @@
+"""Scout with `fineLevels`: a second update block, which starts as a copy of the first."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from vection.console import VectionError
+from vection.runs.checkpoints import named_checkpoint, read_checkpoint
+from vection.training.models import build_model
+from vection.training.weights import load_weights, start_from
+
+from tests.support import params, picture
+
+READY = named_checkpoint(None, "pretrained")
+FRAMES = [tf.constant(np.stack([picture(64, 96, right)] * 2)) for right in (0, 5)]
+
+
+def started(fine_levels):
+    options = {"fineLevels": fine_levels, "trainingUpdates": [1, 1, 1, 1]}
+    model = build_model(params("distil", {"model.scout": options}))
+    start_from(model, read_checkpoint(READY), READY)
+    return model
+
+
+def test_it_begins_with_the_ready_weights_flow():
+    np.testing.assert_array_equal(started(2).flow(*FRAMES), started(0).flow(*FRAMES))
+
+
+def test_its_weights_change_only_the_fine_levels():
+    model = started(2)
+    before = model.estimates(*FRAMES)
+    model.named_weights()["fine.block.head.bias"].assign_add(np.linspace(-1, 1, 120))
+    same = [np.array_equal(a, b) for a, b in zip(before, model.estimates(*FRAMES), strict=True)]
+    assert same == [True, True, False, False, False]  # Four levels, coarsest first, and the refiner.
+
+
+def test_a_student_that_starts_another_keeps_its_own_fine_block():
+    student, checkpoint = started(2), read_checkpoint(READY)
+    checkpoint.weights = {name: weight.numpy() for name, weight in student.named_weights().items()}
+    checkpoint.weights["fine.doubt.bias"] = np.float32([7])
+    start_from(student, checkpoint, READY)
+    assert student.named_weights()["fine.doubt.bias"].numpy() == [7]
+
+
+def test_only_a_start_makes_copies():
+    with pytest.raises(VectionError, match=r"lacks the weights fine\."):
+        load_weights(build_model(params("distil")), read_checkpoint(READY), READY)
+
+
+@pytest.mark.parametrize("updates", [[1, 3, 0, 0], [0, 0, 2, 2]])
+def test_a_block_that_would_never_run_is_refused(updates):
+    with pytest.raises(VectionError, match="within its fineLevels and beyond"):
+        build_model(params("distil", {"model.scout": {"fineLevels": 2, "updates": updates}}))
