@@ -2,13 +2,13 @@
 task: flow              # flow | sceneflow | driving
 baseLR: 6.0e-3
 batchSize: 2            # global, over all devices
-iterations: 1400        # 0 trains nothing: it scores and exports initFrom as it is
+iterations: 1100        # 0 trains nothing: it scores and exports initFrom as it is
 seed: 0
 initFrom: null          # start from these weights at step 0: "pretrained", or a name in models/
 resumeFrom: null        # continue this name in models/, with its optimiser and step
 printFreq: 100
-valFreq: 700
-visFreq: 700
+valFreq: 550
+visFreq: 550
 snapFreq: 200
 
 data:
@@ -38,6 +38,9 @@ model:
     width: 48
     searchWidth: 64
     reviews: 4          # levels that the search checks when predicting
+    updates: [1, 2, 2, 2]
+    secondSearch: true  # a briefly trained model gains from these two; training does not use them
+    refinements: 2
   compact:
     width: 48
     repeats: 3          # updates per pyramid level when predicting

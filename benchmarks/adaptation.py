@@ -10,6 +10,7 @@ long as a run. No run reads the truth that it is scored on.
 import argparse
 import contextlib
 import json
+import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -34,7 +35,7 @@ from vection.formats.files import fresh_folder
 from vection.formats.flow import write_flow
 from vection.formats.images import write_image
 from vection.importing.converting import import_checkpoint
-from vection.inference.rescaling import at_size
+from vection.inference.rescaling import at_size, fit_within
 from vection.params.schema import DataParams, Params
 from vection.runs.checkpoints import Checkpoint, History, named_checkpoint, read_checkpoint
 from vection.scoring import score
@@ -147,8 +148,8 @@ def _dataset(task: str, path: Path) -> Manifest:
 
 def _errors(predict: Predict, pairs: list[Arrays], scale: float = 1) -> list[float]:
     def error(pair: Arrays) -> float:
-        height, width = (round(scale * side) for side in pair["frame1"].shape[:2])
-        return compare(at_size("flow", predict, (height, width))(pair)["flow"], pair["flow"])["epe"]
+        size = fit_within(pair["frame1"], math.ceil(scale * max(pair["frame1"].shape)))  # As `fast` rounds.
+        return compare(at_size("flow", predict, size)(pair)["flow"], pair["flow"])["epe"]
 
     return [error(pair) for pair in pairs]
 

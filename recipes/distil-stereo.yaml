@@ -40,6 +40,9 @@ augment:
 
 model:
   name: ranger          # Scout, from initFrom, and a row search that is learned here
+  ranger:
+    fineLevels: 2       # these learn your scenes in a copy of the block; the coarse ones stay as they are
+    trainingUpdates: [1, 2, 2, 1]
 
 loss:
   name: sequence
@@ -48,6 +51,7 @@ optimizer:
   name: soap            # soap | muon | adamw | adam
   weightDecay: 0.01
   clip: 1.0
+  only: [matcher.fine, matcher.refiner, rows]
   blend: 0.3            # share of the starting weights to average in at the end, against forgetting
 
 schedule:

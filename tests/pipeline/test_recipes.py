@@ -51,13 +51,15 @@ REAL = {  # Where the real samples are absent, generated ones stand in.
     "pwcnet": "flyingchairs",
     "unsupflownet": "kitti_footage",
 }
+SPLIT = {"fineLevels": 2, "updates": [1, 0, 1, 0], "trainingUpdates": [1, 0, 1, 0]}
 FURTHER = {
     "adapt": {"data.labelling": {"pairs": 1, "maxSide": 128}},
     "distil": {
         "data.teacher": "pretrained",
         "data.labelling": {"pairs": 1, "maxSide": 128},
-        "model.scout": {"fineLevels": 2, "updates": [1, 0, 1, 0], "trainingUpdates": [1, 0, 1, 0]},
+        "model.scout": SPLIT,
     },
+    "distil-stereo": {"model.ranger": SPLIT},
     "cil-traffic": {"data.synthetic.traffic": True},
     "unsupflownet-cpu": {"loss.unsupervised.backward": {"enabled": True, "start": 0, "every": 1}},
 }

@@ -16,7 +16,7 @@ from vection.training.weights import start_from
 
 from tests.support import params, picture
 
-SHALLOW = {"model.ranger": {"updates": [1, 0, 0, 0], "reviews": 0, "maxDisparity": 16}}
+SHALLOW = {"model.ranger": {"updates": [1, 0, 0, 0], "reviews": 0, "maxDisparity": 16, "fineLevels": 0}}
 
 
 def views(height, width):

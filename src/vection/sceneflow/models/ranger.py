@@ -7,7 +7,7 @@ import tensorflow as tf
 from pydantic import Field
 from tensorflow import Tensor
 
-from vection.flow.models.scout.model import ScoutOptions
+from vection.flow.models.scout.options import ScoutOptions
 from vection.params.section import ADJUSTABLE
 from vection.sceneflow.models.base import leftward
 from vection.sceneflow.models.row_search import RowSearch

@@ -6,7 +6,8 @@ import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
-from vection.flow.models.scout.model import Scout, ScoutOptions
+from vection.flow.models.scout.model import Scout
+from vection.flow.models.scout.options import ScoutOptions
 from vection.sceneflow.models.base import leftward
 from vection.sceneflow.models.compact import CompactStereo
 from vection.training.loss import Batch, Terms
