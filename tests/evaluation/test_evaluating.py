@@ -12,6 +12,10 @@ from vection.runs.checkpoints import History
 from tests.support import frames, params, prepared, refused, uniform
 
 
+def constant(task, right):
+    return lambda batch: {"flow": np.stack([uniform(right, 0) for _ in batch["frame1"]])}
+
+
 @pytest.fixture
 def evaluate(monkeypatch):
     """Evaluate on Sintel's layout, whose truth is (2, 0), networks that predict a constant flow."""
@@ -35,9 +39,7 @@ def evaluate(monkeypatch):
         }
         for name, value in stand_ins.items():
             monkeypatch.setattr(evaluating, name, lambda *_, value=value: value)
-        monkeypatch.setattr(
-            evaluating, "frozen_predictor", lambda _, x: lambda batch: {"flow": uniform(x, 0)[None]}
-        )
+        monkeypatch.setattr(evaluating, "frozen_predictor", constant)
         changes = {"initFrom": "pretrained", "data.format": "auto", "data.path": "d", "evaluate.path": "d"}
         splits = read_prepared("train"), read_prepared("validation")
         return json.loads(json.dumps(evaluating.evaluate(params(changes=changes), *splits, Path("out"))))
