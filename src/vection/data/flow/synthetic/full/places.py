@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from vection.core.warping import pixels
 from vection.data.flow.synthetic.full import things
-from vection.data.flow.synthetic.full.drawings import surface
+from vection.data.flow.synthetic.full.drawings import smooth_noise, surface
 from vection.data.flow.synthetic.full.sprites import Sprite, corners, cut_out, moved
 from vection.data.flow.synthetic.layers import shift
 from vection.data.flow.synthetic.scenes import STILL, motion
@@ -69,8 +70,22 @@ class Camera:
         view = np.vstack([shift(-(low + high) / 2)[:2], slant]) @ shift(low)
         colour = surface(rng, size, view, plain=0.75 if road else 0.2)
         if road:
+            if rng.random() < 0.5:
+                colour = _worn(rng, colour, self.vanishing - low)
             _paint_markings(rng, colour, self.vanishing - low, self.extent[1])
         return [cut_out(colour, mask, low, move)]
+
+
+def _worn(rng: Generator, road: np.ndarray, vanishing: np.ndarray) -> np.ndarray:
+    """Smooth, and streaked along the lanes. Like a road that speed blurs, it looks the same as it passes."""
+    x, y = cv2.split(pixels(*road.shape[:2]) - vanishing.astype(np.float32))
+    streaks = sum(smooth_noise(rng, (2048, 1), (count, 1)) for count in (25, 90, 400))
+    shade = cv2.remap(streaks, cv2.phase(x, y) * (1024 / np.pi), 0 * y, cv2.INTER_LINEAR)
+    kept, tar = 0.5 * 20 ** -rng.random(), road[::8, ::8].mean((0, 1))
+    shade = cv2.merge([shade * 0.4 * 10 ** rng.random()] * 3)
+    return cv2.add(
+        cv2.addWeighted(road, kept, shade, 1, 0, dtype=cv2.CV_32F), (*(1 - kept) * tar, 0), dtype=cv2.CV_8U
+    )
 
 
 def _paint_markings(rng: Generator, road: np.ndarray, vanishing: np.ndarray, height: float) -> None:
@@ -153,8 +168,9 @@ def street(rng: Generator, extent: np.ndarray, speed: float) -> list[Sprite]:
             near = edge * min(1, 1.5 * 4 ** -rng.random())
             feet = np.array([[right, near], [right, near * rng.uniform(0.1, 0.7)]])
             walls.append((-abs(right), _upright(rng, camera, feet, 0.4 * 20 ** rng.random())))
+    clear = 0.3 if rng.random() < 0.35 else 1  # On an open road, nothing is near.
     for _ in range(rng.integers(4, 16)):
-        nearness, x, chance = nearest * 14 ** -rng.random(), rng.uniform(0, extent[0]), rng.random()
+        nearness, x, chance = clear * nearest * 14 ** -rng.random(), rng.uniform(0, extent[0]), rng.random()
         foot, right = np.array([x, vanishing[1] + nearness]), (x - vanishing[0]) / nearness
         moving = bool(camera.travel[2]) or not camera.travel[0]  # A rig's views are of one moment.
         own = (camera.travel * rng.integers(2) + pace * rng.uniform(-1, 1, 3)) * (

@@ -31,6 +31,8 @@ def full_scene(seed: int, size: tuple[int, int], max_speed: float) -> dict[str, 
         sprites = [blurred(sprite, shutter) for sprite in sprites]
     if rng.random() < 0.08:
         sprites.append(_veil(rng, extent, max_speed * 30 ** -rng.random() / 4))
+    if kind == "street" and rng.random() < 0.4:
+        sprites.append(_windscreen(rng, extent))
     if rng.random() < 0.06:
         sprites.append(_overlay(rng, extent))
     views, flow = render(rng, sprites, extent)
@@ -91,6 +93,17 @@ def _veil(rng: Generator, extent: np.ndarray, speed: float) -> Sprite:
         colour, density.clip(0, 180).astype(np.uint8), -0.1 * extent, motion(rng, extent / 2, extent, speed)
     )
     return replace(veil, mask=None)
+
+
+def _windscreen(rng: Generator, extent: np.ndarray) -> Sprite:
+    """The dashboard's faint reflection, which stands still while the road moves behind it."""
+    size = (int(extent[0]), int(extent[1] * rng.uniform(0.25, 0.7)))
+    stretched = np.diag([12 ** -rng.random(), 1, 1])
+    opacity = np.linspace(0, 6 * 4 ** rng.random(), size[1]).astype(np.uint8)[:, None].repeat(size[0], 1)
+    glass = cut_out(
+        surface(rng, size, stretched, plain=0), opacity, np.array([0.0, extent[1] - size[1]]), STILL
+    )
+    return replace(glass, mask=None)
 
 
 def _overlay(rng: Generator, extent: np.ndarray) -> Sprite:
