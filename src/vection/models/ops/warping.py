@@ -63,6 +63,5 @@ def warp(image: Tensor, flow: Tensor) -> Tensor:
 
 def _with_neighbours(image: Tensor) -> Tensor:
     """Each pixel's channels, and then those of the pixels below it, to its right, and below that."""
-    planes = channels_first(image)
-    planes = tf.concat([planes, tf.concat([planes[:, :, 1:], planes[:, :, -1:]], 2)], 1)
-    return channels_last(tf.concat([planes, tf.concat([planes[..., 1:], planes[..., -1:]], 3)], 1))
+    below = tf.concat([image[:, 1:], image[:, -1:]], 1)
+    return tf.concat([image, below, *(tf.concat([x[:, :, 1:], x[:, :, -1:]], 2) for x in (image, below))], -1)

@@ -90,7 +90,9 @@ def match_globally(features: Features, epipolar: bool) -> GlobalMatch:
     chances = tf.nn.softmax(tf.matmul(queries, keys, transpose_b=True))
 
     fixed = tf.stop_gradient(chances)
-    claims = tf.reduce_sum(fixed, 1)[..., None]  # As a product with `ones`, LiteRT gets it wrong.
+    # ONNX Runtime is slow over a single long sum, and LiteRT gets a product with `ones` wrong.
+    by_row = tf.reduce_sum(tf.reshape(fixed, [batch * rows, columns, -1]), 1)
+    claims = tf.reduce_sum(tf.reshape(by_row, [batch, rows, -1]), 1)[..., None]
     moments = tf.concat([at, tf.reduce_sum(at * at, -1, keepdims=True), ones], -1) / (claims + 0.3)
     sums, mass = tf.split(
         tf.reshape(tf.matmul(fixed * fixed, moments), [batch, rows, columns, 4]), [3, 1], -1
@@ -113,6 +115,12 @@ class WideMatch:
     costs: Tensor
     flow: Tensor
     cosine: Tensor
+
+    def within(self, radius: int) -> Tensor:
+        """The costs of a smaller search around the same flow."""
+        side, inner = 2 * _WIDE + 1, slice(_WIDE - radius, _WIDE + radius + 1)
+        costs = tf.reshape(self.costs, [-1, side, side])[:, inner, inner]
+        return tf.reshape(costs, [*keras.ops.shape(self.costs)[:3], (2 * radius + 1) ** 2])
 
 
 def match_widely(features: Features, around: Tensor) -> WideMatch:

@@ -95,8 +95,10 @@ class Kestrel(FlowNetwork):
         estimate = kept(self.upsamplers[0].doubled(estimate, hidden))
         hidden = unfolded(self.handovers[0](hidden))
         wide = match_widely(middle, flow_of(estimate))
-        for _ in range(updates[2]):
-            costs = correlate(middle.first, warp(middle.second, flow_of(estimate)), _WINDOW)
+        costs = wide.within(_WINDOW)
+        for update in range(updates[2]):
+            if update:
+                costs = correlate(middle.first, warp(middle.second, flow_of(estimate)), _WINDOW)
             evidence = Evidence(costs, [2 * middle.unmoved(), 2 * wide.cosine], candidates=[wide.flow])
             estimate, hidden = self.middle.update(estimate, evidence, middle.context, hidden)
             estimate = kept(estimate)

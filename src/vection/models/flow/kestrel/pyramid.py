@@ -13,8 +13,6 @@ from tensorflow import Tensor
 from vection.models.ops.resizing import (
     Side,
     average_pool,
-    channels_first,
-    channels_last,
     resize,
     round_up,
     size_of,
@@ -47,7 +45,7 @@ class Pyramid:
 
 
 def build_pyramid(frame1: Tensor, frame2: Tensor) -> Pyramid:
-    full = padded(to_float32(tf.concat([frame1, frame2], 0)) / 255)
+    full = to_float32(padded(tf.concat([frame1, frame2], 0))) / 255
     half = average_pool(full)
     rows, columns = coarse_size(*size_of(full))
     return Pyramid([full, half, average_pool(half)], resize(half, rows, columns))
@@ -56,10 +54,8 @@ def build_pyramid(frame1: Tensor, frame2: Tensor) -> Pyramid:
 def padded(image: Tensor) -> Tensor:
     """With the last row and column repeated up to the next `MULTIPLE`."""
     height, width = (round_up(side, MULTIPLE) for side in size_of(image))
-    planes = channels_first(image)
-    planes = tf.concat([planes, tf.tile(planes[:, :, -1:], [1, 1, MULTIPLE, 1])], 2)[:, :, :height]
-    planes = tf.concat([planes, tf.tile(planes[..., -1:], [1, 1, 1, MULTIPLE])], 3)[..., :width]
-    return channels_last(planes)
+    image = tf.concat([image, tf.tile(image[:, -1:], [1, MULTIPLE, 1, 1])], 1)[:, :height]
+    return tf.concat([image, tf.tile(image[:, :, -1:], [1, 1, MULTIPLE, 1])], 2)[:, :, :width]
 
 
 def coarse_size(height: Side, width: Side) -> list[Side]:
