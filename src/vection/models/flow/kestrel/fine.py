@@ -88,7 +88,8 @@ def _gradient_products(first: Tensor, second: Tensor) -> Tensor:
         mean[:, 2:, 1:-1] - mean[:, :-2, 1:-1],
         second - first,
     )
-    return _pooled(channels_last(tf.stack([dx * dx, dx * dy, dy * dy, dx * dt, dy * dt, dt * dt], 1)))
+    # Not as planes, for the reason that `matching.lucas_kanade` gives.
+    return _pooled(tf.stack([dx * dx, dx * dy, dy * dy, dx * dt, dy * dt, dt * dt], -1))
 
 
 def _solve(planes: Tensor) -> tuple[Tensor, Tensor]:
