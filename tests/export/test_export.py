@@ -12,6 +12,7 @@ import tensorflow as tf
 import vection
 from vection.core import paths
 from vection.core.checkpoints import read_checkpoint
+from vection.core.params.loading import load_params
 from vection.data.flow.synthetic.scenes import scene
 from vection.export import converters, runtimes
 from vection.models.building import build_model, predictor
@@ -55,8 +56,10 @@ def test_the_stage_fails_when_an_export_disagrees_or_cannot_be_made(monkeypatch)
     write = converters.write_saved_model
 
     def with_other_weights(path, task, model, *rest):
-        model.weights[-1].assign_add([0.1, 0.1])
-        write(path, task, model, *rest)
+        other = build_model(load_params())
+        other.set_weights(model.get_weights())
+        other.weights[-1].assign_add([0.1, 0.1])
+        write(path, task, other, *rest)
 
     def unsupported(*arguments):
         raise RuntimeError("no such operator: Erf\nand a page more")

@@ -127,7 +127,7 @@ class Reference:
         if self._probes[index] == PROBES:
             return False
         if not any(self._probes):
-            say("  Measuring how far rounding moves the model itself")
+            say("Measuring how far rounding moves the model itself")
         moved = self._nudged(self._probes[index])(self._batches[index])
         self._probes[index] += 1
         for name, distance in _distances(self.expected[index], moved).items():
@@ -140,7 +140,6 @@ def nudging(model: Network, predict: Predict) -> Callable[[int], Predict]:
 
     They come in opposite pairs, so that a value next to a threshold crosses it in one of the two.
     """
-    # Read now: if a converter were to change the model, that must not pass for rounding.
     weights = [(weight, weight.numpy()) for weight in model.weights if "float" in weight.dtype]
 
     def variant(number: int) -> Predict:

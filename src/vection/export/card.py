@@ -63,9 +63,8 @@ def describe_outputs(task: str, given: Container[str]) -> dict[str, Any]:
 def _recipe(params: Params) -> str | None:
     for name in recipes():
         with suppress(VectionError):  # A half-written recipe is no reason not to export.
-            if (recipe := load_recipe(name).params).model.name == params.model.name and settled(
-                recipe
-            ) == params:
+            recipe = load_recipe(name).params
+            if recipe.model.name == params.model.name and settled(recipe) == params:
                 return name
     return None
 

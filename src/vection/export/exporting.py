@@ -1,6 +1,7 @@
-"""Each format in turn: write it, load it back in its own runtime, check it and time it."""
+"""Writing each format, loading it back in its own runtime, checking it and timing it."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
@@ -14,7 +15,7 @@ from vection.export import converters, parity, runtimes
 from vection.export.agreement import Reference, nudging
 from vection.export.card import describe_outputs
 from vection.metrics.scoring import checked
-from vection.models.building import predictor
+from vection.models.building import graph_predictor, trace
 from vection.models.failures import is_out_of_memory, reason
 from vection.models.network import Network
 from vection.runtime.onnx_runtime import open_onnx
@@ -40,18 +41,25 @@ def export(
     `card` is completed, in place, with what only the network can say.
     """
     task, size = params.task, tuple(card["fixedSize"]) if params.export.size == "auto" else params.export.size
-    trained, batches = checked(predictor(task, model)), parity.check_batches(task, samples, size)
+    graph, batches = trace(task, model), parity.check_batches(task, samples, size)
+    trained = checked(graph_predictor(task, graph))
     if not set(params.export.formats) & set(ANY_SIZE):
         batches = batches[: len(samples)]
-    reference = Reference(task, batches, trained, nudging(model, trained))
-    card.update(model.facts(), outputs=describe_outputs(task, reference.expected[0]))
-
+    exports = {}
+    card.update(model.facts(), outputs=describe_outputs(task, graph.structured_outputs))
+    # TensorFlow takes seconds over a graph's first run, on one core. The converters can use another.
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(Reference, task, batches, trained, nudging(model, trained))
+        for name in dict.fromkeys(params.export.formats):
+            path = folder / FILES[name]
+            say(f"Exporting {path.name}")
+            with _plain_failure(path.name, "could not be made"):
+                exports[name] = _guarded(path.name, _convert(name, path, task, size, model, card))
+            pool.submit(exports[name], batches[0])  # Its check will meet any error again.
+    reference = coming.result()
     figures: Figures = {}
-    for name in dict.fromkeys(params.export.formats):
+    for name, exported in exports.items():
         path, count = folder / FILES[name], len(batches if name in ANY_SIZE else samples)
-        say(f"Exporting {path.name}")
-        with _plain_failure(path.name, "could not be made"):
-            exported = _guarded(path.name, _convert(name, path, task, size, model, card))
         extra, note = {}, ""
         if name in REDUCED:
             gap = reference.difference(path.name, exported, count)
@@ -69,7 +77,7 @@ def export(
             "latencyMs": milliseconds,
         } | extra
         say(
-            f"  differs by {gap:.2g}{note}; {stored / 2**20:.2f} MiB; "
+            f"{path.name} differs by {gap:.2g}{note}; {stored / 2**20:.2f} MiB; "
             f"{milliseconds:.1f} ms at {size[0]}×{size[1]}"
         )
     repeat_verdicts(card)

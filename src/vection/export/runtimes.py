@@ -1,4 +1,4 @@
-"""Loading a SavedModel or a LiteRT file as its user would. ONNX is in `inference`."""
+"""Loading a SavedModel or a LiteRT file as its user would. ONNX is in `runtime`."""
 
 import os
 from pathlib import Path
