@@ -11,6 +11,7 @@ from vection.data.tasks import DATA
 from vection.models.building import build_model
 from vection.models.loss import Loss
 from vection.models.ops.fusion import fusing
+from vection.models.ops.resizing import box_filter
 from vection.models.tasks import LOSSES
 
 from tests.support import params
@@ -18,7 +19,7 @@ from tests.support import params
 SMALL = {"augment.crop": [24, 32], "data.synthetic.size": [24, 32], "batchSize": 2}
 COMPACT = {"name": "compact", "compact": {"width": 8, "trainingUpdates": [1]}}
 PLAIN = {"name": "flownets", "flownets": {"encoder": [4], "decoder": [4]}}
-RECIPES = ("compact", "scout", "footage-only", "pwcnet-cpu", "unsupflownet-cpu", "dwarf-cpu")
+RECIPES = ("kestrel", "compact", "scout", "footage-only", "pwcnet-cpu", "unsupflownet-cpu", "dwarf-cpu")
 
 
 def assert_compiling_changes_nothing(chosen):
@@ -46,6 +47,14 @@ def test_each_loss(loss):
     """Compiling takes seconds, so only one loss gets the network that has islands of its own."""
     model = COMPACT if loss == "sequence" else PLAIN
     assert_compiling_changes_nothing(params(changes=SMALL | {"model": model, "loss": {"name": loss}}))
+
+
+@pytest.mark.parametrize("mode", [nullcontext, fusing])
+def test_a_box_filter_averages_only_what_is_in_the_image(mode):
+    image = tf.reshape(tf.range(6.0), [1, 2, 3, 1])
+    with mode():
+        np.testing.assert_allclose(box_filter(image, 3)[0, ..., 0], [[2, 2.5, 3]] * 2, rtol=1e-6)
+        np.testing.assert_allclose(box_filter(image, 7), np.full(image.shape, 2.5), rtol=1e-6)
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from vection.models.flow.kestrel import layers, mixing, pyramid
 from vection.models.flow.kestrel.coarse import Features, match_globally, match_widely
-from vection.models.ops.correlation import l2_normalise
+from vection.models.ops.correlation import correlate, l2_normalise
 
 
 def features(right=0, down=0):
@@ -35,6 +35,12 @@ def test_a_wide_search_finds_one_cell_that_leaves_a_pan():
     )
     np.testing.assert_allclose(found.flow[0, 4, 4:7], [(10, 0), (16, 3), (10, 0)], atol=0.01)
     assert float(found.cosine[0, 4, 5, 0]) == pytest.approx(1, abs=0.001)
+
+
+def test_a_wide_search_holds_the_costs_of_a_narrower_one():
+    first, second = features(), features(2, -1)
+    found = match_widely(Features(first, second, None), tf.zeros((1, 12, 40, 2)))
+    np.testing.assert_allclose(found.within(4), correlate(first, second, 4), atol=1e-6)
 
 
 def test_upsampling_starts_nearly_bilinear_and_can_keep_an_edge_sharp():

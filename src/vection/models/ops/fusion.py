@@ -46,9 +46,8 @@ def reused(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def choose(*args: P.args, **kwargs: P.kwargs) -> R:
-        return (traced if tf.inside_function() and compiling.get() == "nothing" else function)(
-            *args, **kwargs
-        )
+        reusing = tf.inside_function() and compiling.get() == "nothing"
+        return (traced if reusing else function)(*args, **kwargs)
 
     return choose
 

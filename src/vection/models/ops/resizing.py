@@ -48,14 +48,16 @@ def average_pool(x: Tensor) -> Tensor:
 
 def box_filter(x: Tensor, size: int) -> Tensor:
     """The mean of the `size`×`size` window around each pixel, over the part inside the image."""
-    if compiling.get() == "whole":  # XLA would spend many seconds on folding the divisors of "SAME".
-        margins = [[0, 0], *[[size // 2] * 2] * 2, [0, 0]]
-        sums, inside = (
-            tf.nn.avg_pool2d(tf.pad(z, margins), size, 1, "VALID")
-            for z in (x, opaque(tf.ones_like(x[:1, ..., :1])))
-        )
-        return sums / inside
-    return tf.nn.avg_pool2d(x, size, 1, "SAME")
+    if compiling.get() == "nothing":
+        return tf.nn.avg_pool2d(x, size, 1, "SAME")
+    # XLA would spend many seconds on folding the divisors of "SAME".
+    radius = size // 2
+    rows, columns = (
+        tf.cast(tf.minimum(at, radius) + 1 + tf.minimum(at[::-1], radius), x.dtype) / size
+        for at in map(tf.range, size_of(x))
+    )
+    sums = tf.nn.avg_pool2d(tf.pad(x, [[0, 0], [radius] * 2, [radius] * 2, [0, 0]]), size, 1, "VALID")
+    return sums / (opaque(rows)[:, None, None] * columns[:, None])
 
 
 def evened(x: Tensor) -> Tensor:
