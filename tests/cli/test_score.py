@@ -37,6 +37,14 @@ def test_folders_are_paired_by_name_across_formats(cli):
     assert "no prediction for b/frame_0001.flo" in cli("score", "ours", "truth", fails=True)
 
 
+def test_the_masks_and_confidence_that_predict_saves_are_not_predictions(cli):
+    for folder in ("ours", "truth"):
+        write_flow(f"{folder}/1.flo", uniform(0, 0))
+    for end in ("mask", "confidence"):
+        write_image(Path(f"ours/1.{end}.png"), picture()[..., 0])
+    assert "not scored" not in cli("score", "ours", "truth").err
+
+
 def test_scene_flow_folders(cli):
     wrong = np.full((48, 64), 10.0)
     wrong[:12] = 20

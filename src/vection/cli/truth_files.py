@@ -165,7 +165,7 @@ def _indexed(root: Path) -> dict[Key, Path]:
     found: dict[Key, Path] = {}
     for folder in walk(root):
         for path in sorted(files(folder, SUFFIXES), key=lambda p: p.suffix.lower() == ".png"):
-            if not path.stem.endswith(".mask"):
+            if not path.stem.endswith((".mask", ".confidence")):
                 name = _DECORATION.sub("", path.stem.lower())
                 found.setdefault((*folder.relative_to(root).parts, name), path)
     if not found:
