@@ -44,13 +44,13 @@ def dry_run(params: Params) -> dict[str, Any]:
     with suppress(VectionError):  # Weights that are yet to be trained change no time.
         origin = origin_of(params)
     tried = _batch_to_try(params)
-    scale, trainer = (
-        params.batch_size / tried,
-        new_trainer(params.model_copy(update={"batch_size": tried}), origin),
-    )
+    scale = params.batch_size / tried
+    trainer = new_trainer(params.model_copy(update={"batch_size": tried}), origin)
     with TemporaryDirectory() as scratch:
         samples, described = _samples(params, Path(scratch))
-        batches = Batches(trainer.params, samples, trainer.loss.labels, trainer.loss.reads)
+        runtime = params.runtime.model_copy(update={"workers": Batches(params, samples).workers})
+        as_run = trainer.params.model_copy(update={"runtime": runtime})
+        batches = Batches(as_run, samples, trainer.loss.labels, trainer.loss.reads)
         with feed(batches, trainer.devices.strategy, range(10**9)) as stream:
             deadline = time.perf_counter() + 5 * INPUT_SECONDS
             for _ in range(WARM_UP * max(batches.workers, 1) // tried + 1):
