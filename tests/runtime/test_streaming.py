@@ -8,7 +8,7 @@ import pytest
 
 import vection
 from vection.core.formats.video import Video
-from vection.runtime.overlapping import overlapped
+from vection.core.overlapping import overlapped
 
 from tests.support import clip, frames, picture, refused
 

@@ -54,6 +54,12 @@ def pixels(height: int, width: int) -> np.ndarray:
     return grid
 
 
+def spiral(count: int, reach: float, power: float) -> np.ndarray:
+    """[2, count]: (x, y) offsets from 0 out to `reach`, all around. A higher `power` keeps more near."""
+    turns = np.arange(count)
+    return reach * (turns / (count - 1)) ** power * np.array([np.cos(2.4 * turns), np.sin(2.4 * turns)])
+
+
 @np.errstate(over="ignore")
 def speed(flow: np.ndarray) -> np.ndarray:
     """[height, width]: the length of each vector. `np.hypot` takes several times as long."""

@@ -1,8 +1,6 @@
 """Listing, checking, splitting and mixing the sources that params.yaml names."""
 
 import hashlib
-import os
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -10,6 +8,7 @@ from pathlib import Path
 from vection.core.console import VectionError, say, track, warn
 from vection.core.formats.files import digest
 from vection.core.formats.images import stacks
+from vection.core.overlapping import overlapped
 from vection.core.params.data import DataParams, Source
 from vection.core.params.own_code import is_own
 from vection.core.tasks import TASKS, Row
@@ -126,12 +125,8 @@ def _check(task: str, rows: list[Row]) -> None:
         row.update(_fingerprint(task, row), labelled=bool(sample.keys() & TASKS[task].outputs.keys()))
         row.pop("origins", None)
 
-    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
-    try:
-        for _ in track(pool.map(check, rows), "Checking files", len(rows)):
-            pass
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for _ in track(overlapped(check, rows), "Checking files", len(rows)):
+        pass
 
 
 def _warn_of_stacks(task: str, rows: list[Row]) -> None:

@@ -20,9 +20,8 @@ def refuse_linked_folders(root: Path, watched: Path, section: str) -> None:
     top = Path(os.path.realpath(watched))
     for folder in walk(root) if root.is_dir() else []:
         real = Path(os.path.realpath(folder))
-        if not real.is_relative_to(top) and Path(os.path.abspath(folder)).is_relative_to(
-            os.path.abspath(watched)
-        ):
+        named_within = Path(os.path.abspath(folder)).is_relative_to(os.path.abspath(watched))
+        if named_within and not real.is_relative_to(top):
             raise VectionError(
                 f"{folder} is reached through a link, so DVC would not see it change. Set {section}.path to "
                 f"{real}. If that is only a part of the data, move it here, or link its files with `cp -Rs`."

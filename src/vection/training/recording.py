@@ -49,13 +49,8 @@ class Recorder:
         batches: Batches,
         validation: Manifest,
     ) -> None:
-        self.trainer, self.folder, self.history, self.seen, self.batches = (
-            trainer,
-            folder,
-            history,
-            seen,
-            batches,
-        )
+        self.trainer, self.folder, self.batches = trainer, folder, batches
+        self.history, self.seen = history, seen
         self.params, self.validator = trainer.params, Validator(trainer, validation)
         self.summaries = SummaryWriter(folder / "logs", history)
         self._shown = (validation if len(validation) else batches.samples).spread(SHOWN)

@@ -66,9 +66,8 @@ class Trainer:
         except tf.errors.OpError as error:
             if is_out_of_memory(error):
                 raise batch_too_large() from None
-            if self.whole and isinstance(
-                error, _REFUSALS
-            ):  # It refuses when it compiles, so nothing has changed.
+            # XLA refuses when it compiles, so nothing has changed.
+            if self.whole and isinstance(error, _REFUSALS):
                 warn(f"XLA cannot compile the whole step, so training is slower: {reason(error)}")
                 self.whole = False
                 self._build_step()

@@ -161,9 +161,8 @@ def _check_header(
         raise VectionError(f"{path} has two columns that mean {twice[0]}. Remove or rename one.")
     absent = [name for name in optional if name not in columns]
     for cell, column in zip(header, columns, strict=True):
-        meant = [name for name in absent if column.startswith(name)] or get_close_matches(
-            column, absent, 1, 0.8
-        )
+        meant = [name for name in absent if column.startswith(name)]
+        meant += get_close_matches(column, absent, 1, 0.8)
         if meant and column not in known:
             warn(f'{path}: the column "{cell}" is not read. If it is {meant[0]}, call it that.')
 

@@ -22,23 +22,9 @@ from vection.core.formats.files import require
 from vection.core.formats.images import check_size
 
 SUFFIXES = {
-    *(
-        ".mp4",
-        ".mov",
-        ".m4v",
-        ".qt",
-        ".3gp",
-        ".3g2",
-        ".f4v",
-        ".avi",
-        ".divx",
-        ".mkv",
-        ".webm",
-        ".wmv",
-        ".asf",
-    ),
+    *(".mp4", ".mov", ".m4v", ".qt", ".3gp", ".3g2", ".f4v", ".avi", ".divx", ".mkv", ".webm", ".wmv"),
     *(".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".m2t", ".flv", ".ogv", ".mxf", ".dv", ".nut", ".gif"),
-    *(".h264", ".264", ".h265", ".265", ".hevc", ".m2v", ".mjpeg", ".mjpg", ".ivf", ".y4m"),
+    *(".h264", ".264", ".h265", ".265", ".hevc", ".m2v", ".mjpeg", ".mjpg", ".ivf", ".y4m", ".asf"),
 }
 DEFAULT_RATE = Fraction(25)
 MAX_SIDE = 16_384

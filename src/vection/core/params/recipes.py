@@ -126,13 +126,8 @@ def _lines(
         if field and own == field.default and any(other in field.metadata for other in TASKS.keys() - {task}):
             continue
         nested = isinstance(value, dict) and bool(value)
-        line = indent + (
-            f"{key}:"
-            if nested
-            else yaml.safe_dump({key: value}, default_flow_style=True, width=10**6, sort_keys=False).strip()[
-                1:-1
-            ]
-        )
+        braced = yaml.safe_dump({key: value}, default_flow_style=True, width=10**6, sort_keys=False)
+        line = indent + (f"{key}:" if nested else braced.strip()[1:-1])
         remark = remarks.get(prefix + key) or (field and field.description)
         line = f"{line:23} # {remark.replace('`', '')}" if remark else line
         yield f"\n{line}" if nested and not prefix else line

@@ -40,7 +40,7 @@ def example(
 
 
 def _swollen(disparity: np.ndarray, pixels: int) -> np.ndarray:
-    """The greatest known disparity within `pixels`. Unknown ones (NaN) stay unknoptions.
+    """The greatest known disparity within `pixels`. Unknown ones (NaN) stay unknown.
 
     A network that matches at half size loses poles and rails, and wears objects' edges away.
     """

@@ -84,9 +84,8 @@ class Dwarf(SceneFlowNetwork):
             if from_above and options.residual:
                 outputs = [x + above for x, above in zip(outputs, from_above, strict=False)]
             if level > FINEST:
-                from_above = _each(self.up_estimates[index], outputs) + _each(
-                    self.up_features[index], features
-                )
+                from_above = _each(self.up_estimates[index], outputs)
+                from_above += _each(self.up_features[index], features)
             estimates.append(concat(outputs) * to_pixels)
         if options.refinement:
             estimates[-1] += to_float32(concat(_each(self.contexts, features))) * to_pixels

@@ -66,9 +66,8 @@ def _spread(mask: np.ndarray, frame: np.ndarray) -> np.ndarray:
     if not marked.any():
         raise VectionError("the box or the mask covers nothing of the frame")
     left, top, width, height = cv2.boundingRect(marked)
-    for spacing in range(
-        max(1, round(np.sqrt(marked.sum() / SPREAD))), 0, -1
-    ):  # A grid may miss a thin shape.
+    widest = max(1, round(np.sqrt(marked.sum() / SPREAD)))
+    for spacing in range(widest, 0, -1):  # A grid may miss a thin shape.
         grid = np.s_[
             top + (height - 1) % spacing // 2 :: spacing, left + (width - 1) % spacing // 2 :: spacing
         ]

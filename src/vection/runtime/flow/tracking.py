@@ -15,7 +15,7 @@ import numpy as np
 from vection.core.console import VectionError
 from vection.core.formats.bit_depth import SteadyScale
 from vection.core.formats.images import check_same_size
-from vection.core.warping import MAX_SIDE, in_frame, pixels, sample
+from vection.core.warping import MAX_SIDE, in_frame, pixels, sample, spiral
 from vection.runtime.flow import patches
 from vection.runtime.flow.frames import own_copy
 from vection.runtime.flow.photometry import exposure
@@ -40,9 +40,7 @@ _ROUGH, _TOGETHER = 1.5, 0.5
 """Pixels by which the flow may vary around a neighbour, and within a patch, before it counts for less."""
 _COAST, _INERTIA = 1, 0.5
 """A hidden point allows less of a jolt, or what covers it would carry it off; and the velocity it keeps."""
-_TURNS = np.arange(128)
-_NEIGHBOURS = 48 * (_TURNS / 127) ** 1.5 * np.array([np.cos(2.4 * _TURNS), np.sin(2.4 * _TURNS)])
-"""[2, 128]: offsets along a spiral, from the point itself outwards."""
+_NEIGHBOURS = spiral(128, 48, 1.5)
 _STATE = np.dtype(
     [
         ("number", int),

@@ -3,13 +3,14 @@
 import cv2
 import numpy as np
 
+from vection.core.warping import spiral
+
 REACH, VOTERS = 12, 24
 """How far away a pixel's neighbours are, in pixels, and how many."""
 TINT = 8
 """Grey levels. A neighbour whose colour differs by this much has 1/e of a vote."""
 
-_TURNS = np.arange(VOTERS)
-_SPIRAL = np.rint(REACH * (_TURNS / (VOTERS - 1)) ** 0.75 * np.exp(2.4j * _TURNS))
+_ACROSS, _DOWN = np.rint(spiral(VOTERS, REACH, 0.75))
 _VOTES = np.rint(255 * np.exp(-np.arange(256) / TINT)).astype(np.uint8)
 _AT_ONCE = 2**14  # Pixels. OpenCV's remap takes fewer than 2**15 rows.
 
@@ -25,7 +26,7 @@ def snapped(disparity: np.ndarray, view: np.ndarray) -> np.ndarray:
     result, places = disparity.copy(), np.argwhere(jumps)
     for start in range(0, len(places), _AT_ONCE):
         rows, columns = places[start : start + _AT_ONCE].T
-        x, y = np.float32(columns[:, None] + _SPIRAL.real), np.float32(rows[:, None] + _SPIRAL.imag)
+        x, y = np.float32(columns[:, None] + _ACROSS), np.float32(rows[:, None] + _DOWN)
         colours, theirs = (
             cv2.remap(image, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT)
             for image in (view, disparity)

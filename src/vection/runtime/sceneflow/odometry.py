@@ -37,10 +37,7 @@ class Odometry:
             path.parent.mkdir(parents=True, exist_ok=True)
             np.savetxt(path, np.array(poses)[:, :3].reshape(-1, 12), "%.9e")
             if len(self._paths) == 1:
-                say(
-                    "The camera moved {:.2f} m right, {:.2f} m down and {:.2f} m forward".format(
-                        *poses[-1][:3, 3]
-                    )
-                )
+                right, down, forward = poses[-1][:3, 3]
+                say(f"The camera moved {right:.2f} m right, {down:.2f} m down and {forward:.2f} m forward")
         if self._lost:
             warn(f"too few matches agree on the camera's motion after {some(self._lost)}. No path spans that")

@@ -11,7 +11,7 @@ from vection.core.formats.files import files
 from vection.core.formats.text import numbered_lines, plain, read_text
 from vection.data.dataset_format import Context
 from vection.data.driving.datasets.image_paths import logged
-from vection.data.driving.datasets.logs import Entry, LeftOut, checked, log_format, log_settings, numbers
+from vection.data.driving.datasets.logs import Entry, LeftOut, checked, log_format, numbers
 
 Record = tuple[str, int, dict[str, Any]]
 """Where it stands, for messages; its index; and its content."""
@@ -116,9 +116,8 @@ def _row(tub: Path, where: str, index: int, record: dict[str, Any], autopilot: b
 
 
 def _rows(tub: Path, context: Context) -> Iterator[Entry]:
-    autopilot = log_settings(context).autopilot
     for record in (_version2 if (tub / "manifest.json").is_file() else _version1)(tub):
-        yield record if isinstance(record, LeftOut) else _row(tub, *record, autopilot)
+        yield record if isinstance(record, LeftOut) else _row(tub, *record, context.data.log.autopilot)
 
 
 def _tubs(place: Path) -> list[Path]:

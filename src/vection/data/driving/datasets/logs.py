@@ -5,7 +5,6 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from vection.core.console import VectionError, some, track, warn
 from vection.core.formats.files import subfolders
 from vection.core.formats.images import read_image
 from vection.core.formats.text import plain
-from vection.core.params.data import DrivingLog
+from vection.core.overlapping import overlapped
 from vection.core.tasks import DRIVING, Row
 from vection.data.dataset_format import Context, DatasetFormat
 from vection.data.driving.datasets.image_paths import IMAGE_FOLDERS, Logged, find_images
@@ -121,11 +120,7 @@ def _unreadable(paths: list[Path]) -> dict[Path, str]:
             return str(error) if path.stat().st_size else f"{path} is empty"
         return ""
 
-    pool = ThreadPoolExecutor(min(8, os.cpu_count() or 1))
-    try:
-        faults = list(track(pool.map(fault, paths), "Checking images", len(paths)))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    faults = track(overlapped(fault, paths), "Checking images", len(paths))
     return {path: why for path, why in zip(paths, faults, strict=True) if why}
 
 
@@ -179,13 +174,9 @@ def unlabelled(where: str) -> LeftOut:
     return LeftOut("having no steering value", where)
 
 
-def log_settings(context: Context) -> DrivingLog:
-    return context.data.log
-
-
 def with_side_cameras(row: Row, sides: dict[str, Logged], context: Context) -> list[Row]:
     """A camera to the left sees what a car too far left would, so its label steers further right."""
-    offset = log_settings(context).side_offset
+    offset = context.data.log.side_offset
     if offset is None:
         return [row]
     extra = [

@@ -96,9 +96,7 @@ class Traffic:
         self.parked: list[Placed] = []
         self.controls: dict[Node, GiveWay | TrafficLights] = {}
         self._to_come: list[tuple[complex, Road, float]] = []
-        self._to_pass: list[
-            tuple[float, float]
-        ] = []  # Parked cars on the route: where, and the berth needed.
+        self._to_pass: list[tuple[float, float]] = []  # Parked cars: where, and the berth needed.
         self._arms: list[tuple[Node, int, complex, complex]] = []  # With the lane's end and direction.
 
         roads: list[Road] = []

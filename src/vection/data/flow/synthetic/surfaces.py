@@ -49,9 +49,8 @@ def _facade(rng: Generator) -> np.ndarray:
     """Windows, or a fence: one tile repeated, with a little dirt to tell the copies apart."""
     height, width = rng.integers(8, 48, 2)
     tile = np.full((height, width, 3), rng.uniform(30, 220, 3), np.uint8)
-    tile[rng.integers(height // 2) :, rng.integers(2, width - 2) :] = rng.uniform(30, 220) + rng.normal(
-        0, 9, 3
-    )
+    paint = rng.uniform(30, 220) + rng.normal(0, 9, 3)
+    tile[rng.integers(height // 2) :, rng.integers(2, width - 2) :] = paint
     tiled = cv2.GaussianBlur(np.tile(tile, (_SIDE // 8, _SIDE // 8, 1))[:_SIDE, :_SIDE], (3, 3), 0.6)
     dirt = rng.uniform(0.1, 0.4)
     return cv2.addWeighted(tiled, 1 - dirt, _clouds(rng), dirt, 0)

@@ -55,9 +55,8 @@ class Comparison(keras.layers.Layer):
         def compare(flow: Tensor) -> tuple[Evidence, Tensor]:
             grey, colour, cues, *steps = _align(grey1, grey2, colour1, colour2, flow)
             warped, second = encoded(grey, colour)
-            return Evidence(correlate(first, second, RADIUS), [cues, 2 * change], steps), self.warped(
-                warped
-            ) + context
+            evidence = Evidence(correlate(first, second, RADIUS), [cues, 2 * change], steps)
+            return evidence, self.warped(warped) + context
 
         return compare
 

@@ -173,9 +173,8 @@ def street(rng: Generator, extent: np.ndarray, speed: float) -> list[Sprite]:
         nearness, x, chance = clear * nearest * 14 ** -rng.random(), rng.uniform(0, extent[0]), rng.random()
         foot, right = np.array([x, vanishing[1] + nearness]), (x - vanishing[0]) / nearness
         moving = bool(camera.travel[2]) or not camera.travel[0]  # A rig's views are of one moment.
-        own = (camera.travel * rng.integers(2) + pace * rng.uniform(-1, 1, 3)) * (
-            moving and rng.random() < 0.5
-        )
+        own = camera.travel * rng.integers(2) + pace * rng.uniform(-1, 1, 3)
+        own *= moving and rng.random() < 0.5
         if chance < 0.25:  # A van: its side, and then its back.
             inner, height = right - np.sign(right) * 0.55, rng.uniform(0.7, 1.6)
             faces = (

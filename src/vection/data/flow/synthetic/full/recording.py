@@ -15,9 +15,8 @@ _GRAIN = 512
 def _grain(number: int) -> np.ndarray:
     """uint8 noise around 128, with a spread of 32. Drawing it anew would take longer than the scene does."""
     rng = np.random.default_rng([number, 4])
-    noise = rng.standard_normal((_GRAIN, _GRAIN, 1)) + rng.uniform(0, 1.5) * rng.standard_normal(
-        (_GRAIN, _GRAIN, 3)
-    )
+    noise = rng.standard_normal((_GRAIN, _GRAIN, 1))
+    noise = noise + rng.uniform(0, 1.5) * rng.standard_normal((_GRAIN, _GRAIN, 3))
     noise = cv2.GaussianBlur(noise, (5, 5), rng.uniform(0.2, 0.9))
     return (128 + 32 * noise / noise.std()).clip(0, 255).astype(np.uint8)
 

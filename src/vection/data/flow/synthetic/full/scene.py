@@ -85,9 +85,8 @@ def _darting(rng: Generator, extent: np.ndarray, max_speed: float) -> Sprite:
 def _veil(rng: Generator, extent: np.ndarray, speed: float) -> Sprite:
     """Mist, smoke or glare, which drifts in its own way."""
     size = tuple((1.2 * extent).astype(int).tolist())
-    density = smooth_noise(rng, size, (int(rng.integers(3, 24)),) * 2) * rng.uniform(5, 35) + rng.uniform(
-        10, 100
-    )
+    clouds = smooth_noise(rng, size, (int(rng.integers(3, 24)),) * 2)
+    density = clouds * rng.uniform(5, 35) + rng.uniform(10, 100)
     colour = cv2.resize(surface(rng, (8, 8)) // 2 + 110, size)
     veil = cut_out(
         colour, density.clip(0, 180).astype(np.uint8), -0.1 * extent, motion(rng, extent / 2, extent, speed)
