@@ -70,7 +70,7 @@ class Camera:
         view = np.vstack([shift(-(low + high) / 2)[:2], slant]) @ shift(low)
         colour = surface(rng, size, view, plain=0.75 if road else 0.2)
         if road:
-            if rng.random() < 0.5:
+            if rng.random() < 0.65:
                 colour = _worn(rng, colour, self.vanishing - low)
             _paint_markings(rng, colour, self.vanishing - low, self.extent[1])
         return [cut_out(colour, mask, low, move)]

@@ -31,7 +31,7 @@ def full_scene(seed: int, size: tuple[int, int], max_speed: float) -> dict[str, 
         sprites = [blurred(sprite, shutter) for sprite in sprites]
     if rng.random() < 0.08:
         sprites.append(_veil(rng, extent, max_speed * 30 ** -rng.random() / 4))
-    if kind == "street" and rng.random() < 0.4:
+    if kind == "street" and rng.random() < 0.6:
         sprites.append(_windscreen(rng, extent))
     if rng.random() < 0.06:
         sprites.append(_overlay(rng, extent))
