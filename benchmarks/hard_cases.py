@@ -1,29 +1,33 @@
-"""What an average over pixels hides: fast pans, and small things that move fast."""
+"""What an average over pixels hides: fast pans, small things that move fast, and a smooth road."""
 
 from collections.abc import Iterator, Mapping
-from itertools import islice, product
+from itertools import islice, pairwise, product
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pandas as pd
 
+import vection
 from benchmarks import real_pairs
 from benchmarks.yardstick import errors
 from vection.core.formats.images import read_image
 from vection.core.tasks import Arrays, Predict
+from vection.core.warping import speed
 
 CAR = np.s_[190:215, 745:825]
 """In the fifth frame of `kitti_footage`. It moves 26 px to the left."""
-PATCHES, PATCH = 8, (26, 72)
-"""How many are pasted on each frame, and their height and width."""
+PATCHES = 8
+"""How many are pasted on each frame."""
+SIZES = {"Cars": ((26, 72), (20, 45)), "Specks": ((12, 12), (4, 12)), "Limbs": ((60, 5), (4, 12))}
+"""Each kind of patch's height and width, and the least and the most that it moves."""
+ROAD = np.s_[450:530, 300:700]
+"""In the highway video, where a lane dash moves by 30 px or more."""
 
 
 def table(data: Path, methods: Mapping[str, Predict]) -> pd.DataFrame:
-    pasted, car = (
-        list(pasted_patches(data)),
-        real_pairs.pair(*sorted((data / "kitti_footage").glob("*.jpg"))[4:6]),
-    )
+    pasted = {kind: list(pasted_patches(data, *how)) for kind, how in SIZES.items()}
+    car = real_pairs.pair(*sorted((data / "kitti_footage").glob("*.jpg"))[4:6])
     rows = {}
     for name, predict in methods.items():
         rows[name] = {
@@ -32,9 +36,17 @@ def table(data: Path, methods: Mapping[str, Predict]) -> pd.DataFrame:
             )
             for width in (768, 1920)
         }
-        rows[name]["Patches found, %"] = 100 * np.mean([found(pair, predict(pair)) for pair in pasted])
+        for kind, pairs in pasted.items():
+            rows[name][f"{kind} found, %"] = 100 * np.mean([found(pair, predict(pair)) for pair in pairs])
+        rows[name]["Still road, %"] = still_road(data, predict)
         rows[name]["The car, px"] = np.median(predict(car)["flow"][CAR][..., 0])
     return pd.DataFrame(rows).T
+
+
+def still_road(data: Path, predict: Predict) -> float:
+    """The percentage of the near road that reads as under 5 px, in every tenth pair."""
+    pairs = islice(pairwise(vection.frames(data / "video/solidWhiteRight.mp4")), 0, None, 10)
+    return 100 * np.mean([speed(predict({"frame1": a, "frame2": b})["flow"][ROAD]) < 5 for a, b in pairs])
 
 
 def pans(data: Path, width: int) -> Iterator[Arrays]:
@@ -54,25 +66,27 @@ def pans(data: Path, width: int) -> Iterator[Arrays]:
         )
 
 
-def pasted_patches(data: Path) -> Iterator[Arrays]:
-    """Car-sized pieces of one real frame on another, each moved by 20 to 45 px; `boxes` has their corners."""
-    rng, (height, width) = np.random.default_rng(0), PATCH
+def pasted_patches(data: Path, size: tuple[int, int], speeds: tuple[int, int]) -> Iterator[Arrays]:
+    """Pieces of one real frame, moving over another. `boxes` has each one's top, left, height and width."""
+    rng, (height, width) = np.random.default_rng(0), size
     frames = sorted((data / "kitti2015_stereo/training/image_2").iterdir())
     for scene, source in islice(zip(frames, reversed(frames), strict=True), 5):
         first, pieces = read_image(scene).copy(), read_image(source)
         second, flow, boxes = first.copy(), np.zeros((*first.shape[:2], 2), np.float32), []
         for column in range(PATCHES):
             angle, top, left = rng.uniform(0, 2 * np.pi), rng.integers(50, 290), 50 + 148 * column
-            right, down = (rng.uniform(20, 45) * np.array([np.cos(angle), np.sin(angle)])).round().astype(int)
+            right, down = (
+                (rng.uniform(*speeds) * np.array([np.cos(angle), np.sin(angle)])).round().astype(int)
+            )
             piece = pieces[rng.integers(130, 230) :, rng.integers(1100) :][:height, :width]
             first[top:, left:][:height, :width] = piece
             second[top + down :, left + right :][:height, :width] = piece
             flow[top:, left:][:height, :width] = right, down
-            boxes.append((top, left))
+            boxes.append((top, left, height, width))
         yield {"frame1": first, "frame2": second, "flow": flow, "boxes": np.array(boxes)}
 
 
 def found(pair: Arrays, prediction: Arrays) -> list[bool]:
     """Whether each patch's median error is under 3 px."""
-    error, (height, width) = errors(pair, prediction), PATCH
-    return [np.median(error[top:, left:][:height, :width]) < 3 for top, left in pair["boxes"]]
+    error = errors(pair, prediction)
+    return [np.median(error[top:, left:][:rows, :columns]) < 3 for top, left, rows, columns in pair["boxes"]]
