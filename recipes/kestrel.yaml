@@ -1,10 +1,10 @@
-# Kestrel from scratch on synthetic scenes, as for the pretrained weights: several hours on a CPU.
+# Kestrel from scratch on synthetic scenes, as for the pretrained weights: about eight CPU hours.
 formatVersion: 2
 needs: nothing
 task: flow
 baseLR: 1.2e-3
 batchSize: 4
-iterations: 16000
+iterations: 26000
 valFreq: 4000
 visFreq: 4000
 snapFreq: 500
