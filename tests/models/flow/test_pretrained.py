@@ -49,15 +49,18 @@ def test_a_small_fast_object_is_found_and_what_it_covers_is_doubted(pretrained):
     )
 
 
-SHORT = pytest.mark.xfail(reason="at a smaller size, the car's flow falls short: see docs/benchmarks.md")
-
-
-@pytest.mark.parametrize("fast", [False, pytest.param(True, marks=SHORT)])
+@pytest.mark.parametrize("fast", [False, True])
 def test_the_crossing_car_is_found(real, fast):
     flow = vection.load(fast=fast)(
         *(read_image(real / f"kitti_footage/000043_0{number}.jpg") for number in (4, 5))
     )
     assert np.median(flow[190:215, 745:825, 0]) == pytest.approx(-26, abs=3)
+
+
+def test_a_smooth_road_moves_with_its_markings(pretrained, real):
+    flow = pretrained(*vection.frames(real / "video/solidWhiteRight.mp4", 10, 12))
+    np.testing.assert_allclose(flow[436, 300], (-24, 18), atol=3)  # A lane dash.
+    assert np.median(flow[450:530, 300:700, 1]) > 18  # The blank road is nearer, and so faster.
 
 
 @pytest.mark.parametrize("width", [768, 1920])
