@@ -116,7 +116,7 @@ if __name__ == "__main__":
     pretrained = vection.load(threads=1)
     table = {
         camera: masks(pretrained, camera, range(10))
-        | {"Added time, %": added_time(pretrained, street(camera, 0, length=8)[0])}
+        | {"Added time, %": np.mean([added_time(pretrained, street(camera, n)[0]) for n in range(10)])}
         for camera in CAMERAS
     }
     print(pd.DataFrame(table).T.round(2).to_string())

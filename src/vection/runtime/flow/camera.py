@@ -3,9 +3,8 @@
 Places are (x, y) along the last axis, float32. Matches are [1, N, 2] `starts` and `ends`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import cv2
 import numpy as np
@@ -62,8 +61,7 @@ def fit_camera(
 ) -> Camera | None:
     """From the `best` matches, and others that are spread evenly over frames of (height, width) `size`."""
     starts, ends = best
-    homography = _fitted(cv2.findHomography, best, _TOLERANCE, confidence=0.995)
-    if homography is None:
+    if (homography := _homography(starts[:, ::2], ends[:, ::2])) is None:
         return None
     flat = Camera(homography)
     misses = flat.misses(starts, ends)
@@ -72,23 +70,32 @@ def fit_camera(
     # from nothing, and is all over the view.
     if planar.mean() > 0.82 or close.sum() < 1.1 * planar.sum():
         return flat
-    fundamental = _fitted(cv2.findFundamentalMat, even, _TOLERANCE / 2, confidence=0.99)
-    if fundamental is None or fundamental.shape != (3, 3):
+    if (deep := _with_parallax(flat, *even)) is None:
         return flat
-    deep = Camera(homography, fundamental / np.abs(fundamental).max())
     rigid = deep.misses(starts, ends) < _TOLERANCE
     if (rigid & ~planar).mean() < 0.18 or _extent(starts[rigid & ~planar]) < 0.4 * _extent(starts[0]):
         return flat
     return _with_turn(deep, starts[rigid][None], ends[rigid][None], size)
 
 
-def _fitted(
-    find: Callable[..., Any], matches: Sequence[np.ndarray], tolerance: float, confidence: float
-) -> np.ndarray | None:
+def _homography(starts: np.ndarray, ends: np.ndarray) -> np.ndarray | None:
     try:
-        return find(*matches, cv2.USAC_DEFAULT, tolerance, confidence=confidence, maxIters=500)[0]
+        return cv2.findHomography(starts, ends, cv2.USAC_DEFAULT, _TOLERANCE, maxIters=100)[0]
     except cv2.error:  # On degenerate matches, USAC may fail an assertion in place of giving None.
         return None
+
+
+def _with_parallax(flat: Camera, starts: np.ndarray, ends: np.ndarray) -> Camera | None:
+    """Plain RANSAC, and then fits to all that agree. USAC is no better, and takes half of the flow's time."""
+    fundamental = cv2.findFundamentalMat(starts, ends, cv2.FM_RANSAC, _TOLERANCE / 2, 0.99, 200)[0]
+    for _ in range(3):
+        if fundamental is None:
+            return None
+        agree = replace(flat, fundamental=fundamental).misses(starts, ends) < _TOLERANCE
+        if agree.sum() < FEWEST:
+            return None
+        fundamental = cv2.findFundamentalMat(starts[agree], ends[agree], cv2.FM_8POINT)[0]
+    return None if fundamental is None else replace(flat, fundamental=fundamental / np.abs(fundamental).max())
 
 
 def _extent(points: np.ndarray) -> float:
