@@ -10,7 +10,7 @@ from vection.core.params.loading import choose
 from vection.data.tasks import DATA
 from vection.models.building import build_model
 from vection.models.loss import Loss
-from vection.models.ops.fusion import fusing
+from vection.models.ops.fusion import fused, fusing
 from vection.models.ops.resizing import box_filter
 from vection.models.tasks import LOSSES
 
@@ -53,8 +53,8 @@ def test_each_loss(loss):
 def test_a_box_filter_averages_only_what_is_in_the_image(mode):
     image = tf.reshape(tf.range(6.0), [1, 2, 3, 1])
     with mode():
-        np.testing.assert_allclose(box_filter(image, 3)[0, ..., 0], [[2, 2.5, 3]] * 2, rtol=1e-6)
-        np.testing.assert_allclose(box_filter(image, 7), np.full(image.shape, 2.5), rtol=1e-6)
+        np.testing.assert_allclose(fused(box_filter)(image, 3)[0, ..., 0], [[2, 2.5, 3]] * 2, rtol=1e-6)
+        np.testing.assert_allclose(fused(box_filter)(image, 7), np.full(image.shape, 2.5), rtol=1e-6)
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ XLA at all, so either way holds only inside `fusing()`.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from typing import Literal, ParamSpec, TypeVar
@@ -17,14 +17,19 @@ from tensorflow.compiler.tf2xla.python import xla
 
 P = ParamSpec("P")
 R = TypeVar("R")
+Compiling = Literal["nothing", "islands", "this island", "whole"]
 
-compiling: ContextVar[Literal["nothing", "islands", "whole"]] = ContextVar("compiling", default="nothing")
-"""What XLA will compile of the graph that is being traced."""
+compiling: ContextVar[Compiling] = ContextVar("compiling", default="nothing")
+"""What XLA will compile of the graph that is being traced. It is `this island` while one is traced."""
+
+
+def fusing(whole: bool = False) -> AbstractContextManager[None]:
+    return _compiling("whole" if whole else "islands")
 
 
 @contextmanager
-def fusing(whole: bool = False) -> Iterator[None]:
-    token = compiling.set("whole" if whole else "islands")
+def _compiling(what: Compiling) -> Iterator[None]:
+    token = compiling.set(what)
     try:
         yield
     finally:
@@ -59,6 +64,9 @@ def fused(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def choose(*args: P.args, **kwargs: P.kwargs) -> R:
-        return (compiled if compiling.get() == "islands" else plain)(*args, **kwargs)
+        if compiling.get() != "islands":
+            return plain(*args, **kwargs)
+        with _compiling("this island"):
+            return compiled(*args, **kwargs)
 
     return choose

@@ -48,7 +48,7 @@ def average_pool(x: Tensor) -> Tensor:
 
 def box_filter(x: Tensor, size: int) -> Tensor:
     """The mean of the `size`×`size` window around each pixel, over the part inside the image."""
-    if compiling.get() == "nothing":
+    if compiling.get() in ("nothing", "islands"):
         return tf.nn.avg_pool2d(x, size, 1, "SAME")
     # XLA would spend many seconds on folding the divisors of "SAME".
     radius = size // 2
@@ -87,7 +87,7 @@ def resize(x: Tensor, height: Side, width: Side, half_pixel: bool = True) -> Ten
     if isinstance(height, int) and isinstance(width, int) and x.shape[1:3] == (height, width):
         return x
     # One operator in place of dozens, where no other runtime has to agree with it. XLA lacks its gradient.
-    if compiling.get() == "islands":
+    if compiling.get() in ("islands", "this island"):
         return tf.raw_ops.ResizeBilinear(images=x, size=[height, width], half_pixel_centers=half_pixel)
     planes = tf.reshape(channels_first(x), [-1, *size_of(x)])
     for side in (height, width):
