@@ -9,6 +9,7 @@ import pytest
 
 from vection.cli import keep as keeping
 from vection.core.checkpoints import checkpoints_in, read_checkpoint
+from vection.core.formats.files import fresh_folder
 from vection.core.params.loading import load_params
 from vection.export.exporting import export
 from vection.models.building import build_model, predictor
@@ -155,9 +156,9 @@ def test_a_model_that_predicts_nan_is_not_exported():
     chosen = params(changes=TINY | own("Overflowing", OVERFLOWING))
     model = build_model(chosen)
     model.head.bias.assign([1, 1])
-    with refused("the model predicts NaN or infinity"):
-        export(chosen, model, [{"frame1": picture(), "frame2": picture()}], {}, Path())
-    assert not Path("model.onnx").exists()
+    with refused("the model predicts NaN or infinity"), fresh_folder(Path("export")) as draft:
+        export(chosen, model, [{"frame1": picture(), "frame2": picture()}], {}, draft)
+    assert not Path("export").exists()
 
 
 @pytest.mark.parametrize(

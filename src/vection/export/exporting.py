@@ -50,13 +50,15 @@ def export(
     # TensorFlow takes seconds over a graph's first run, on one core. The converters can use another.
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(Reference, task, batches, trained, nudging(model, trained))
-        for name in dict.fromkeys(params.export.formats):
-            path = folder / FILES[name]
-            say(f"Exporting {path.name}")
-            with _plain_failure(path.name, "could not be made"):
-                exports[name] = _guarded(path.name, _convert(name, path, task, size, model, card))
-            pool.submit(exports[name], batches[0])  # Its check will meet any error again.
-    reference = coming.result()
+        try:
+            for name in dict.fromkeys(params.export.formats):
+                path = folder / FILES[name]
+                say(f"Exporting {path.name}")
+                with _plain_failure(path.name, "could not be made"):
+                    exports[name] = _guarded(path.name, _convert(name, path, task, size, model, card))
+                pool.submit(exports[name], batches[0])  # Its check will meet any error again.
+        finally:
+            reference = coming.result()  # A fault of the model itself goes before any converter's.
     figures: Figures = {}
     for name, exported in exports.items():
         path, count = folder / FILES[name], len(batches if name in ANY_SIZE else samples)
