@@ -10,7 +10,7 @@ from vection.core.console import clear_errors
 from vection.core.formats.files import write_json
 from vection.core.params.stored import settings_of
 from vection.export.card import model_card
-from vection.export.converters import write_onnx
+from vection.export.converters import frozen, write_onnx
 from vection.models.building import build_model, settled
 from vection.models.weights import load_weights
 from vection.runtime.loading import EXPORTS
@@ -23,4 +23,4 @@ with clear_errors():
     card = model_card(params, {}, checkpoint) | model.facts() | {"training": training}
     write_checkpoint(paths.PRETRAINED / "kestrel" / KEPT_NAME, checkpoint)
     write_json(paths.PRETRAINED / "kestrel/card.json", card)
-    write_onnx(EXPORTS / "default.onnx", "flow", model, None, card)
+    write_onnx(EXPORTS / "default.onnx", frozen("flow", model), "flow", card)

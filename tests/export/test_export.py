@@ -19,6 +19,7 @@ from vection.models.building import build_model, predictor
 from vection.models.flow.base import FlowNetwork
 from vection.models.ops.resizing import box_filter, resize, size_of, to_float32
 from vection.models.weights import load_weights
+from vection.training.trained import load_trained
 
 from tests.support import ROOT, TINY, configure, metrics, params, picture, stages
 
@@ -55,11 +56,10 @@ def test_the_stage_fails_when_an_export_disagrees_or_cannot_be_made(monkeypatch)
     stages("prepare", "train", "evaluate")
     write = converters.write_saved_model
 
-    def with_other_weights(path, task, model, *rest):
-        other = build_model(load_params())
-        other.set_weights(model.get_weights())
+    def with_other_weights(path, graph):
+        other = load_trained(load_params())[1]
         other.weights[-1].assign_add([0.1, 0.1])
-        write(path, task, other, *rest)
+        write(path, converters.frozen("flow", other))
 
     def unsupported(*arguments):
         raise RuntimeError("no such operator: Erf\nand a page more")
@@ -78,7 +78,7 @@ def test_the_stage_fails_when_an_export_disagrees_or_cannot_be_made(monkeypatch)
 def test_one_file_agrees_at_every_size_and_the_pretrained_files_are_one_model():
     model, path = build_model(params("kestrel")), paths.PRETRAINED / "kestrel/checkpoint.npz"
     load_weights(model, read_checkpoint(path), path)
-    converters.write_saved_model(Path("saved"), "flow", model, None)
+    converters.write_saved_model(Path("saved"), converters.frozen("flow", model))
     trained, saved, pretrained = (
         predictor("flow", model),
         runtimes.open_saved_model(Path("saved")),
@@ -103,6 +103,6 @@ def test_one_channel_converts_between_a_resize_and_a_pooling():
             return tf.concat([smooth, to_float32(frame2[..., :1])], -1)
 
     model, batch = Smoothing({}), {"frame1": picture(37, 50)[None], "frame2": picture(37, 50, 2)[None]}
-    converters.write_onnx(Path("a.onnx"), "flow", model, None, {})
+    converters.write_onnx(Path("a.onnx"), converters.frozen("flow", model), "flow", {})
     [found] = onnxruntime.InferenceSession("a.onnx").run(None, batch)
     np.testing.assert_allclose(found, model(batch)["flow"], atol=1e-3)

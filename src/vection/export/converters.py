@@ -1,4 +1,4 @@
-"""Writing a float32 model in each format."""
+"""Writing a float32 model in each format, from a graph that holds its weights as constants."""
 
 import gc
 import json
@@ -19,9 +19,6 @@ from vection.models.network import Network
 from vection.models.startup import silenced
 from vection.runtime.metadata import METADATA_KEY
 
-Size = tuple[int, int] | None
-"""A fixed (height, width) with a batch of one; or None for any size and batch."""
-
 
 @contextmanager
 def _without_collecting() -> Iterator[None]:
@@ -33,7 +30,8 @@ def _without_collecting() -> Iterator[None]:
         gc.enable()
 
 
-def _traced(task: str, model: Network, size: Size) -> ConcreteFunction:
+def frozen(task: str, model: Network, size: tuple[int, int] | None = None) -> ConcreteFunction:
+    """The graph for a batch of one at this (height, width); or by default, for any size and batch."""
     specs = input_specs(task, 1, size) if size else input_specs(task)
 
     def serve(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -43,18 +41,19 @@ def _traced(task: str, model: Network, size: Size) -> ConcreteFunction:
         return tf.function(serve, list(specs.values()), autograph=False).get_concrete_function()
 
 
-def write_saved_model(path: Path, task: str, model: Network, size: Size) -> None:
-    tf.saved_model.save(tf.Module(), str(path), _traced(task, model, size))
+def write_saved_model(path: Path, graph: ConcreteFunction) -> None:
+    tf.saved_model.save(tf.Module(), str(path), graph)
 
 
-def write_onnx(path: Path, task: str, model: Network, size: Size, card: dict[str, Any]) -> None:
+def write_onnx(path: Path, graph: ConcreteFunction, task: str, card: dict[str, Any]) -> None:
     with silenced(), _without_collecting():
-        proto = convert(_traced(task, model, size))
+        proto = convert(graph)
     signature = TASKS[task]
-    ports = {**signature.inputs, **TASKS[task].outputs_among([output.name for output in proto.graph.output])}
+    ports = signature.inputs | signature.outputs_among(graph.structured_outputs)
     # TensorFlow sorts outputs by name, but programs that count them expect the required ones first.
     proto.graph.output.sort(key=lambda output: output.name not in signature.outputs)
-    for value in [] if size else (*proto.graph.input, *proto.graph.output):
+    fixed = graph.inputs[0].shape.is_fully_defined()
+    for value in [] if fixed else (*proto.graph.input, *proto.graph.output):
         for dimension, axis in zip(
             value.type.tensor_type.shape.dim, ("batch", *ports[value.name].shape), strict=True
         ):
@@ -64,11 +63,11 @@ def write_onnx(path: Path, task: str, model: Network, size: Size, card: dict[str
     onnx.save(proto, path)
 
 
-def write_litert(path: Path, task: str, model: Network, size: Size, weights: str) -> None:
+def write_litert(path: Path, graph: ConcreteFunction, weights: str = "float32") -> None:
     """`weights` is `float32`, `float16` or `int8`. Only built-in operators are allowed."""
     # Converting from a SavedModel is what keeps the names of the inputs and outputs.
     with TemporaryDirectory() as folder, silenced(), warnings.catch_warnings(action="ignore"):
-        write_saved_model(Path(folder), task, model, size)
+        write_saved_model(Path(folder), graph)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
         if weights != "float32":

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import astuple
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -45,18 +46,14 @@ def export(
     trained = checked(graph_predictor(task, graph))
     if not set(params.export.formats) & set(ANY_SIZE):
         batches = batches[: len(samples)]
-    exports = {}
     card.update(model.facts(), outputs=describe_outputs(task, graph.structured_outputs))
     # TensorFlow takes seconds over a graph's first run, on one core. The converters can use another.
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(Reference, task, batches, trained, nudging(model, trained))
+        coming, exports = pool.submit(Reference, task, batches, trained, nudging(model, trained)), {}
         try:
-            for name in dict.fromkeys(params.export.formats):
-                path = folder / FILES[name]
-                say(f"Exporting {path.name}")
-                with _plain_failure(path.name, "could not be made"):
-                    exports[name] = _guarded(path.name, _convert(name, path, task, size, model, card))
-                pool.submit(exports[name], batches[0])  # Its check will meet any error again.
+            for name, exported in _converted(params, model, size, card, folder):
+                exports[name] = exported
+                pool.submit(exported, batches[0])  # Its check will meet any error again.
         finally:
             reference = coming.result()  # A fault of the model itself goes before any converter's.
     figures: Figures = {}
@@ -104,23 +101,23 @@ def _plain_failure(file: str, problem: str) -> Iterator[None]:
         ) from None
 
 
-def _guarded(file: str, predict: Predict) -> Predict:
-    def guarded(batch: Arrays) -> Arrays:
-        with _plain_failure(file, "does not run"):
-            return predict(batch)
-
-    return guarded
-
-
-def _convert(
-    name: str, path: Path, task: str, fixed: tuple[int, int], model: Network, card: dict[str, Any]
-) -> Predict:
-    size = None if name in ANY_SIZE else fixed
-    if name == "savedmodel":
-        converters.write_saved_model(path, task, model, size)
-        return runtimes.open_saved_model(path)
-    if name.startswith("onnx"):
-        converters.write_onnx(path, task, model, size, card)
-        return open_onnx(path).predict
-    converters.write_litert(path, task, model, size, name.partition("-")[2] or "float32")
-    return runtimes.open_litert(path)
+def _converted(
+    params: Params, model: Network, fixed: tuple[int, int], card: dict[str, Any], folder: Path
+) -> Iterator[tuple[str, Predict]]:
+    """Each format, once it is written and loaded back. No converter gets the model, so none can change it."""
+    graph_for = cache(partial(converters.frozen, params.task, model))
+    for name in dict.fromkeys(params.export.formats):
+        path = folder / FILES[name]
+        say(f"Exporting {path.name}")
+        with _plain_failure(path.name, "could not be made"):
+            graph = graph_for(None if name in ANY_SIZE else fixed)
+            if name == "savedmodel":
+                converters.write_saved_model(path, graph)
+                exported = runtimes.open_saved_model(path)
+            elif name.startswith("onnx"):
+                converters.write_onnx(path, graph, params.task, card)
+                exported = open_onnx(path).predict
+            else:
+                converters.write_litert(path, graph, name.partition("-")[2] or "float32")
+                exported = runtimes.open_litert(path)
+        yield name, _plain_failure(path.name, "does not run")(exported)

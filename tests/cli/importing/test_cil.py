@@ -13,7 +13,7 @@ from vection.cli.importing.tensors import Tensors
 from vection.core.checkpoints import read_checkpoint
 from vection.core.params.recipes import load_recipe
 from vection.core.tasks import DRIVING
-from vection.export.converters import write_litert, write_onnx
+from vection.export.converters import frozen, write_litert, write_onnx
 from vection.models.building import build_model
 from vection.models.driving.cil import Cil
 from vection.models.weights import load_weights
@@ -53,8 +53,8 @@ def test_an_import_gives_the_authors_controls(model):
 @pytest.mark.slow
 def test_exports_drive_as_the_authors_agent(model):
     model.options = model.options.model_copy(update={"agent_rules": True})
-    write_onnx(Path("model.onnx"), "driving", model, None, {})
-    write_litert(Path("model.tflite"), "driving", model, (600, 800), "float32")
+    write_onnx(Path("model.onnx"), frozen("driving", model), "driving", {})
+    write_litert(Path("model.tflite"), frozen("driving", model, (600, 800)))
     session = onnxruntime.InferenceSession("model.onnx")
     runner = Interpreter("model.tflite").get_signature_runner()
     for speed, command in np.ndindex(3, 4):
