@@ -9,6 +9,7 @@ import pandas as pd
 
 import vection
 from benchmarks import real_pairs
+from benchmarks.hard_cases import DASH, DASH_FLOW
 from vection.core.tasks import Arrays
 from vection.core.warping import speed
 from vection.runtime.model import Model
@@ -34,11 +35,11 @@ def reliability(model: Model, pairs: Iterable[Arrays]) -> pd.DataFrame:
 
 
 def on_the_road(model: Model, data: Path) -> dict[str, float]:
-    """A lane dash that slides along itself by about (-24, 18), and the blank road below row 400."""
+    """A lane dash that slides along itself, and the blank road below row 400."""
     flow, confidence = model.estimate(*vection.frames(data / "video/solidWhiteRight.mp4", 10, 12))
     return {
-        "The dash's error, px": float(speed(flow[436, 300] - (-24, 18))),
-        "Its confidence": float(confidence[436, 300]),
+        "The dash's error, px": float(speed(flow[DASH] - DASH_FLOW)),
+        "Its confidence": float(confidence[DASH]),
         "Road that is sure and still, %": float(
             100 * ((confidence > 0.5) & (speed(flow) < 1))[400:, 200:800].mean()
         ),

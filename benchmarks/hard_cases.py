@@ -23,6 +23,8 @@ SIZES = {"Cars": ((26, 72), (20, 45)), "Specks": ((12, 12), (4, 12)), "Limbs": (
 """Each kind of patch's height and width, and the least and the most that it moves."""
 ROAD = np.s_[450:530, 300:700]
 """In the highway video, where a lane dash moves by 30 px or more."""
+DASH, DASH_FLOW = np.s_[436, 300], (-24, 18)
+"""One such dash, in frame 10."""
 
 
 def table(data: Path, methods: Mapping[str, Predict]) -> pd.DataFrame:

@@ -58,7 +58,7 @@ def test_paths_words_and_options(src):
         ("flow", "{'frame1': 'a.png', 'frame2': 'b.png'}", "raw/b.png does not exist"),
         ("flow", "{'frame1': 'a.png', 'frame2': np.zeros((48, 64, 3))}", "frame2 must be a path, or uint8"),
         ("flow", "{'frame1': 'a.png', 'frame2': 'a.png', 'flow': np.zeros((2, 48, 64))}", "height, width, 2"),
-        ("driving", "{'image': 'a.png', 'steer': 25}", "steer must be a number .-1 to 1"),
+        ("driving", "{'image': 'a.png', 'steer': 25}", "steer must be from -1 to 1, not 25"),
     ],
 )
 def test_a_wrong_sample_is_named(src, task, sample, message):

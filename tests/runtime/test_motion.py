@@ -93,3 +93,11 @@ def test_an_estimator_that_gives_up_leaves_no_camera(monkeypatch):
     assert fit_camera(matches, matches, (20, 30)).homography[0, 2] == pytest.approx(2, abs=0.01)
     monkeypatch.setattr(cv2, "findHomography", lambda *_, **__: cv2.invert(np.empty((0, 1))))
     assert fit_camera(matches, matches, (20, 30)) is None
+
+
+@pytest.mark.parametrize("spread", [(0, 0), (1, 0)])
+def test_matches_at_one_place_or_on_one_line_show_no_parallax(spread):
+    rng = np.random.default_rng(0)
+    starts = (100 + rng.integers(100, size=(1, 40, 2)) * spread).astype(np.float32)
+    matches = starts, starts + np.float32(rng.integers(3, size=(1, 40, 1)) * [1, 0])
+    assert getattr(fit_camera(matches, matches, (240, 320)), "fundamental", None) is None

@@ -9,6 +9,7 @@ from vection.core.console import VectionError, some, warn
 from vection.core.formats.disparity import holds_disparity
 from vection.core.formats.files import files, require, walk
 from vection.core.formats.flow import SUFFIXES
+from vection.core.formats.marks import EXTRAS
 from vection.core.params.data import DataParams
 from vection.core.tasks import Row
 from vection.data.dataset_format import Context, DatasetFormat
@@ -165,7 +166,7 @@ def _indexed(root: Path) -> dict[Key, Path]:
     found: dict[Key, Path] = {}
     for folder in walk(root):
         for path in sorted(files(folder, SUFFIXES), key=lambda p: p.suffix.lower() == ".png"):
-            if not path.stem.endswith((".mask", ".confidence")):
+            if not path.name.endswith(EXTRAS):
                 name = _DECORATION.sub("", path.stem.lower())
                 found.setdefault((*folder.relative_to(root).parts, name), path)
     if not found:

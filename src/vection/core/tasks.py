@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from vection.core.console import VectionError
+
 Row = dict[str, Any]
 """A line of a manifest: a sample's `id`, its `scene`, its files and its numbers."""
 Arrays = dict[str, np.ndarray]
@@ -39,6 +41,17 @@ class Port:
     def sized(self, height: int | None, width: int | None) -> tuple[int | None, ...]:
         sides = {"height": height, "width": width}
         return tuple(sides[axis] if isinstance(axis, str) else axis for axis in self.shape)
+
+    def number(self, name: str, value: Any) -> float:
+        """A caller's value for a port without a shape. One of `choices` may be given by its word."""
+        if self.choices:
+            index = self.choices.index(value) if value in self.choices else value
+            if index not in range(len(self.choices)):
+                raise VectionError(f"{name} must be one of {self.meaning}; not {value!r}")
+            return int(index)
+        if np.ndim(value) or np.asarray(value).dtype.kind not in "fiu" or not np.isfinite(value):
+            raise VectionError(f"{name} must be a finite number ({self.meaning}), not {value!r}")
+        return float(value)
 
 
 def _image(meaning: str) -> Port:

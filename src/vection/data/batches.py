@@ -29,6 +29,14 @@ FEW_EXAMPLES = 1000
 keep_freed_pages()  # Here, so that each worker does it too.
 
 
+def worker_count(params: Params) -> int:
+    """How many processes make the examples. With none, a thread of the trainer's does."""
+    if params.runtime.workers != "auto":
+        return params.runtime.workers
+    few = params.iterations * params.batch_size < FEW_EXAMPLES
+    return 0 if few or cv2.getNumberOfCPUs() == 1 else min(cv2.getNumberOfCPUs(), MAX_WORKERS)
+
+
 @dataclass(frozen=True)
 class Batches:
     """
@@ -60,20 +68,12 @@ class Batches:
     def ids(self, step: int) -> list[str]:
         return [self.samples.row(self._sampler[position])["id"] for position in self.positions(step)]
 
-    @property
-    def workers(self) -> int:
-        """How many processes make the examples. With none, a thread of this one does."""
-        if self.params.runtime.workers != "auto":
-            return self.params.runtime.workers
-        few = self.params.iterations * self.params.batch_size < FEW_EXAMPLES
-        return 0 if few or cv2.getNumberOfCPUs() == 1 else min(cv2.getNumberOfCPUs(), MAX_WORKERS)
-
     def stream(self, start: int, part: slice = slice(None)) -> AbstractContextManager[Iterator[Arrays]]:
         """This `part` of each step's batch, from step `start` on. The workers end with the block."""
         parts = (self.positions(step)[part] for step in count(start))
-        if not self.workers:
+        if not (workers := worker_count(self.params)):
             return nullcontext(map(self.stacked, parts))
-        return in_workers(self.example, parts, len(self.positions(0)[part]), self.workers)
+        return in_workers(self.example, parts, len(self.positions(0)[part]), workers)
 
     @cached_property
     def _sampler(self) -> Sampler:

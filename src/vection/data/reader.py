@@ -1,9 +1,7 @@
 """The base of a user's own dataset reader, and turning what it yields into rows."""
 
 import hashlib
-import math
 from collections.abc import Iterable, Mapping
-from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar
@@ -74,24 +72,14 @@ def _row(task: str, sample: object, where: str, root: Path, scratch: Path) -> Ro
     for key in (key for key in ports if key in given):
         value, port, what = given[key], ports[key], f"{where}: {key}"
         if not port.shape:
-            row[key] = _number(what, port, value)
+            row[key] = port.number(what, value)
+            if not port.limits[0] <= row[key] <= port.limits[1]:
+                raise VectionError(f"{what} must be from {port.limits[0]} to {port.limits[1]}, not {value!r}")
         elif isinstance(value, str | PathLike):
             row[key] = Path(value) if Path(value).is_relative_to(root) else root / value
         else:
             row[key] = _stored(what, port, np.asarray(value), scratch)
     return row
-
-
-def _number(what: str, port: Port, value: Any) -> float:
-    if port.choices:
-        index = port.choices.index(value) if value in port.choices else value
-        if index not in range(len(port.choices)):
-            raise VectionError(f"{what} must be one of {port.meaning}; not {value!r}")
-        return int(index)
-    low, high = port.limits
-    if not (isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high):
-        raise VectionError(f"{what} must be a number ({port.meaning}), not {value!r}")
-    return float(value)
 
 
 def _stored(what: str, port: Port, values: np.ndarray, folder: Path) -> Path:

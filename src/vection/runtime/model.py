@@ -13,7 +13,7 @@ from vection.core.console import VectionError
 from vection.core.formats.bit_depth import as_frames
 from vection.core.formats.images import check_same_size
 from vection.core.migrations import migrate_card
-from vection.core.tasks import TASKS, Arrays, Port, one_at_a_time
+from vection.core.tasks import TASKS, Arrays, one_at_a_time
 from vection.runtime.flow.frames import frames as read_frames
 from vection.runtime.flow.streaming import Shrinker, Step, steps
 from vection.runtime.flow.tracking import Tracker, Tracks
@@ -109,11 +109,12 @@ class Model:
         ports = self._ports.inputs
         names = [name for name, port in ports.items() if port.shape]
         frames = map(np.ascontiguousarray, as_frames([given[name] for name in names]))
-        images = dict(zip(names, frames, strict=True))
-        check_same_size(images)
-        sample = images | {name: _number(name, ports[name], given[name]) for name in ports.keys() - names}
+        sample = dict(zip(names, frames, strict=True))
+        check_same_size(sample)
+        for name in ports.keys() - names:
+            sample[name] = np.array(ports[name].number(name, given[name]), ports[name].dtype)
         predict = one_at_a_time(self.task, self.session.predict)
-        return at_size(self.task, predict, self.working_size(*images[names[0]].shape[:2]))(sample)
+        return at_size(self.task, predict, self.working_size(*sample[names[0]].shape[:2]))(sample)
 
     def working_size(self, height: int, width: int) -> tuple[int, int]:
         """The height and width at which the network runs on images of this size, if within the limit."""
@@ -127,14 +128,3 @@ class Model:
                 "Pass --max-side 2048 (in Python, max_side=2048); the result keeps the full size."
             )
         return height, width
-
-
-def _number(name: str, port: Port, value: Any) -> np.ndarray:
-    if port.choices:
-        index = port.choices.index(value) if value in port.choices else value
-        if index not in range(len(port.choices)):
-            raise VectionError(f"{name} must be one of these numbers or words: {port.meaning}; not {value!r}")
-        return np.array(index, port.dtype)
-    if np.ndim(value) or np.asarray(value).dtype.kind not in "fiu" or not np.isfinite(value):
-        raise VectionError(f"{name} must be a finite number ({port.meaning}), not {value!r}")
-    return np.array(value, port.dtype)

@@ -15,7 +15,7 @@ import tensorflow as tf
 from vection.core.console import VectionError, say
 from vection.core.params.data import DataParams
 from vection.core.params.schema import Params
-from vection.data.batches import Batches
+from vection.data.batches import Batches, worker_count
 from vection.data.dataset_format import is_empty
 from vection.data.downloads import missing
 from vection.data.manifest import Manifest
@@ -43,21 +43,20 @@ def dry_run(params: Params) -> dict[str, Any]:
     origin = None
     with suppress(VectionError):  # Weights that are yet to be trained change no time.
         origin = origin_of(params)
-    tried = _batch_to_try(params)
+    tried, workers = _batch_to_try(params), worker_count(params)
     scale = params.batch_size / tried
-    trainer = new_trainer(params.model_copy(update={"batch_size": tried}), origin)
+    runtime = params.runtime.model_copy(update={"workers": workers})
+    trainer = new_trainer(params.model_copy(update={"batch_size": tried, "runtime": runtime}), origin)
     with TemporaryDirectory() as scratch:
         samples, described = _samples(params, Path(scratch))
-        runtime = params.runtime.model_copy(update={"workers": Batches(params, samples).workers})
-        as_run = trainer.params.model_copy(update={"runtime": runtime})
-        batches = Batches(as_run, samples, trainer.loss.labels, trainer.loss.reads)
+        batches = Batches(trainer.params, samples, trainer.loss.labels, trainer.loss.reads)
         with feed(batches, trainer.devices.strategy, range(10**9)) as stream:
             deadline = time.perf_counter() + 5 * INPUT_SECONDS
-            for _ in range(WARM_UP * max(batches.workers, 1) // tried + 1):
+            for _ in range(WARM_UP * max(workers, 1) // tried + 1):
                 batch = next(stream)[0]
                 if time.perf_counter() > deadline:
                     break
-            per_batch = _pace(lambda: next(stream), INPUT_SECONDS, least=2 * batches.workers)
+            per_batch = _pace(lambda: next(stream), INPUT_SECONDS, least=2 * workers)
 
             say("Compiling the training step, which can take minutes")
             before = _peak_memory()
@@ -81,7 +80,7 @@ def dry_run(params: Params) -> dict[str, Any]:
         "device": trainer.devices.description,
         "precision": trainer.devices.precision,
         "data": described,
-        "workers": batches.workers,
+        "workers": workers,
         "batchTried": tried,
         "stepsPerSecond": float(f"{1 / (scale * per_step):.4g}"),
         "inputPerSecond": round(tried / per_batch, 2),

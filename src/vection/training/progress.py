@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import cv2
 
 from vection.core.console import say, warn
-from vection.data.batches import Batches
+from vection.data.batches import Batches, worker_count
 
 STARVED, NOTICEABLE = 0.2, 10
 """Waiting for input is worth a warning from this share of the time, and from so many seconds."""
@@ -24,7 +24,7 @@ def clock(seconds: float) -> str:
 
 class Progress:
     def __init__(self, batches: Batches) -> None:
-        self._params, self._samples, self._workers = batches.params, len(batches.samples), batches.workers
+        self._params, self._samples = batches.params, len(batches.samples)
         self._since: tuple[int, float] | None = None
         self._waited, self._warned = 0.0, False
 
@@ -48,5 +48,5 @@ class Progress:
         spent = time.monotonic() - self._since[1] if self._since else 0
         if not self._warned and self._waited > max(STARVED * spent, NOTICEABLE):
             self._warned = True
-            share = self._waited / spent
-            warn(f"training waits for its input {share:.0%} of the time. {input_advice(self._workers)}")
+            advice = input_advice(worker_count(self._params))
+            warn(f"training waits for its input {self._waited / spent:.0%} of the time. {advice}")

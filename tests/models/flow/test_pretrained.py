@@ -7,6 +7,7 @@ import pytest
 import skimage.data
 
 import vection
+from benchmarks.hard_cases import CAR, DASH, DASH_FLOW, ROAD
 from vection.core import paths
 from vection.core.checkpoints import named_checkpoint, read_checkpoint
 from vection.core.formats.images import read_image
@@ -54,13 +55,13 @@ def test_the_crossing_car_is_found(real, fast):
     flow = vection.load(fast=fast)(
         *(read_image(real / f"kitti_footage/000043_0{number}.jpg") for number in (4, 5))
     )
-    assert np.median(flow[190:215, 745:825, 0]) == pytest.approx(-26, abs=3)
+    assert np.median(flow[CAR][..., 0]) == pytest.approx(-26, abs=3)
 
 
 def test_a_smooth_road_moves_with_its_markings(pretrained, real):
     flow = pretrained(*vection.frames(real / "video/solidWhiteRight.mp4", 10, 12))
-    np.testing.assert_allclose(flow[436, 300], (-24, 18), atol=3)  # A lane dash.
-    assert np.median(flow[450:530, 300:700, 1]) > 18  # The blank road is nearer, and so faster.
+    np.testing.assert_allclose(flow[DASH], DASH_FLOW, atol=3)
+    assert np.median(flow[ROAD][..., 1]) > 18  # The blank road is nearer, and so faster.
 
 
 @pytest.mark.parametrize("width", [768, 1920])

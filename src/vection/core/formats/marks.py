@@ -5,6 +5,8 @@ import struct
 import zlib
 from pathlib import Path
 
+MASK, CONFIDENCE = EXTRAS = ".mask.png", ".confidence.png"
+"""The endings of the pictures that it may write beside a pair's flow."""
 _MARK = b"Software\0vection predict"
 _PNG_END = 12  # The length of the IEND chunk.
 

@@ -36,18 +36,27 @@ def lucas_kanade(image1: Tensor, image2: Tensor) -> tuple[Tensor, Tensor]:
         At half size: the step, (right, down) in the images' pixels; and three channels that say
         how far to trust it (texture along x, texture along y, remaining difference).
     """
-    grey1, grey2 = (channel_mean(image)[..., 0] for image in (image1, image2))
-    mean = tf.pad(grey1 + grey2, [[0, 0], [1, 1], [1, 1]], "REFLECT") / 4
+    products = gradient_products(*(channel_mean(image)[..., 0] for image in (image1, image2)))
+    step, trust = least_squares(box_filter(average_pool(products), 3))
+    return channels_last(step), channels_last(trust)
+
+
+def gradient_products(first: Tensor, second: Tensor) -> Tensor:
+    """[batch, height, width, 6]: each pixel's normal equations, from two [batch, height, width] images."""
+    mean = tf.pad(first + second, [[0, 0], [1, 1], [1, 1]], "REFLECT") / 4
     dx = mean[:, 1:-1, 2:] - mean[:, 1:-1, :-2]
     dy = mean[:, 2:, 1:-1] - mean[:, :-2, 1:-1]
-    dt = grey2 - grey1
+    dt = second - first
     # XLA's CPU compiler gets these wrong if they are stacked as planes and then transposed.
-    products = tf.stack([dx * dx, dx * dy, dy * dy, dx * dt, dy * dt, dt * dt], -1)
-    xx, xy, yy, xt, yt, tt = tf.split(channels_first(box_filter(average_pool(products), 3)), 6, 1)
+    return tf.stack([dx * dx, dx * dy, dy * dy, dx * dt, dy * dt, dt * dt], -1)
+
+
+def least_squares(products: Tensor) -> tuple[Tensor, Tensor]:
+    """The step and its trust, as planes, from `gradient_products` that were averaged over windows."""
+    xx, xy, yy, xt, yt, tt = tf.split(channels_first(products), 6, 1)
     xx, yy = xx + 0.01, yy + 0.01
     step = tf.concat([xy * yt - yy * xt, xy * xt - xx * yt], 1) / (xx * yy - xy * xy)
-    trust = tf.sqrt(tf.concat([xx, yy, tt + 1e-4], 1))
-    return channels_last(tf.clip_by_value(step, -2, 2)), channels_last(trust)
+    return tf.clip_by_value(step, -2, 2), tf.sqrt(tf.concat([xx, yy, tt + 1e-4], 1))
 
 
 @fused

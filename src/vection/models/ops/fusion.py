@@ -19,7 +19,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 Compiling = Literal["nothing", "islands", "this island", "whole"]
 
-compiling: ContextVar[Compiling] = ContextVar("compiling", default="nothing")
+_mode: ContextVar[Compiling] = ContextVar("compiling", default="nothing")
 """What XLA will compile of the graph that is being traced. It is `this island` while one is traced."""
 
 
@@ -29,16 +29,26 @@ def fusing(whole: bool = False) -> AbstractContextManager[None]:
 
 @contextmanager
 def _compiling(what: Compiling) -> Iterator[None]:
-    token = compiling.set(what)
+    token = _mode.set(what)
     try:
         yield
     finally:
-        compiling.reset(token)
+        _mode.reset(token)
+
+
+def in_xla() -> bool:
+    """Whether XLA will compile what is being traced."""
+    return _mode.get() in ("this island", "whole")
+
+
+def in_cpu_step() -> bool:
+    """Whether what is being traced is part of a training step with islands, in one of them or not."""
+    return _mode.get() in ("islands", "this island")
 
 
 def opaque(x: Tensor) -> Tensor:
     """`x`, hidden from XLA's constant folding, which would write whole grids of it into the program."""
-    return tf.stop_gradient(xla.optimization_barrier(x)[0]) if compiling.get() == "whole" else x
+    return tf.stop_gradient(xla.optimization_barrier(x)[0]) if _mode.get() == "whole" else x
 
 
 def reused(function: Callable[P, R]) -> Callable[P, R]:
@@ -51,7 +61,7 @@ def reused(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def choose(*args: P.args, **kwargs: P.kwargs) -> R:
-        reusing = tf.inside_function() and compiling.get() == "nothing"
+        reusing = tf.inside_function() and _mode.get() == "nothing"
         return (traced if reusing else function)(*args, **kwargs)
 
     return choose
@@ -64,7 +74,7 @@ def fused(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def choose(*args: P.args, **kwargs: P.kwargs) -> R:
-        if compiling.get() != "islands":
+        if _mode.get() != "islands":
             return plain(*args, **kwargs)
         with _compiling("this island"):
             return compiled(*args, **kwargs)

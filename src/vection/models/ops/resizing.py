@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
-from vection.models.ops.fusion import compiling, opaque, reused
+from vection.models.ops.fusion import in_cpu_step, in_xla, opaque, reused
 
 Side: TypeAlias = int | Tensor
 """A length in pixels: a number while training, a tensor in an export that takes any size."""
@@ -48,7 +48,7 @@ def average_pool(x: Tensor) -> Tensor:
 
 def box_filter(x: Tensor, size: int) -> Tensor:
     """The mean of the `size`×`size` window around each pixel, over the part inside the image."""
-    if compiling.get() in ("nothing", "islands"):
+    if not in_xla():
         return tf.nn.avg_pool2d(x, size, 1, "SAME")
     # XLA would spend many seconds on folding the divisors of "SAME".
     radius = size // 2
@@ -87,7 +87,7 @@ def resize(x: Tensor, height: Side, width: Side, half_pixel: bool = True) -> Ten
     if isinstance(height, int) and isinstance(width, int) and x.shape[1:3] == (height, width):
         return x
     # One operator in place of dozens, where no other runtime has to agree with it. XLA lacks its gradient.
-    if compiling.get() in ("islands", "this island"):
+    if in_cpu_step():
         return tf.raw_ops.ResizeBilinear(images=x, size=[height, width], half_pixel_centers=half_pixel)
     planes = tf.reshape(channels_first(x), [-1, *size_of(x)])
     for side in (height, width):

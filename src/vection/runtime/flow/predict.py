@@ -14,7 +14,7 @@ from vection.core.formats import flow as flow_files
 from vection.core.formats import outputs
 from vection.core.formats.files import files, walk
 from vection.core.formats.images import image_size, write_image
-from vection.core.formats.marks import is_result, mark_result
+from vection.core.formats.marks import CONFIDENCE, EXTRAS, MASK, is_result, mark_result
 from vection.core.formats.video import write_timed_video
 from vection.core.warping import round_trip
 from vection.data.flow.cuts import Cuts
@@ -25,7 +25,6 @@ from vection.runtime.flow.streaming import Step
 from vection.runtime.model import Model
 from vection.runtime.options import Format, PredictOptions
 
-MASK, CONFIDENCE = EXTRAS = ".mask.png", ".confidence.png"
 SCALE_PAIRS = 6
 """How many pairs, spread over a clip, decide its colour scale."""
 

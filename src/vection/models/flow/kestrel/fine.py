@@ -8,6 +8,7 @@ from tensorflow import Tensor
 
 from vection.models.flow.kestrel.block import Evidence
 from vection.models.flow.kestrel.layers import conv
+from vection.models.flow.matching import gradient_products, least_squares
 from vection.models.ops.correlation import correlate, l2_normalise
 from vection.models.ops.fusion import fused
 from vection.models.ops.resizing import (
@@ -71,29 +72,7 @@ def _align(grey1: Tensor, grey2: Tensor, colour1: Tensor, colour2: Tensor, flow:
     flow = resize(CELL * flow, *size_of(grey1))
     grey, colour = warp(grey2, flow), warp(colour2, average_pool(flow) / 2)
     tint = tf.tanh(4 * average_pool(channel_mean(tf.abs(colour - colour1))))
-    products = _gradient_products(grey1[..., 0], grey[..., 0])
-    steps, trusts = zip(
-        *(_solve(channels_first(sums)) for sums in (products, box_filter(products, 3))), strict=True
-    )
+    products = _pooled(gradient_products(grey1[..., 0], grey[..., 0]))
+    steps, trusts = zip(*map(least_squares, (products, box_filter(products, 3))), strict=True)
     cues = channels_last(2 * tf.concat([*steps, *trusts, channels_first(tint)], 1))
     return [grey, colour, cues, *(channels_last(step / CELL) for step in steps)]
-
-
-def _gradient_products(first: Tensor, second: Tensor) -> Tensor:
-    """[batch, rows, columns, 6]: each cell's normal equations, from two [batch, height, width] images."""
-    mean = tf.pad(first + second, [[0, 0], [1, 1], [1, 1]], "REFLECT") / 4
-    dx, dy, dt = (
-        mean[:, 1:-1, 2:] - mean[:, 1:-1, :-2],
-        mean[:, 2:, 1:-1] - mean[:, :-2, 1:-1],
-        second - first,
-    )
-    # Not as planes, for the reason that `matching.lucas_kanade` gives.
-    return _pooled(tf.stack([dx * dx, dx * dy, dy * dy, dx * dt, dy * dt, dt * dt], -1))
-
-
-def _solve(planes: Tensor) -> tuple[Tensor, Tensor]:
-    """As planes: the least-squares step, in pixels; and the texture along x and y, and the difference."""
-    xx, xy, yy, xt, yt, tt = tf.split(planes, 6, 1)
-    xx, yy = xx + 0.01, yy + 0.01
-    step = tf.concat([xy * yt - yy * xt, xy * xt - xx * yt], 1) / (xx * yy - xy * xy)
-    return tf.clip_by_value(step, -2, 2), tf.sqrt(tf.concat([xx, yy, tt + 1e-4], 1))
