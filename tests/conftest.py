@@ -18,11 +18,30 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each process that a test s
 for role in ("AUTHOR", "COMMITTER"):
     os.environ |= {f"GIT_{role}_NAME": "test", f"GIT_{role}_EMAIL": "test@example.com"}
 
-import vection.models  # noqa: E402, F401  It starts TensorFlow with the product's switches.
-
 gc.set_threshold(50_000)  # Tracing makes objects by the million, which the collector would keep revisiting.
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_collectstart():
+    """Not on import, where the process that only hands out tests would keep the others waiting."""
+    import vection.models  # noqa: F401  It starts TensorFlow with the product's switches.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _eager_operators_run_directly():
+    """TensorFlow would build and optimise a graph for each one, and again after each new seed."""
+    from tensorflow.python import pywrap_tfe
+    from tensorflow.python.eager import context
+
+    context.ensure_initialized()
+    pywrap_tfe.TFE_ContextSetRunEagerOpAsFunction(context.context()._handle, False)
+
+
+@pytest.fixture
+def few_drawings(monkeypatch):
+    """Two of each kind, for scenes of the `full` style. All of them take ten seconds to draw."""
+    monkeypatch.setattr("vection.data.flow.synthetic.full.drawings.COUNT", 14)
 
 
 @pytest.fixture(scope="session")

@@ -44,7 +44,7 @@ def refused(pattern):
 def _complete(recipe):
     release, _, name = recipe.rpartition("/")
     project = ROOT / "tests/stored" / release / "project" if release else None
-    return yaml.safe_load(load_recipe(name, project).complete())
+    return yaml.load(load_recipe(name, project).complete(), yaml.CSafeLoader)
 
 
 def settings(recipe="compact", changes=None):
@@ -72,7 +72,7 @@ def configure(recipe="compact", changes=None):
             values[name] = {
                 key: x for key, x in values[name].items() if key == "path" or (key, x) not in usual
             }
-    Path("params.yaml").write_text(yaml.safe_dump(values, sort_keys=False))
+    Path("params.yaml").write_text(yaml.dump(values, Dumper=yaml.CSafeDumper, sort_keys=False))
     Path("data/raw").mkdir(parents=True, exist_ok=True)
 
 

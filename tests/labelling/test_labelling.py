@@ -122,7 +122,7 @@ def test_refusals(changes, message):
         prepare(changes)
 
 
-def test_a_kept_model_teaches_and_the_card_of_each_later_student_names_it(capsys):
+def test_a_kept_model_teaches_and_the_card_of_each_later_student_names_it(capsys, few_drawings):
     train(own() | {"iterations": 0})
     keep("wise")
     frames("clip", 13)

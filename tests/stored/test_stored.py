@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 import yaml
 
 import vection
@@ -15,7 +16,7 @@ from vection.core.params.loading import choose, load_params
 from vection.core.params.schema import Choice
 from vection.core.tasks import TASKS
 from vection.data.manifest import SPLITS, read_prepared
-from vection.models.building import predictor, settled
+from vection.models.building import settled
 from vection.models.loss import Loss
 from vection.models.tasks import LOSSES
 from vection.models.weights import load_weights
@@ -111,7 +112,10 @@ def test_models(name):
     shutil.copy(LAST, paths.CHECKPOINTS / "step-00000006.npz")
     # Nothing but the network's name has to be repeated.
     _, model, _ = load_trained(params.model_copy(update={"model": Choice(name=params.model.name)}))
-    predict = predictor(params.task, model)
+
+    def predict(batch):
+        return model(tf.nest.map_structure(tf.constant, batch), training=False)
+
     assert_answers(predict, params.task)
 
     for weight in model.weights:

@@ -86,7 +86,7 @@ def test_a_fine_tune_that_one_sample_shows_to_be_ruined_is_not_the_model(capsys,
         assert (kept.step, flat(kept).tolist()) == (0, flat(start).tolist())
 
 
-def test_a_worse_model_that_was_asked_for_is_warned_of_wherever_it_goes(capsys, cli):
+def test_a_worse_model_that_was_asked_for_is_warned_of_wherever_it_goes(capsys, cli, few_drawings):
     changes = own() | {"data.synthetic.scenes": 60}
     train(changes | {"iterations": 0})
     keep("start")

@@ -34,16 +34,16 @@ class Sampler:
     def __init__(self, groups: list[tuple[float, np.ndarray]], seed: int) -> None:
         self._members, self._seed = [members for _, members in groups], seed
         self._counts = [max(1, round(share * CYCLE)) for share, _ in groups]
-        turns = [
-            ((k + 0.5) / count, group, k) for group, count in enumerate(self._counts) for k in range(count)
-        ]
-        self._turns = [(group, k) for _, group, k in sorted(turns)]
+        owners = np.repeat(np.arange(len(groups)), self._counts)
+        ranks = np.concatenate([np.arange(count) for count in self._counts])
+        order = np.argsort((ranks + 0.5) / np.take(self._counts, owners), kind="stable")
+        self._turns = np.column_stack([owners, ranks])[order]
         self._epochs: dict[int, tuple[int, np.ndarray]] = {}
 
     def __getitem__(self, position: int) -> int:
         """The index of the sample to draw after `position` others."""
         cycles, turn = divmod(position, len(self._turns))
-        group, k = self._turns[turn]
+        group, k = self._turns[turn].tolist()
         epoch, place = divmod(cycles * self._counts[group] + k, len(self._members[group]))
         current = self._epochs.get(group)
         if current is None or current[0] != epoch:

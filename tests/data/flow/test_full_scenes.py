@@ -8,6 +8,8 @@ from vection.core.warping import sample_at
 from vection.data.flow.synthetic.full import scene, sprites
 from vection.data.flow.synthetic.layers import shift
 
+pytestmark = pytest.mark.usefixtures("few_drawings")
+
 
 def test_the_flow_aligns_the_frames_better_than_any_beside_it(monkeypatch):
     monkeypatch.setattr(scene, "recorded", lambda rng, views, video: views)

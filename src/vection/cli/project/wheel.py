@@ -31,7 +31,7 @@ def repack(installed: Distribution) -> tuple[str, bytes]:
         for name, content in files.items():
             entry = zipfile.ZipInfo(name)  # Dated 1980, not now.
             entry.external_attr = 0o100644 << 16
-            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+            archive.writestr(entry, content)  # Uncompressed, so that git stores only what an upgrade changes.
     return f"{stem}-py3-none-any.whl", packed.getvalue()
 
 
