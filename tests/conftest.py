@@ -11,8 +11,6 @@ from vection.runtime import onnx_runtime
 
 from tests.support import ROOT
 
-if "PYTEST_XDIST_WORKER" in os.environ:  # Each test process has a core to itself, and no more.
-    os.environ |= {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1", "OMP_NUM_THREADS": "1"}
 os.environ["PATH"] = os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"]
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each process that a test starts compiles vection anew.
 for role in ("AUTHOR", "COMMITTER"):
@@ -21,6 +19,17 @@ for role in ("AUTHOR", "COMMITTER"):
 gc.set_threshold(50_000)  # Tracing makes objects by the million, which the collector would keep revisiting.
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+def pytest_xdist_setupnodes():
+    """Each test process has a core to itself, and no more. Libraries read these when they are imported."""
+    threads = (
+        "TF_NUM_INTRAOP_THREADS",
+        "TF_NUM_INTEROP_THREADS",
+        "OMP_NUM_THREADS",
+        "OPENCV_FOR_THREADS_NUM",
+    )
+    os.environ.update(dict.fromkeys(threads, "1"))
 
 
 def pytest_collectstart():
@@ -58,12 +67,13 @@ def _pretrained_networks_start_once():
     """ONNX Runtime takes a second to prepare one, and a hundred tests load them."""
     start = onnx_runtime._start
     shared = cache(start)
+
+    def on_one_core(path, content, device, threads, axes):
+        pretrained = path.is_relative_to(paths.PRETRAINED)
+        return (shared if pretrained else start)(path, content, device, threads or 1, axes)
+
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            onnx_runtime,
-            "_start",
-            lambda path, *rest: (shared if path.is_relative_to(paths.PRETRAINED) else start)(path, *rest),
-        )
+        patch.setattr(onnx_runtime, "_start", on_one_core)
         yield
 
 

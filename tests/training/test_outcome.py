@@ -25,10 +25,14 @@ class Overflowing(Tiny):  # Its weights and its loss stay finite.
         return super().flow(frame1, frame2) * tf.exp(100 * tf.reduce_max(tf.abs(bias)))
 """
 GREEDY = """
+import numpy
+
 class Greedy(Tiny):  # For any but the smallest frames, it asks for petabytes.
     def flow(self, frame1, frame2):
         side = 1 + 2**25 * tf.cast(tf.shape(frame1)[1] > 64, tf.int32)
-        return super().flow(frame1, frame2) + tf.random.stateless_uniform([side, side], [0, 0])[0, 0]
+        # Of NumPy, because TensorFlow's own allocator waits ten seconds before it raises the same error.
+        zero = tf.numpy_function(lambda n: numpy.zeros((n, n), "f4")[0, 0], [side], tf.float32)
+        return super().flow(frame1, frame2) + tf.reshape(zero, [])
 
 class Rigid(Tiny):
     def flow(self, frame1, frame2):
