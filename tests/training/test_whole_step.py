@@ -27,13 +27,14 @@ NARROW = {
     # Without dropout, for which XLA draws other masks from the same seed.
     "cil": {"convolutions": [4, 4], "size": [16, 24], "dense": 8, "speed": 4, "branch": 4, "dropout": [0, 0]},
 }
-QUICK = ("flow", "flownets", "unsupervised")
+QUICK = ("flow", "flownets", "multiscale")
 CASES = [
     ("flow", "kestrel", "sequence"),
     ("flow", "scout", "sequence"),
     ("flow", "compact", "census"),
     ("flow", "pwcnet", "multiscale"),
     ("flow", "pwcnet", "finetune"),
+    ("flow", "flownets", "unsupervised"),
     ("flow", "raft", "raft"),
     ("sceneflow", "dwarf", "multiscale"),
     *(("sceneflow", model, "sequence") for model in ("kestrel", "scout", "ranger", "compact")),

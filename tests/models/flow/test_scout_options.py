@@ -11,12 +11,13 @@ import tensorflow as tf
 from vection.core.checkpoints import named_checkpoint, read_checkpoint
 from vection.core.console import VectionError
 from vection.models.building import build_model
+from vection.models.cpu import copies_needed
 from vection.models.weights import load_weights, start_from
 
 from tests.support import params, picture
 
 PRETRAINED = named_checkpoint(None, "pretrained", "scout")
-FRAMES = [tf.constant(np.stack([picture(64, 96, right)] * 2)) for right in (0, 5)]
+FRAMES = [tf.constant(np.stack([picture(64, 96, right)] * copies_needed(1))) for right in (0, 5)]
 
 
 @cache
@@ -43,7 +44,9 @@ def student():
 
 
 def error(right, **options):
-    first, second = (tf.constant(np.stack([picture(128, 192, shift)] * 2)) for shift in (0, right))
+    first, second = (
+        tf.constant(np.stack([picture(128, 192, shift)] * copies_needed(1))) for shift in (0, right)
+    )
     return np.median(np.abs(scout(**options).flow(first, second)[..., 0] - right))
 
 
@@ -98,7 +101,9 @@ def test_a_block_that_would_never_run_is_refused(updates):
 
 def test_a_fifth_level_finds_a_pan_that_four_miss():
     photograph = cv2.resize(skimage.data.stereo_motorcycle()[0], (928, 384))
-    first, second = (tf.constant(np.stack([photograph[:, left:][:, :768]] * 2)) for left in (0, 160))
+    first, second = (
+        tf.constant(np.stack([photograph[:, left:][:, :768]] * copies_needed(1))) for left in (0, 160)
+    )
     four, five = (
         np.abs(scout(updates=updates).flow(first, second)[:, :, 160:, 0] + 160).mean()
         for updates in ([1, 2, 2, 2], [1, 2, 2, 3, 3])
