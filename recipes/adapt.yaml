@@ -17,4 +17,4 @@ data:
 augment: {crop: [192, 256], zoom: [1, 1], fit: false}
 optimizer:
   only: [fine]          # leaves the matching alone, which has little to gain from ordinary footage and much to lose
-  blend: 0
+  blend: 0.4            # with none, ordinary footage ends a few percent worse than it began

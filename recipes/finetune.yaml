@@ -13,7 +13,7 @@ snapFreq: 50
 data:
   format: auto
   validationShare: 0.2  # a verdict needs 4 held-out scenes, or 16 pairs of one
-  syntheticShare: 0.2   # synthetic scenes, with their truth, against forgetting
+  syntheticShare: 0.3   # synthetic scenes, with their truth, against forgetting
   synthetic: {scenes: 2000, size: [192, 384], maxSpeed: 100, style: full}
 augment:
   crop: [192, 384]

@@ -72,6 +72,12 @@ def test_a_change_of_under_one_percent_is_none(ratio, word):
     assert compare("epe", ratio * errors, errors, np.arange(8)).word == word
 
 
+@pytest.mark.parametrize(("ratio", "word"), [(0.93, "better"), (0.98, "no better"), (1.02, "worse")])
+def test_mismatch_must_fall_by_five_percent(ratio, word):
+    errors = np.arange(1.0, 9)
+    assert compare("mismatch", ratio * errors, errors, np.arange(8)).word == word
+
+
 def test_errors_of_zero():
     none, some = np.zeros(20), np.ones(20)
     found = [compare("epe", *pair, none) for pair in ((none, some), (some, none), (none, none))]

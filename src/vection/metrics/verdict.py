@@ -12,6 +12,8 @@ from vection.metrics.tasks import headline
 
 MARGIN, NOTABLE = 0.01, 0.1
 """A change of less than the first share of the error is none. `no better` rules out one of the second."""
+MISMATCH_MARGIN = 0.05
+"""A smaller fall of `mismatch` is no gain: flow that fits the frames a little better may be less true."""
 RUINED = 1.25
 """So many times the rival's error is a cause for alarm, however few samples show it."""
 FEWEST_BLOCKS, MOST_STRETCHES, SHORTEST_STRETCH = 4, 6, 4
@@ -94,7 +96,7 @@ def compare(figure: str, model: np.ndarray, rival: np.ndarray, scenes: np.ndarra
         variance = max(variance, _serial_variance(model / ours.sum() - rival / theirs.sum()))
     change, reach = math.log(ours.sum() / theirs.sum()), stdtrit(n - 1, 0.975) * variance**0.5
     low, high = ((before + _TINY) * math.expm1(change + side * reach) for side in (-1, 1))
-    if abs(change) > max(reach, MARGIN):
+    if abs(change) > max(reach, MISMATCH_MARGIN if figure == "mismatch" and change < 0 else MARGIN):
         return Verdict("better" if change < 0 else "worse", *found, (low, high))
     if abs(change) + reach < NOTABLE:
         return Verdict("no better", *found, (low, high))
