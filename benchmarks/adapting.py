@@ -18,7 +18,7 @@ from vection.core.params.loading import load_params
 from vection.core.params.recipes import load_recipe
 from vection.core.tasks import FLOW, Arrays, Predict, one_at_a_time
 from vection.core.warping import speed
-from vection.models.building import predictor
+from vection.models.building import frozen_predictor
 from vection.training.trained import load_trained
 
 Files = dict[str, Path]
@@ -52,7 +52,7 @@ def trained(recipe: str, files: Files, teacher: Path | None = None) -> Predict:
         Path("params.yaml").write_text(load_recipe(recipe).complete(), "utf-8")
         pipeline.prepare()
         pipeline.train()
-        return one_at_a_time("flow", predictor("flow", load_trained(load_params())[1]))
+        return one_at_a_time("flow", frozen_predictor("flow", load_trained(load_params())[1]))
 
 
 def gain(adapted: Predict, scored: list[Arrays]) -> dict[str, float]:
