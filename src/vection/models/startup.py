@@ -13,8 +13,6 @@ from vection.core.memory import keep_freed_pages
 
 # XLA's YNNPACK kernels make our cost volumes several times slower than its own loops do.
 _XLA_FLAGS = "--xla_cpu_experimental_ynn_fusion_type= --xla_cpu_prefer_vector_width=512"
-_KERAS_EXTRAS = ("scipy.signal", "matplotlib")
-"""Keras loads these if it can, for sound files and its galleries. They are a third of the time to start."""
 
 
 @contextmanager
@@ -46,12 +44,12 @@ def start_tensorflow() -> None:
         os.environ.setdefault("TF_MKL_OPTIMIZE_PRIMITIVE_MEMUSE", "0")
     keep_freed_pages()
     gc.disable()  # What the import makes all stays in use, and the collector would keep revisiting it.
-    spared = [name for name in _KERAS_EXTRAS if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(spared))  # type: ignore[arg-type]
+    # Keras would load this slow module now, only to read folders of sound files.
+    signal = sys.modules.setdefault("scipy.signal", None)  # type: ignore[arg-type]
     with silenced():
         import_module("tensorflow")
-    for name in spared:
-        del sys.modules[name]
+    if signal is None:
+        del sys.modules["scipy.signal"]
     gc.freeze()
     gc.enable()
     for name in ("tensorflow", "absl", "tf2onnx"):
