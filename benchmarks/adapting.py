@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import vection
-from benchmarks.real_pairs import pair
+from benchmarks.real_pairs import kitti_pairs, pair
 from vection import pipeline
 from vection.cli.importing.converting import import_checkpoint
 from vection.core.formats.images import read_image, write_image
@@ -31,11 +31,7 @@ def dark(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def kitti(data: Path, year: int) -> list[Arrays]:
-    pairs = []
-    for first in sorted(data.glob(f"**/kitti{year}/training/image_[02]/*_10.png")):
-        truth = max(first.parents[1].glob(f"flow_*/{first.name}"))  # flow_occ, if there is one.
-        pairs.append(pair(first, first.with_stem(f"{first.stem[:-1]}1")) | {"flow": vection.read_flow(truth)})
-    return pairs
+    return [x for folder in sorted(data.glob(f"**/kitti{year}/training")) for x in kitti_pairs(folder)]
 
 
 def particles(data: Path, *flows: str) -> Files:

@@ -36,11 +36,13 @@ def labelled(data: Path, folder: str) -> list[Arrays]:
 def with_truth(data: Path) -> Iterator[Arrays]:
     for folder in (*DATASETS, *MORE):
         yield from labelled(data, folder)
-    kitti = data / "more_flow/kitti2012/training"  # One of its pairs has only `flow_noc`.
-    for truth in {
-        path.name: path for kind in ("noc", "occ") for path in sorted(kitti.glob(f"flow_{kind}/*"))
-    }.values():
-        first = kitti / "image_0" / truth.name
+    yield from kitti_pairs(data / "more_flow/kitti2012/training")
+
+
+def kitti_pairs(training: Path) -> Iterator[Arrays]:
+    """With `flow_occ`, or for a pair that lacks it, `flow_noc`."""
+    for first in sorted(training.glob("image_[02]/*_10.png")):
+        truth = max(training.glob(f"flow_*/{first.name}"))
         yield pair(first, first.with_stem(f"{first.stem[:-1]}1")) | {"flow": vection.read_flow(truth)}
 
 
