@@ -49,6 +49,11 @@ def test_paths_words_and_options(src):
     assert [(x["steer"], x["command"]) for x in map(found.load, (0, 1))] == [(0, 1), (0.5, 1)]
 
 
+def test_a_brake_may_be_on_or_off(src):
+    found = read(src, "driving", "{'image': 'a.png', 'steer': 0, 'brake': n == 1}", count=2)
+    assert [x["brake"] for x in map(found.load, (0, 1))] == [0, 1]
+
+
 @pytest.mark.parametrize(
     ("task", "sample", "message"),
     [

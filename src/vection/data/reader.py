@@ -72,7 +72,7 @@ def _row(task: str, sample: object, where: str, root: Path, scratch: Path) -> Ro
     for key in (key for key in ports if key in given):
         value, port, what = given[key], ports[key], f"{where}: {key}"
         if not port.shape:
-            row[key] = port.number(what, value)
+            row[key] = port.number(what, int(value) if isinstance(value, bool) else value)
             if not port.limits[0] <= row[key] <= port.limits[1]:
                 raise VectionError(f"{what} must be from {port.limits[0]} to {port.limits[1]}, not {value!r}")
         elif isinstance(value, str | PathLike):
