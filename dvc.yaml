@@ -10,6 +10,10 @@ stages:
       - uv.lock
       - src/vection/pipeline.py
       - src/vection/core
+      - src/vection/formats
+      - src/vection/params
+      - src/vection/checkpoints
+      - src/vection/geometry/image
       - src/vection/data
       - src/vection/metrics
       - src/vection/labelling
@@ -28,6 +32,10 @@ stages:
       - uv.lock
       - src/vection/pipeline.py
       - src/vection/core
+      - src/vection/formats
+      - src/vection/params
+      - src/vection/checkpoints
+      - src/vection/geometry/image
       - src/vection/data
       - src/vection/metrics
       - src/vection/models

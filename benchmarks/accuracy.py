@@ -12,8 +12,8 @@ import vection
 from benchmarks import real_pairs
 from benchmarks.measuring import seconds
 from benchmarks.yardstick import errors
-from vection.core.classical import dis, zero
 from vection.core.tasks import Predict
+from vection.geometry.image.classical import dis, zero
 
 OPENCV = {
     "DIS, medium": dis,

@@ -12,13 +12,13 @@ import pandas as pd
 import vection
 from benchmarks.real_pairs import kitti_pairs, pair
 from vection import pipeline
-from vection.cli.importing.converting import import_checkpoint
-from vection.core.formats.images import read_image, write_image
-from vection.core.params.loading import load_params
-from vection.core.params.recipes import load_recipe
 from vection.core.tasks import FLOW, Arrays, Predict, one_at_a_time
-from vection.core.warping import speed
+from vection.formats.images import read_image, write_image
+from vection.geometry.image.warping import speed
+from vection.importers.converting import import_checkpoint
 from vection.models.building import frozen_predictor
+from vection.params.loading import load_params
+from vection.params.recipes import load_recipe
 from vection.training.trained import load_trained
 
 Files = dict[str, Path]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from vection.core.formats.calibration import Calibration
 from vection.data.flow.synthetic.textures import texture
+from vection.geometry.rig.calibration import Calibration
 
 _TEXELS = 256
 Paint = Callable[[np.random.Generator, int], np.ndarray]

@@ -11,7 +11,7 @@ import vection
 from benchmarks import real_pairs
 from benchmarks.hard_cases import DASH, DASH_FLOW
 from vection.core.tasks import Arrays
-from vection.core.warping import speed
+from vection.geometry.image.warping import speed
 from vection.runtime.model import Model
 
 BINS = (0, 0.2, 0.4, 0.6, 0.8, 1)

@@ -9,9 +9,9 @@ from timeit import repeat
 
 import cv2
 
-from vection.core.params.recipes import load_recipe
 from vection.data.batches import Batches
 from vection.data.preparing import prepare
+from vection.params.recipes import load_recipe
 
 EXAMPLES = 200
 

@@ -13,9 +13,9 @@ import yaml
 import vection
 from benchmarks.measuring import cost
 from vection.core import paths
-from vection.core.formats.images import write_image
-from vection.core.formats.video import Video, write_video
 from vection.data.flow.synthetic.scenes import scene
+from vection.formats.images import write_image
+from vection.formats.video import Video, write_video
 
 VECTION = (sys.executable, "-m", "vection")
 CLIP_FRAMES = 20

@@ -11,9 +11,9 @@ import pandas as pd
 import vection
 from benchmarks import real_pairs
 from benchmarks.yardstick import errors
-from vection.core.formats.images import read_image
 from vection.core.tasks import Arrays, Predict
-from vection.core.warping import speed
+from vection.formats.images import read_image
+from vection.geometry.image.warping import speed
 
 CAR = np.s_[190:215, 745:825]
 """In the fifth frame of `kitti_footage`. It moves 26 px to the left."""

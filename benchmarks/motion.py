@@ -15,9 +15,9 @@ import pandas as pd
 import skimage.data
 
 import vection
-from vection.core.formats.video import write_video
 from vection.data.flow.synthetic.layers import Layer, render, shift
 from vection.data.flow.synthetic.textures import texture
+from vection.formats.video import write_video
 from vection.runtime.model import Model
 
 HEIGHT, WIDTH = SIZE = (240, 320)

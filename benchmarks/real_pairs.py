@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 import vection
-from vection.core.formats.images import read_image
-from vection.core.params.data import DataParams
 from vection.core.tasks import Arrays
-from vection.core.warping import pixels, round_trip
 from vection.data.flow.synthetic.layers import shift
 from vection.data.preparing import prepare
+from vection.formats.images import read_image
+from vection.geometry.image.warping import pixels, round_trip
+from vection.params.data import DataParams
 
 DATASETS = ("middlebury", "sintel", "flyingchairs", "kitti2012", "kitti2015")
 MORE = ("more_flow/sintel", "more_flow/kitti2015")

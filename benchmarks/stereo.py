@@ -12,15 +12,15 @@ import pandas as pd
 import vection
 from benchmarks.boxes import Room
 from vection.core.console import clear_errors
-from vection.core.formats.disparity import read_grey_disparity
-from vection.core.formats.files import subfolders
-from vection.core.formats.images import read_frames
-from vection.core.params.data import DataParams
 from vection.core.tasks import SCENEFLOW, Arrays, Predict
 from vection.data.manifest import Manifest
 from vection.data.preparing import prepare
 from vection.evaluation.stereo_baselines import classical, sgbm
+from vection.formats.disparity import read_grey_disparity
+from vection.formats.files import subfolders
+from vection.formats.images import read_frames
 from vection.metrics.scoring import score
+from vection.params.data import DataParams
 
 ROOMS = range(1000, 1020)
 PRETRAINED = {"Pretrained": False, "Pretrained, fast": True}

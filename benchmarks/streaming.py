@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from vection.core import paths
-from vection.core.formats.video import Video
+from vection.formats.video import Video
 
 TURNS = 3
 

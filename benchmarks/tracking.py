@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 import vection
-from vection.core.warping import sample
 from vection.data.flow.synthetic.layers import Layer, render, shift
 from vection.data.flow.synthetic.textures import outline, texture
+from vection.geometry.image.warping import sample
 from vection.runtime.flow.tracking import Tracks
 
 SIZE = (192, 256)

@@ -8,8 +8,8 @@ import pandas as pd
 
 from benchmarks.measuring import seconds
 from vection.core.console import say
-from vection.core.params.recipes import load_recipe
-from vection.core.params.schema import Runtime
+from vection.params.recipes import load_recipe
+from vection.params.schema import Runtime
 
 BATCH, HEIGHT, WIDTH = 2, 384, 448
 

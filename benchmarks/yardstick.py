@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import real_pairs
-from vection.core.classical import dis
 from vection.core.tasks import Arrays, Predict
+from vection.geometry.image.classical import dis
 from vection.runtime.rescaling import at_size
 
 SCALES = (1, 0.94, 0.88)

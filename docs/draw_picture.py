@@ -7,8 +7,8 @@ import numpy as np
 import skimage.data
 
 import vection
-from vection.core.classical import dis
 from vection.data.flow.synthetic.scenes import scene
+from vection.geometry.image.classical import dis
 
 WIDTH, CAPTION, MARGIN = 1200, 26, 2
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from vection.core.params.schema import Choice, Params
-from vection.core.params.section import ADJUSTABLE, Section
 from vection.core.tasks import TASKS
 from vection.models.tasks import LOSSES, MODELS
+from vection.params.schema import Choice, Params
+from vection.params.section import ADJUSTABLE, Section
 
 PAGE = Path(__file__).with_name("params.md")
 DEFAULTS = "## Defaults\n"

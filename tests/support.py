@@ -12,16 +12,16 @@ import pytest
 import yaml
 
 from vection import pipeline
-from vection.core.checkpoints import checkpoints_in, read_checkpoint
+from vection.checkpoints.archive import checkpoints_in, read_checkpoint
 from vection.core.console import VectionError
-from vection.core.formats.flow import write_flow
-from vection.core.formats.images import write_image
-from vection.core.formats.video import write_video
-from vection.core.params.data import DataParams
-from vection.core.params.recipes import load_recipe
-from vection.core.params.schema import Params
-from vection.core.params.section import Section
 from vection.data.preparing import prepare
+from vection.formats.flow import write_flow
+from vection.formats.images import write_image
+from vection.formats.video import write_video
+from vection.params.data import DataParams
+from vection.params.recipes import load_recipe
+from vection.params.schema import Params
+from vection.params.section import Section
 
 ROOT = Path(__file__).resolve().parents[1]
 TINY = {

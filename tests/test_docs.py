@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from docs import write_params
-from vection.core.params.recipes import load_recipe
+from vection.params.recipes import load_recipe
 
 from tests.support import ROOT
 

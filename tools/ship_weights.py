@@ -4,13 +4,13 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from vection.checkpoints.archive import KEPT_NAME, read_checkpoint, write_checkpoint
+from vection.checkpoints.settings import settings_of
 from vection.core import paths
-from vection.core.checkpoints import KEPT_NAME, read_checkpoint, write_checkpoint
 from vection.core.console import clear_errors
-from vection.core.formats.files import write_json
-from vection.core.params.stored import settings_of
 from vection.export.card import model_card
 from vection.export.converters import frozen, write_onnx
+from vection.formats.files import write_json
 from vection.models.building import build_model, settled
 from vection.models.weights import load_weights
 from vection.runtime.loading import EXPORTS

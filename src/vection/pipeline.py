@@ -9,8 +9,8 @@ from contextlib import contextmanager
 
 from vection.core import paths
 from vection.core.console import clear_errors
-from vection.core.params.loading import load_params
-from vection.core.params.schema import Params
+from vection.params.loading import load_params
+from vection.params.schema import Params
 
 # Each stage imports its own layers when it runs, so that DVC need not make it depend on the others.
 

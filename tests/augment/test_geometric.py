@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from vection.core.warping import sample_at
 from vection.data.flow.examples import example
+from vection.geometry.image.warping import sample_at
 
 from tests.support import params, picture, uniform
 

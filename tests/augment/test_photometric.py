@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from vection.core.params.data import Augment
 from vection.data.augment.photometric import recolour
+from vection.params.data import Augment
 
 
 def test_a_seed_keeps_its_changes_while_blur_and_cutout_are_off():

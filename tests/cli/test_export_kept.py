@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import vection
-from vection.core.checkpoints import Checkpoint, History, write_checkpoint
+from vection.checkpoints.archive import Checkpoint, History, write_checkpoint
 from vection.models.building import build_model
 
 from tests.support import TINY, configure, params, picture

@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vection.core.formats.images import read_image, write_image
-from vection.core.formats.video import Video, write_video
+from vection.formats.images import read_image, write_image
+from vection.formats.video import Video, write_video
 
 from tests.runtime.test_motion import crossing
 from tests.support import clip, picture

@@ -10,10 +10,10 @@ from PIL import Image, ImageFile
 
 from vection import load, read_flow
 from vection.core import paths
-from vection.core.formats.images import read_image, write_image
-from vection.core.formats.video import Video, write_timed_video, write_video
+from vection.formats.images import read_image, write_image
+from vection.formats.video import Video, write_timed_video, write_video
 
-from tests.core.formats.test_video import encode
+from tests.formats.test_video import encode
 from tests.support import clip, frames, picture
 
 DRIVER = """

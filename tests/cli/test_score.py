@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from vection import read_flow, write_flow
-from vection.core.formats.disparity import write_disparity
-from vection.core.formats.images import write_image, write_png16
+from vection.formats.disparity import write_disparity
+from vection.formats.images import write_image, write_png16
 
 from tests.data.sceneflow.test_data import middlebury, stereo_benchmark, subset, things
 from tests.support import picture, uniform

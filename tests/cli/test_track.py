@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vection.core.formats.images import write_image
-from vection.core.formats.video import Video
+from vection.formats.images import write_image
+from vection.formats.video import Video
 
 from tests.support import clip, frames, picture
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from vection import write_flow
-from vection.core.formats.files import digest
 from vection.data.manifest import read_prepared, write_prepared
 from vection.evaluation.selection import select
+from vection.formats.files import digest
 
 from tests.support import clip, frames, labelled_pairs, params, prepared, refused, uniform
 

@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from vection import write_flow
-from vection.core.checkpoints import Checkpoint, History
-from vection.core.formats.images import write_image
+from vection.checkpoints.archive import Checkpoint, History
 from vection.core.tasks import TASKS
 from vection.data.manifest import read_prepared, write_prepared
 from vection.data.preparing import prepare
 from vection.evaluation import evaluating, verdicts
 from vection.evaluation.tracked import tracked
+from vection.formats.images import write_image
 
 from tests.support import frames, labelled_pairs, params, picture, refused, uniform
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from vection.core.checkpoints import History
+from vection.checkpoints.archive import History
 from vection.evaluation.report.gallery import Gallery
 from vection.evaluation.report.page import Findings, write_report
 

@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
+from vection.checkpoints.archive import read_checkpoint
+from vection.checkpoints.settings import settings_of
 from vection.core import paths
-from vection.core.checkpoints import read_checkpoint
-from vection.core.formats.images import read_image
-from vection.core.params.stored import settings_of
 from vection.export.agreement import Reference, nudging
 from vection.export.parity import ODD_SIZE, check_batches
+from vection.formats.images import read_image
 from vection.models.building import build_model, predictor
 from vection.models.weights import load_weights
 from vection.runtime.onnx_runtime import open_onnx

@@ -10,15 +10,15 @@ import pytest
 import tensorflow as tf
 
 import vection
+from vection.checkpoints.archive import read_checkpoint
 from vection.core import paths
-from vection.core.checkpoints import read_checkpoint
-from vection.core.params.loading import load_params
 from vection.data.flow.synthetic.scenes import scene
 from vection.export import converters, runtimes
 from vection.models.building import build_model, predictor
 from vection.models.flow.base import FlowNetwork
 from vection.models.ops.resizing import box_filter, resize, size_of, to_float32
 from vection.models.weights import load_weights
+from vection.params.loading import load_params
 from vection.training.trained import load_trained
 
 from tests.support import ROOT, TINY, configure, metrics, params, picture, stages

@@ -4,8 +4,8 @@ import pytest
 
 from vection import extend
 from vection.core.console import clear_errors
-from vection.core.params.loading import choose, load_params
-from vection.core.params.own_code import files_behind
+from vection.params.loading import choose, load_params
+from vection.params.own_code import files_behind
 
 from tests.support import ROOT, configure, refused
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vection.core.formats.images import write_image
 from vection.data.manifest import read_prepared
+from vection.formats.images import write_image
 
 from tests.support import configure, picture, prepared, refused, stages, uniform
 

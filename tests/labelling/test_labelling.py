@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vection.core.formats.images import write_image
-from vection.core.params.loading import load_params
 from vection.data.manifest import read_prepared
 from vection.export.card import model_card
+from vection.formats.images import write_image
 from vection.labelling import network
+from vection.params.loading import load_params
 from vection.training.starting import new_trainer
 from vection.training.validation import Validator
 

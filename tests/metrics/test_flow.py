@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from vection import flow_to_color
-from vection.core.classical import dis
-from vection.core.warping import sample_at
+from vection.geometry.image.classical import dis
+from vection.geometry.image.warping import sample_at
 from vection.metrics.flow.scores import compare, measure, mismatch
 from vection.metrics.scoring import summarise
 from vection.metrics.tasks import headline

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from vection.core.formats.calibration import Calibration
-from vection.core.stereo_geometry import fit_calibration, points_and_motion
 from vection.evaluation.stereo_baselines import classical, fill_from_background
+from vection.geometry.rig.calibration import Calibration
+from vection.geometry.rig.points import fit_calibration, points_and_motion
 from vection.metrics.sceneflow.scores import compare
 from vection.metrics.scoring import summarise
 

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from vection.core.params.loading import choose
 from vection.data.tasks import DATA
 from vection.models.building import build_model
 from vection.models.loss import Loss
 from vection.models.ops.fusion import fused, fusing
 from vection.models.ops.resizing import box_filter
 from vection.models.tasks import LOSSES
+from vection.params.loading import choose
 
 from tests.support import params
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from vection.core.checkpoints import Checkpoint, History, read_checkpoint, write_checkpoint
+from vection.checkpoints.archive import Checkpoint, History, read_checkpoint, write_checkpoint
 from vection.extend import ADJUSTABLE, FlowNetwork, Options
 from vection.models.building import build_model, settled
 from vection.models.weights import load_weights

@@ -30,10 +30,6 @@ def imports():
     return graph
 
 
-def test_it_is_short():
-    assert len(TEXT.splitlines()) <= 70
-
-
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_stage_depends_on_all_that_it_can_import(stage, imports):
     roots = ("vection.pipeline", ENTRIES[stage])

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from vection.core.formats.images import write_image
-from vection.core.params.recipes import recipes
+from vection.formats.images import write_image
+from vection.params.recipes import recipes
 
 from tests.data.driving.carla_files import write_carla
 from tests.support import (

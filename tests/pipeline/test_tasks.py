@@ -12,8 +12,8 @@ import yaml
 from dvc.repo import Repo
 
 import vection
-from vection.core.formats.disparity import read_disparity
-from vection.core.formats.video import Video
+from vection.formats.disparity import read_disparity
+from vection.formats.video import Video
 
 from tests.projects import copy_checkout, run, stop_after
 from tests.support import (

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from vection.core.formats.flow import write_flow
-from vection.core.formats.images import write_image
+from vection.formats.flow import write_flow
+from vection.formats.images import write_image
 
 from tests.support import picture, uniform
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vection.core.checkpoints import named_checkpoint
-from vection.core.params.recipes import load_recipe, recipes
+from vection.checkpoints.archive import named_checkpoint
 from vection.data.batches import Batches
 from vection.data.preparing import prepare
+from vection.params.recipes import load_recipe, recipes
 
 from tests.data.driving.carla_files import write_carla
 from tests.published.stand_ins import ALL, flyingchairs, flyingthings, hd1k, kitti2015, sintel, unpack

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from vection.core.params.schema import Evaluate
 from vection.evaluation.paper import beside_paper
+from vection.params.schema import Evaluate
 from vection.training.optimizer import learning_rate
 
 from tests.projects import copy_checkout, run

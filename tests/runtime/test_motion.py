@@ -5,7 +5,7 @@ import skimage.data
 
 import vection
 from benchmarks.motion import CAMERAS, masks, shaken
-from vection.core.warping import pixels
+from vection.geometry.image.warping import pixels
 from vection.runtime.flow.camera import fit_camera
 
 from tests.support import picture

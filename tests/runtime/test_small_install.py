@@ -9,9 +9,9 @@ import pytest
 import tomllib
 
 import vection
-from vection.core.formats.disparity import read_disparity
-from vection.core.formats.images import write_image
-from vection.core.formats.video import Video
+from vection.formats.disparity import read_disparity
+from vection.formats.images import write_image
+from vection.formats.video import Video
 
 from tests.projects import UV, run
 from tests.support import ROOT, clip, picture

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import vection
-from vection.core.formats.video import Video
 from vection.core.overlapping import overlapped
+from vection.formats.video import Video
 
 from tests.support import clip, frames, picture, refused
 

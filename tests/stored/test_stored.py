@@ -10,16 +10,16 @@ import tensorflow as tf
 import yaml
 
 import vection
+from vection.checkpoints.archive import read_checkpoint
 from vection.core import paths
-from vection.core.checkpoints import read_checkpoint
-from vection.core.params.loading import choose, load_params
-from vection.core.params.schema import Choice
 from vection.core.tasks import TASKS
 from vection.data.manifest import SPLITS, read_prepared
 from vection.models.building import settled
 from vection.models.loss import Loss
 from vection.models.tasks import LOSSES
 from vection.models.weights import load_weights
+from vection.params.loading import choose, load_params
+from vection.params.schema import Choice
 from vection.training.trained import load_trained
 
 from tests.projects import commit, run

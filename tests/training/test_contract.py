@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 import tensorflow as tf
 
-from vection.core.params.loading import load_params
 from vection.models.building import build_model, predictor
 from vection.models.driving.imitation import Imitation
 from vection.models.loss import Loss
+from vection.params.loading import load_params
 from vection.training.devices import Devices
 from vection.training.objective import Objective
 from vection.training.trained import load_trained

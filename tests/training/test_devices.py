@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import tensorflow as tf
 
-from vection.core.params.schema import Runtime
+from vection.params.schema import Runtime
 from vection.training import devices, gpus
 
 from tests.projects import run

@@ -63,7 +63,7 @@ def test_only_the_layers_that_decide_the_weights_count(package):
         "evaluation/evaluating.py": False,
         "runtime/model.py": False,
         "training/progress.py": False,
-        "core/warping.py": True,
+        "geometry/image/warping.py": True,
         "data/augment/geometric.py": True,
         "models/flow/scout/search.py": True,
         "training/optimizer.py": True,

@@ -7,11 +7,11 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from vection import write_flow
-from vection.core.checkpoints import checkpoints_in, read_checkpoint
-from vection.core.params.loading import load_params
+from vection.checkpoints.archive import checkpoints_in, read_checkpoint
 from vection.data.batches import Batches
 from vection.data.manifest import read_prepared
 from vection.evaluation.selection import select
+from vection.params.loading import load_params
 
 from tests.support import (
     TINY,
@@ -61,7 +61,7 @@ def test_changed_settings_code_or_data_each_start_afresh_and_say_why(capsys, pac
         assert f"Starting afresh: {reason} changed" in capsys.readouterr().err
     own(source="GAIN = 2  # A comment.")
     edit(package / "training/loop.py", "Stopped and saved", "Saved")
-    edit(package / "cli/use.py", "count()", "count(1)")
+    edit(package / "project/use.py", "count()", "count(1)")
     interrupted(changes | {"snapFreq": 7}, at=2)
     assert "Resuming at step 1" in capsys.readouterr().err
 

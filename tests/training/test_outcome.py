@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from vection.cli import keep as keeping
-from vection.core.checkpoints import checkpoints_in, read_checkpoint
-from vection.core.formats.files import fresh_folder
-from vection.core.params.loading import load_params
+from vection.checkpoints.archive import checkpoints_in, read_checkpoint
+from vection.experiments import keep as keeping
 from vection.export.exporting import export
+from vection.formats.files import fresh_folder
 from vection.models.building import build_model, predictor
+from vection.params.loading import load_params
 from vection.training.trained import load_trained
 
 from tests.support import TINY, flat, frames, metrics, params, picture, refused, stages

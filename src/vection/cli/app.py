@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import vection
 from vection.core.console import VectionError, clear_errors
-from vection.core.formats.frame_names import Pairing
+from vection.formats.frame_names import Pairing
 from vection.runtime.options import Format, PredictOptions, listed, select
 
 app = typer.Typer(
@@ -53,7 +53,7 @@ def _options(
 @app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Start a pipeline project, with git and DVC."""
-    from vection.cli.init import create_project
+    from vection.project.init import create_project
 
     create_project(folder)
 
@@ -61,7 +61,7 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 @app.command()
 def use(recipe: Annotated[str | None, Argument()] = None) -> None:
     """List the recipes, or make one params.yaml, keeping a backup."""
-    from vection.cli.use import list_recipes, use_recipe
+    from vection.project.use import list_recipes, use_recipe
 
     use_recipe(recipe) if recipe else list_recipes()
 
@@ -69,7 +69,7 @@ def use(recipe: Annotated[str | None, Argument()] = None) -> None:
 @app.command()
 def upgrade() -> None:
     """Bring this project to the installed version, and show what changed."""
-    from vection.cli.upgrade import upgrade_project
+    from vection.project.upgrade import upgrade_project
 
     upgrade_project()
 
@@ -90,7 +90,7 @@ def keep(
     ] = None,
 ) -> None:
     """Copy a checkpoint, of a finished or a running run, into models/."""
-    from vection.cli import keep as keeping
+    from vection.experiments import keep as keeping
 
     keeping.keep(name, step)
 
@@ -98,7 +98,7 @@ def keep(
 @app.command("import")
 def import_(file: Path, name: str) -> None:
     """Turn a published checkpoint into models/NAME and recipes/NAME.yaml."""
-    from vection.cli.importing.converting import import_checkpoint
+    from vection.importers.converting import import_checkpoint
 
     import_checkpoint(file, name)
 
@@ -119,7 +119,7 @@ def export(
     ] = None,
 ) -> None:
     """Export a kept model, and check each file against it."""
-    from vection.cli.export import export_kept
+    from vection.export.kept import export_kept
 
     export_kept(name, output, formats, size)
 

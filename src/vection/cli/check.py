@@ -4,7 +4,7 @@ import json
 from datetime import timedelta
 
 from vection.core.console import say
-from vection.core.params.loading import load_params
+from vection.params.loading import load_params
 
 
 def check_params(as_json: bool) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 from pydantic.alias_generators import to_camel
 
 from vection.core.console import VectionError, say, warn
-from vection.core.formats.outputs import results
 from vection.core.tasks import Arrays
 from vection.data.driving.simulator.environment import DrivingEnv
 from vection.data.driving.simulator.trials import Trip, drive_routes
 from vection.evaluation.replay import write_clip
+from vection.formats.outputs import results
 from vection.runtime.loading import load_policy
 
 

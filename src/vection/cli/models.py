@@ -6,8 +6,8 @@ from typing import Any
 
 from vection.core import paths
 from vection.core.console import say
-from vection.core.formats import video
 from vection.core.verdicts import repeat_verdicts
+from vection.formats import video
 from vection.runtime.loading import load
 
 

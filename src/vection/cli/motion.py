@@ -9,11 +9,11 @@ import numpy as np
 
 from vection.cli.models import ModelChoice
 from vection.core.console import VectionError, say, track
-from vection.core.formats import outputs, video
-from vection.core.formats.frame_names import Pairing
-from vection.core.formats.images import write_image
-from vection.core.formats.marks import mark_result
 from vection.data.flow.datasets.clips import warn_of_gaps
+from vection.formats import outputs, video
+from vection.formats.frame_names import Pairing
+from vection.formats.images import write_image
+from vection.formats.marks import mark_result
 from vection.runtime.flow.frames import only_clip
 from vection.runtime.flow.motion import Motion
 from vection.runtime.flow.pairs import Pair, Pairs

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from vection.cli.models import ModelChoice
 from vection.core.console import say
-from vection.core.formats.files import require
-from vection.core.formats.outputs import refuse_overwriting
+from vection.formats.files import require
+from vection.formats.outputs import refuse_overwriting
 from vection.runtime.flow import predict as flow
 from vection.runtime.options import PredictOptions
 from vection.runtime.sceneflow import predict as sceneflow

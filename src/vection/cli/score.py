@@ -3,17 +3,17 @@
 import json
 from pathlib import Path
 
-from vection.cli.truth_files import Sample, find_samples
 from vection.core.console import VectionError, say, some, track, warn
-from vection.core.formats.disparity import prevailing_sign, read_disparity
-from vection.core.formats.flow import looks_like_vkitti, read_flow
-from vection.core.formats.images import check_same_size
 from vection.core.tasks import Arrays, Figures
 from vection.data.sceneflow.datasets.things import in_subset
 from vection.data.sceneflow.samples import read_truth
+from vection.formats.disparity import prevailing_sign, read_disparity
+from vection.formats.flow import looks_like_vkitti, read_flow
+from vection.formats.images import check_same_size
 from vection.metrics.flow import scores as flow_metrics
 from vection.metrics.sceneflow import scores as metrics
 from vection.metrics.scoring import scalars, summarise_with_passes
+from vection.runtime.scoring.truth_files import Sample, find_samples
 
 _UNITS = dict.fromkeys(metrics.ERRORS.values(), "px") | {"fl": "%", "d1": "%", "d2": "%", "sf": "%"}
 

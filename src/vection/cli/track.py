@@ -4,10 +4,10 @@ from pathlib import Path
 
 from vection.cli.models import ModelChoice
 from vection.core.console import VectionError, say
-from vection.core.formats.files import require
-from vection.core.formats.frame_names import Pairing
-from vection.core.formats.images import read_image
-from vection.core.formats.outputs import refuse_overwriting
+from vection.formats.files import require
+from vection.formats.frame_names import Pairing
+from vection.formats.images import read_image
+from vection.formats.outputs import refuse_overwriting
 from vection.runtime.flow.track import CORNERS, Seeds, given_points, track_file, typed_numbers
 from vection.runtime.options import Selection
 

@@ -13,13 +13,13 @@ import cv2
 import numpy as np
 
 from vection.core.memory import keep_freed_pages
-from vection.core.params.schema import Params
 from vection.core.tasks import Arrays
 from vection.data.manifest import Manifest
 from vection.data.model_labels import as_targets
 from vection.data.sampling import Sampler, strata
 from vection.data.tasks import DATA
 from vection.data.workers import in_workers
+from vection.params.schema import Params
 
 MAX_WORKERS = 32
 """Of `auto`. Each takes a few hundred megabytes."""

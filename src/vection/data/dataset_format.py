@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from vection.core.console import VectionError, some
-from vection.core.formats.files import entries, subfolders
-from vection.core.params.data import DataParams
 from vection.core.tasks import Row
+from vection.formats.files import entries, subfolders
+from vection.params.data import DataParams
 
 SEARCH_DEPTH = 2
 """Archives unpack into a folder or two of their own, so a dataset may sit this far down."""

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vection.core.console import VectionError, say, warn
-from vection.core.params.data import DataParams
 from vection.data.dataset_format import datasets_in, recognise
 from vection.data.tasks import DATA
+from vection.params.data import DataParams
 
 
 class Download(NamedTuple):

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
 from vection.core.console import VectionError, some
-from vection.core.formats.files import files
-from vection.core.formats.spelling import listed_path
-from vection.core.formats.tables import Line, read_table
-from vection.core.formats.text import decode, plain
 from vection.core.tasks import Row
+from vection.formats.files import files
+from vection.formats.spelling import listed_path
+from vection.formats.tables import Line, read_table
+from vection.formats.text import decode, plain
 
 SUFFIXES = {".csv", ".tsv"}
 _START = 2**14  # Bytes by which a table is recognised.

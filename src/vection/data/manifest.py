@@ -12,11 +12,11 @@ import pandas as pd
 
 from vection.core import paths
 from vection.core.console import VectionError
-from vection.core.formats.files import check_version, read_json, require, write_json
 from vection.core.tasks import Arrays, Row
 from vection.data import model_labels
 from vection.data.tasks import DATA
 from vection.data.unwatched import check_unwatched, record_unwatched
+from vection.formats.files import check_version, read_json, require, write_json
 
 FORMAT_VERSION = 1
 SPLITS = ("train", "validation")

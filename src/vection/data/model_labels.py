@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from vection.core.console import VectionError
-from vection.core.formats.files import atomically, require
 from vection.core.tasks import TAUGHT, Arrays
+from vection.formats.files import atomically, require
 
 COLUMN = "modelLabels"
 """Of a manifest. It names the file."""

@@ -6,11 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from vection.core.console import VectionError, say, track, warn
-from vection.core.formats.files import digest
-from vection.core.formats.images import stacks
 from vection.core.overlapping import overlapped
-from vection.core.params.data import DataParams, Source
-from vection.core.params.own_code import is_own
 from vection.core.tasks import TASKS, Row
 from vection.data.dataset_format import Context, list_samples, recognise
 from vection.data.downloads import with_preferred
@@ -21,6 +17,10 @@ from vection.data.reader import read_own
 from vection.data.splitting import split
 from vection.data.tasks import DATA
 from vection.data.unwatched import find_unwatched, refuse_linked_folders
+from vection.formats.files import digest
+from vection.formats.images import stacks
+from vection.params.data import DataParams, Source
+from vection.params.own_code import is_own
 
 SYNTHETIC = "synthetic"
 REMIXED = "remixed"

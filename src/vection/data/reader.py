@@ -9,13 +9,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from vection.core.console import VectionError
-from vection.core.formats.images import as_rgb, write_image
-from vection.core.params.loading import options_of
-from vection.core.params.own_code import load_class
-from vection.core.params.section import Section
 from vection.core.tasks import TASKS, Port, Row
 from vection.data.dataset_format import Context
 from vection.data.listings import grouping, with_scenes
+from vection.formats.images import as_rgb, write_image
+from vection.params.loading import options_of
+from vection.params.own_code import load_class
+from vection.params.section import Section
 
 _DESCRIPTIVE = ("id", "scene", "split")
 

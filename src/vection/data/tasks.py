@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from vection.core.params.data import DataParams
-from vection.core.params.schema import Params
 from vection.core.tasks import Arrays, Row
 from vection.data.dataset_format import DatasetFormat
 from vection.data.driving import datasets as driving_datasets
@@ -20,6 +18,8 @@ from vection.data.flow import samples as flow
 from vection.data.sceneflow import datasets as sceneflow_datasets
 from vection.data.sceneflow import examples as sceneflow_examples
 from vection.data.sceneflow import samples as sceneflow
+from vection.params.data import DataParams
+from vection.params.schema import Params
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from vection.core.console import VectionError, some, track, warn
-from vection.core.formats.files import digest, entries, read_json, walk, write_json
+from vection.formats.files import digest, entries, read_json, walk, write_json
 
 RECORD = "unwatched.json"
 

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from vection.core.console import say
-from vection.core.formats.files import write_table
-from vection.core.params.schema import Params
 from vection.core.tasks import DRIVING, Figures, Predict
 from vection.data.driving.simulator import trials
 from vection.data.manifest import Manifest
 from vection.evaluation.batching import in_batches
 from vection.evaluation.replay import route_map, write_clip
 from vection.evaluation.report.page import Findings
+from vection.formats.files import write_table
 from vection.metrics.driving.scores import TURNING
+from vection.params.schema import Params
 
 MEANINGS = {
     **{f"{name}Mae": f"Mean absolute error of {name}, on recorded frames" for name in DRIVING.outputs},

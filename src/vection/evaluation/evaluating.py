@@ -9,11 +9,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from vection.checkpoints.archive import Checkpoint
 from vection.core import paths
-from vection.core.checkpoints import Checkpoint
 from vection.core.console import say, track
-from vection.core.formats.files import write_json, write_table
-from vection.core.params.schema import Params
 from vection.core.tasks import Figures, Predict, one_at_a_time
 from vection.core.verdicts import repeat_verdicts
 from vection.data.manifest import Manifest
@@ -24,8 +22,10 @@ from vection.evaluation.report.page import write_report
 from vection.evaluation.selection import select, trained_on
 from vection.evaluation.tasks import EVALUATIONS
 from vection.evaluation.verdicts import against_baselines, forgetting
+from vection.formats.files import write_json, write_table
 from vection.metrics.scoring import PASSES, checked, scalars, summarise_with_passes
 from vection.metrics.tasks import PICTURES, SCORES, headline
+from vection.params.schema import Params
 
 CHECK_SAMPLES = 4
 """How many samples are left in `frames.npz`, for the export stage to check its files on."""

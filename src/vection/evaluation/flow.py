@@ -6,16 +6,16 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import skimage.data
 
-from vection.core.classical import dis, zero
-from vection.core.formats.flow import write_flow
-from vection.core.formats.images import write_image
-from vection.core.params.schema import Params
 from vection.core.tasks import Figures, Predict, one_at_a_time
 from vection.data.manifest import Manifest
 from vection.evaluation.report.page import Findings
+from vection.formats.flow import write_flow
+from vection.formats.images import write_image
+from vection.geometry.image.classical import dis, zero
 from vection.metrics.flow.colour import heat, legend
 from vection.metrics.flow.pictures import ERROR_LIMIT, draw
 from vection.metrics.scoring import score
+from vection.params.schema import Params
 
 MEANINGS = {
     "epe": "End-point error in pixels: the mean of the images' means",

@@ -1,8 +1,8 @@
 """A paper's figures, beside a run's."""
 
-from vection.core.params.schema import Evaluate
 from vection.core.tasks import Figures
 from vection.data.downloads import directions
+from vection.params.schema import Evaluate
 
 
 def beside_paper(options: Evaluate, figures: Figures) -> list[str]:

@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vection.core.formats.video import write_video
 from vection.data.driving.simulator.environment import RATE
 from vection.data.driving.simulator.trials import Trip
+from vection.formats.video import write_video
 from vection.metrics.driving.pictures import dashboard
 
 MAP_SIDE = 220

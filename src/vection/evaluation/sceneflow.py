@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from vection.core.params.schema import Params
 from vection.core.tasks import Figures, Predict
 from vection.data.manifest import Manifest
 from vection.evaluation.flow import legends
 from vection.evaluation.report.page import Findings
 from vection.evaluation.stereo_baselines import classical, constant
+from vection.params.schema import Params
 
 MEANINGS = {
     "d1": "Percentage of pixels whose first disparity is off by over 3 px and over 5%",

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from vection.core.console import VectionError
-from vection.core.params.schema import Evaluate, Params
-from vection.core.params.section import TRAINING_ONLY
 from vection.data.dataset_format import is_empty
 from vection.data.downloads import holds
 from vection.data.manifest import Manifest
 from vection.data.preparing import SYNTHETIC, prepare
 from vection.evaluation import flow
+from vection.params.schema import Evaluate, Params
+from vection.params.section import TRAINING_ONLY
 
 
 def select(

@@ -1,14 +1,14 @@
 """The evaluate stage: from the train stage's outputs to predictors, and from their figures to files."""
 
+from vection.checkpoints.archive import checkpoints_in, read_checkpoint
 from vection.core import paths
-from vection.core.checkpoints import checkpoints_in, read_checkpoint
-from vection.core.formats.files import fresh_folder, write_json
-from vection.core.params.schema import Params
 from vection.data.manifest import read_prepared
 from vection.evaluation.evaluating import evaluate
 from vection.evaluation.tracked import tracked
+from vection.formats.files import fresh_folder, write_json
 from vection.models.building import build_model, frozen_predictor
 from vection.models.weights import load_weights
+from vection.params.schema import Params
 from vection.training.trained import load_trained
 
 

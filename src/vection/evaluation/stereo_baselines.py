@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from vection.core.classical import dis, grey
 from vection.core.tasks import SCENEFLOW, Arrays, Predict
-from vection.core.warping import pixels
 from vection.data.manifest import Manifest
+from vection.geometry.image.classical import dis, grey
+from vection.geometry.image.warping import pixels
 from vection.runtime.sceneflow.stereo import fill_from_background
 
 BLOCK = 5

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Protocol
 
-from vection.core.params.schema import Params
 from vection.core.tasks import Figures, Predict
 from vection.data.manifest import Manifest
 from vection.evaluation import driving, flow, sceneflow
 from vection.evaluation.report.page import Findings
+from vection.params.schema import Params
 
 
 class Evaluation(Protocol):

@@ -5,12 +5,12 @@ from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from vection.core.params.data import DataParams
 from vection.core.tasks import Figures, Predict
 from vection.data.manifest import Manifest
 from vection.data.preparing import prepare
 from vection.evaluation.batching import measure_in_batches
 from vection.metrics.verdict import RUINED, START, Lines, judge
+from vection.params.data import DataParams
 
 SCENES = 24
 _FIXED = DataParams.model_validate(

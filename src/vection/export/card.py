@@ -7,12 +7,12 @@ from contextlib import suppress
 from typing import Any
 
 import vection
-from vection.core.checkpoints import Checkpoint
+from vection.checkpoints.archive import Checkpoint
 from vection.core.console import VectionError
-from vection.core.params.recipes import load_recipe, recipes
-from vection.core.params.schema import Params
 from vection.core.tasks import TASKS, Figures, Port
 from vection.models.building import settled
+from vection.params.recipes import load_recipe, recipes
+from vection.params.schema import Params
 from vection.runtime.metadata import FORMAT_VERSION
 
 

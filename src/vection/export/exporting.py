@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from vection.core.console import VectionError, say
-from vection.core.params.schema import Params
 from vection.core.tasks import Arrays, Figures, Predict, one_at_a_time
 from vection.core.verdicts import repeat_verdicts
 from vection.export import converters, parity, runtimes
@@ -19,6 +18,7 @@ from vection.metrics.scoring import checked
 from vection.models.building import graph_predictor, trace
 from vection.models.failures import is_out_of_memory, reason
 from vection.models.network import Network
+from vection.params.schema import Params
 from vection.runtime.onnx_runtime import open_onnx
 from vection.runtime.rescaling import at_size
 

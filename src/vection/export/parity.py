@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from vection.core.console import VectionError
-from vection.core.formats.files import require
 from vection.core.tasks import TASKS, Arrays, Predict
+from vection.formats.files import require
 from vection.metrics.scoring import summarise
 from vection.metrics.tasks import SCORES, headline
 from vection.runtime.rescaling import fit_within, resize_inputs

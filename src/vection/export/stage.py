@@ -1,11 +1,11 @@
 """The export stage."""
 
 from vection.core import paths
-from vection.core.formats.files import fresh_folder, read_json, write_json
-from vection.core.params.schema import Params
 from vection.export.card import model_card
 from vection.export.exporting import export
 from vection.export.parity import read_check_samples
+from vection.formats.files import fresh_folder, read_json, write_json
+from vection.params.schema import Params
 from vection.training.trained import load_trained
 
 

@@ -1,3 +1,3 @@
-from vection.core.params.section import ADJUSTABLE
-from vection.core.params.section import Section as Options
 from vection.data.reader import Dataset
+from vection.params.section import ADJUSTABLE
+from vection.params.section import Section as Options

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from vection.core.params.data import DataParams
 from vection.core.tasks import TASKS
 from vection.data.manifest import SPLITS, Manifest
+from vection.params.data import DataParams
 
 
 def choose_lessons(samples: Manifest, data: DataParams) -> Manifest:

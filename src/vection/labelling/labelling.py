@@ -16,18 +16,18 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock, Timeout
 
+from vection.checkpoints.archive import Checkpoint, named_checkpoint, read_checkpoint
 from vection.core import paths
-from vection.core.checkpoints import Checkpoint, named_checkpoint, read_checkpoint
 from vection.core.console import VectionError, say, track, warn
-from vection.core.formats.files import digest
-from vection.core.params import own_code
-from vection.core.params.schema import Params
 from vection.core.paths import work_root
 from vection.core.tasks import TASKS
 from vection.data import model_labels
 from vection.data.manifest import Manifest
+from vection.formats.files import digest
 from vection.labelling import flow, sceneflow
 from vection.labelling.choosing import choose_lessons
+from vection.params import own_code
+from vection.params.schema import Params
 
 VERSION = 1
 """Raise it when the same teacher would write other labels or another trust."""

@@ -3,17 +3,17 @@
 from pathlib import Path
 
 import vection
+from vection.checkpoints.archive import Checkpoint
+from vection.checkpoints.settings import settings_of
 from vection.core import paths
-from vection.core.checkpoints import Checkpoint
 from vection.core.console import VectionError
-from vection.core.params.schema import Params
-from vection.core.params.stored import settings_of
 from vection.core.tasks import TASKS, Arrays, Predict, one_at_a_time
 from vection.labelling.sceneflow import from_flow
 from vection.metrics.scoring import checked
 from vection.models.building import build_model, frozen_predictor
 from vection.models.tasks import MODELS
 from vection.models.weights import load_weights
+from vection.params.schema import Params
 from vection.runtime.rescaling import at_size, fit_within
 from vection.training.devices import inference_precision, use_for_inference
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from vection.core.stereo_geometry import correspondences
 from vection.core.tasks import Arrays, Predict
-from vection.core.warping import warp
 from vection.data.sceneflow.samples import is_still
+from vection.geometry.image.warping import correspondences, warp
 from vection.labelling.flow import weigh
 
 _VIEWS = {"disparity1": "right1", "flow": "left2", "disparity2": "right2"}

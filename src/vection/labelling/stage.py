@@ -6,11 +6,11 @@ import pandas as pd
 
 from vection.core import paths
 from vection.core.console import say
-from vection.core.formats.files import fresh_folder, write_json
-from vection.core.params.schema import Params
 from vection.data.manifest import SPLITS, Manifest, write_prepared
 from vection.data.preparing import prepare
+from vection.formats.files import fresh_folder, write_json
 from vection.labelling.labelling import with_model_labels
+from vection.params.schema import Params
 
 MAX_HELD_OUT = 48
 """Of the held-out samples, about so many stay to be judged on, though the teacher labels fewer."""

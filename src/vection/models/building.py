@@ -6,17 +6,17 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from vection.core.checkpoints import Checkpoint
+from vection.checkpoints.archive import Checkpoint
 from vection.core.console import VectionError
-from vection.core.params import own_code
-from vection.core.params.loading import choose
-from vection.core.params.schema import Choice, Params
 from vection.core.tasks import TASKS, Arrays, Predict
 from vection.models import contract
 from vection.models.cpu import copies_needed
 from vection.models.failures import is_out_of_memory, reason
 from vection.models.network import Network
 from vection.models.tasks import BASES, MODELS
+from vection.params import own_code
+from vection.params.loading import choose
+from vection.params.schema import Choice, Params
 
 ConcreteFunction: TypeAlias = Any
 """What tracing a `tf.function` gives; TensorFlow exports only its interface."""

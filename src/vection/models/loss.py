@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
-from vection.core.params.section import Section
+from vection.params.section import Section
 
 Batch = dict[str, Tensor]
 Terms = dict[str, Tensor]

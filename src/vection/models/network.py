@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import keras
 from tensorflow import Tensor
 
-from vection.core.params.section import Section
+from vection.params.section import Section
 
 _REGISTERS = ("_layers", "_trainable_variables", "_non_trainable_variables")
 """Where Keras lists what a layer holds. They name only what no attribute does."""

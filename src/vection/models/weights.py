@@ -8,9 +8,9 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from vection.core.checkpoints import Checkpoint
+from vection.checkpoints.archive import Checkpoint
+from vection.checkpoints.migrations import named_weights
 from vection.core.console import VectionError, say, some
-from vection.core.migrations import named_weights
 from vection.models.network import Network
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from vection.core.console import VectionError
-from vection.core.formats.files import check_version
 from vection.core.tasks import TASKS, Port
+from vection.formats.files import check_version
 
 FORMAT_VERSION = 1
 METADATA_KEY = "vection.card"
@@ -85,3 +85,8 @@ def _stored_card(path: Path, metadata: Mapping[str, str]) -> dict[str, Any]:
     if not isinstance(share, int | float) or not 0 < share <= 1:
         raise VectionError(f"{path} has a damaged model card: fastScale is {share!r}. Export it again.")
     return card
+
+
+def migrate_card(card: dict[str, Any]) -> dict[str, Any]:
+    """Early cards name no teachers, and their `fast` worked at a third of the size."""
+    return {"teachers": [], "fastScale": 1 / 3} | card

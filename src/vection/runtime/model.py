@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from vection.core.console import VectionError
-from vection.core.formats.bit_depth import as_frames
-from vection.core.formats.images import check_same_size
-from vection.core.migrations import migrate_card
 from vection.core.tasks import TASKS, Arrays, one_at_a_time
+from vection.formats.bit_depth import as_frames
+from vection.formats.images import check_same_size
 from vection.runtime.flow.frames import frames as read_frames
 from vection.runtime.flow.streaming import Shrinker, Step, steps
 from vection.runtime.flow.tracking import Tracker, Tracks
+from vection.runtime.metadata import migrate_card
 from vection.runtime.onnx_runtime import Session
 from vection.runtime.rescaling import at_size, fit_within
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vection.core.choice import Choice
 from vection.core.console import VectionError
-from vection.core.formats.frame_names import Pairing
+from vection.formats.frame_names import Pairing
 
 
 class Format(Choice):

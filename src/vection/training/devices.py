@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from vection.core.console import VectionError, say, warn
-from vection.core.params.schema import Runtime
 from vection.models.cpu import cpu_flags
+from vection.params.schema import Runtime
 from vection.training.gpus import has_nvidia_driver, use_only, why_no_gpu
 from vection.training.repeatable import ask_for_determinism
 

@@ -13,13 +13,13 @@ from typing import Any
 import tensorflow as tf
 
 from vection.core.console import VectionError, say
-from vection.core.params.data import DataParams
-from vection.core.params.schema import Params
 from vection.data.batches import Batches, worker_count
 from vection.data.dataset_format import is_empty
 from vection.data.downloads import missing
 from vection.data.manifest import Manifest
 from vection.data.preparing import prepare
+from vection.params.data import DataParams
+from vection.params.schema import Params
 from vection.training.feeding import feed
 from vection.training.starting import new_trainer, origin_of
 from vection.training.trainer import read_terms

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from vection.core import paths
-from vection.core.formats.files import digest
-from vection.core.params import own_code
-from vection.core.params.schema import Params
+from vection.formats.files import digest
+from vection.params import own_code
+from vection.params.schema import Params
 
 DECISIVE = {
     *("task", "base_lr", "batch_size", "iterations", "seed", "init_from", "resume_from"),
     *("augment", "model", "loss", "optimizer", "schedule"),
 }
 """The settings that decide the weights. Frequencies, retention and the device do not."""
-_CODE = ("core", "data", "models", "training")
+_CODE = ("core", "formats", "params", "checkpoints", "geometry/image", "data", "models", "training")
 _REPORTING = ("console", "failures", "outcome", "progress", "summaries", "workspace")
 """The modules in those layers that decide nothing."""
 _LIBRARIES = {"cv2", "keras", "numpy", "PIL", "tensorflow"}

@@ -7,11 +7,11 @@ from contextlib import closing, nullcontext
 import numpy as np
 
 from vection.core.console import say
-from vection.core.params.schema import Params
 from vection.data.batches import Batches
 from vection.data.manifest import read_prepared
 from vection.metrics.scoring import NotFiniteError
 from vection.models.failures import diverged
+from vection.params.schema import Params
 from vection.training import workspace
 from vection.training.feeding import feed
 from vection.training.fingerprint import fingerprint

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
-from vection.core.params.schema import Params
+from vection.params.schema import Params
 from vection.training.soap import Soap
 
 

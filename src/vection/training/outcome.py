@@ -1,6 +1,6 @@
 """Which step of a finished run is its model, and how that compares with the weights that it started from."""
 
-from vection.core.checkpoints import checkpoints_in
+from vection.checkpoints.archive import checkpoints_in
 from vection.core.console import say, warn
 from vection.core.verdicts import announce
 from vection.metrics.verdict import START, Verdict, judge

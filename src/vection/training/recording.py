@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from vection.core.checkpoints import (
+from vection.checkpoints.archive import (
     Checkpoint,
     History,
     checkpoint_path,

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import numpy as np
 
+from vection.checkpoints.archive import History, checkpoints_in, named_checkpoint, read_checkpoint
 from vection.core import paths
-from vection.core.checkpoints import History, checkpoints_in, named_checkpoint, read_checkpoint
 from vection.core.console import VectionError, say, warn
-from vection.core.params.schema import Params
 from vection.core.tasks import TASKS
 from vection.data.manifest import Manifest
 from vection.models.building import settled
 from vection.models.cpu import share_cores
 from vection.models.tasks import LOSSES
 from vection.models.weights import start_from
+from vection.params.schema import Params
 from vection.training.devices import choose_devices
 from vection.training.trainer import Trainer
 

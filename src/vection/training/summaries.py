@@ -8,10 +8,10 @@ import pandas as pd
 import psutil
 import tensorflow as tf
 
-from vection.core.checkpoints import History
-from vection.core.formats.files import write_table
-from vection.core.formats.images import shrink, write_image
+from vection.checkpoints.archive import History
 from vection.core.tasks import Arrays
+from vection.formats.files import write_table
+from vection.formats.images import shrink, write_image
 
 
 class SummaryWriter:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from vection.checkpoints.archive import Checkpoint, checkpoint_path, last_checkpoint, read_checkpoint
 from vection.core import paths
-from vection.core.checkpoints import Checkpoint, checkpoint_path, last_checkpoint, read_checkpoint
 from vection.core.console import VectionError
-from vection.core.formats.files import atomically, fresh_folder, write_json, write_table
-from vection.core.params.schema import Params
+from vection.formats.files import atomically, fresh_folder, write_json, write_table
 from vection.models.building import build_model, settled
 from vection.models.network import Network
+from vection.params.schema import Params
 from vection.training.devices import use_for_inference
 
 

@@ -8,10 +8,8 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
-from vection.core.checkpoints import Checkpoint
+from vection.checkpoints.archive import Checkpoint
 from vection.core.console import VectionError, warn
-from vection.core.params.loading import choose
-from vection.core.params.schema import Params
 from vection.models.building import build_model
 from vection.models.contract import check_call
 from vection.models.failures import batch_too_large, is_out_of_memory, reason
@@ -19,6 +17,8 @@ from vection.models.loss import Batch, Loss, Terms
 from vection.models.ops.fusion import fusing
 from vection.models.tasks import LOSSES
 from vection.models.weights import assign, freeze_all_but, load_weights
+from vection.params.loading import choose
+from vection.params.schema import Params
 from vection.training.devices import Devices
 from vection.training.objective import Objective
 from vection.training.optimizer import build_optimizer, learning_rate

@@ -18,10 +18,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from vection.core.checkpoints import checkpoints_in
+from vection.checkpoints.archive import checkpoints_in
 from vection.core.console import VectionError, say, some, warn
-from vection.core.formats.files import read_json, subfolders, write_json
 from vection.core.paths import work_root
+from vection.formats.files import read_json, subfolders, write_json
 
 LOCK_WAIT = 45
 """Seconds for an earlier trainer, whose `dvc` was killed, to save and go."""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from vection import write_flow
-from vection.core.formats.images import write_image
+from vection.formats.images import write_image
 
 from tests.support import frames, picture, prepared, refused, uniform
 

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from vection.core.formats.images import read_image, shrink
-from vection.core.formats.video import Video
 from vection.data.flow.cuts import find_cuts, similarity
+from vection.formats.images import read_image, shrink
+from vection.formats.video import Video
 
 from tests.support import picture
 

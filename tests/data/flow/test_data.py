@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from vection import write_flow
-from vection.core.classical import dis, zero
-from vection.core.warping import sample_at
 from vection.data.flow.synthetic.scenes import scene
+from vection.geometry.image.classical import dis, zero
+from vection.geometry.image.warping import sample_at
 from vection.metrics.scoring import score
 
 from tests.support import frames, labelled_pairs, prepared, uniform

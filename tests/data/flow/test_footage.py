@@ -10,8 +10,8 @@ import pytest
 import tifffile
 
 from vection import write_flow
-from vection.core.formats.images import write_image
-from vection.core.formats.video import write_video
+from vection.formats.images import write_image
+from vection.formats.video import write_video
 
 from tests.support import clip, frames, picture, prepared, refused, uniform
 

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from vection.core.warping import sample_at
 from vection.data.flow.synthetic.full import scene, sprites
 from vection.data.flow.synthetic.layers import shift
+from vection.geometry.image.warping import sample_at
 
 pytestmark = pytest.mark.usefixtures("few_drawings")
 

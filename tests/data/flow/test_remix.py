@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from vection.core.formats.images import write_image
-from vection.core.warping import sample_at
 from vection.data.flow.synthetic.remix import remix
+from vection.formats.images import write_image
+from vection.geometry.image.warping import sample_at
 
 from tests.support import frames, picture, prepared, refused
 

@@ -6,13 +6,12 @@ import numpy as np
 import pytest
 
 from vection import write_flow
-from vection.core.formats.disparity import write_disparity
-from vection.core.formats.images import write_image
-from vection.core.stereo_geometry import correspondences
-from vection.core.warping import sample_at
 from vection.data.manifest import read_prepared
 from vection.data.sceneflow.examples import example
 from vection.data.sceneflow.scenes import scene
+from vection.formats.disparity import write_disparity
+from vection.formats.images import write_image
+from vection.geometry.image.warping import correspondences, sample_at
 from vection.metrics.sceneflow.pictures import draw
 from vection.metrics.scoring import score
 

@@ -8,9 +8,9 @@ import skimage.data
 
 import vection
 from benchmarks.hard_cases import CAR, DASH, DASH_FLOW, ROAD
+from vection.checkpoints.archive import named_checkpoint, read_checkpoint
 from vection.core import paths
-from vection.core.checkpoints import named_checkpoint, read_checkpoint
-from vection.core.formats.images import read_image
+from vection.formats.images import read_image
 from vection.metrics.flow import pictures
 
 from tests.support import picture

@@ -1,4 +1,4 @@
-"""What comparing RAFT with its authors' code, in tests/cli/importing, does not show."""
+"""What comparing RAFT with its authors' code, in tests/importers, does not show."""
 
 import numpy as np
 import pytest

@@ -8,7 +8,7 @@ import pytest
 import skimage.data
 import tensorflow as tf
 
-from vection.core.checkpoints import named_checkpoint, read_checkpoint
+from vection.checkpoints.archive import named_checkpoint, read_checkpoint
 from vection.core.console import VectionError
 from vection.models.building import build_model
 from vection.models.cpu import copies_needed

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from vection.checkpoints.archive import read_checkpoint
 from vection.core import paths
-from vection.core.checkpoints import read_checkpoint
 from vection.core.tasks import SCENEFLOW
 from vection.models.building import build_model
 from vection.models.tasks import LOSSES

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from vection.core.checkpoints import named_checkpoint, read_checkpoint
+from vection.checkpoints.archive import named_checkpoint, read_checkpoint
 from vection.core.tasks import SCENEFLOW
 from vection.export import converters, runtimes
 from vection.models.building import build_model, frozen_predictor

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vection.core.formats.images import write_image
-from vection.core.formats.video import Video, write_video
+from vection.formats.images import write_image
+from vection.formats.video import Video, write_video
 
 from tests.data.driving.carla_files import write_carla
 from tests.runtime.driving.policies import plain_frame, policy

@@ -8,8 +8,8 @@ import numpy as np
 import yaml
 
 from benchmarks.boxes import Room
-from vection.core.classical import dis
-from vection.core.warping import round_trip
+from vection.geometry.image.classical import dis
+from vection.geometry.image.warping import round_trip
 from vection.runtime.sceneflow.models import FromFlow, Stereo
 
 from tests.support import picture, uniform

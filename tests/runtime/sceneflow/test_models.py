@@ -3,8 +3,8 @@ import pytest
 
 import vection
 from benchmarks.boxes import pose
-from vection.core.formats.calibration import Calibration
-from vection.core.stereo_geometry import lifting
+from vection.geometry.rig.calibration import Calibration
+from vection.geometry.rig.points import lifting
 from vection.runtime.sceneflow import models, semiglobal, stereo
 from vection.runtime.sceneflow.rigid import fit_motion
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from vection.core.formats.disparity import read_disparity
-from vection.core.formats.images import read_png, write_image
-from vection.core.formats.video import Video, write_timed_video, write_video
+from vection.formats.disparity import read_disparity
+from vection.formats.images import read_png, write_image
+from vection.formats.video import Video, write_timed_video, write_video
 from vection.runtime.options import Format, PredictOptions
 from vection.runtime.sceneflow.predict import predict
 from vection.runtime.sceneflow.results import Prediction

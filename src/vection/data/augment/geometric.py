@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from vection.core.params.data import Augment
+from vection.params.data import Augment
 
 _STRETCHED = 0.8  # The share of zoomed samples that RAFT also stretches.
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from vection.core.params.data import Augment
+from vection.params.data import Augment
 
 _LEVELS = np.linspace(0, 1, 256)[:, None]
 _OWN = 0.1  # The share of a change by which each view also differs from the others.

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from vection.core.console import VectionError
-from vection.core.params.schema import Params
 from vection.core.tasks import COMMANDS, DRIVING, Arrays
 from vection.data.augment.photometric import recolour
 from vection.data.driving.framing import InputFraming
+from vection.params.schema import Params
 
 _UNKNOWN = np.array(np.nan, np.float32)
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from pydantic import Field, model_validator
 
-from vection.core.params.section import ADJUSTABLE, Section, Share, Size
+from vection.params.section import ADJUSTABLE, Section, Share, Size
 
 
 class InputFraming(Section):

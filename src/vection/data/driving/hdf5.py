@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vection.core.console import VectionError
-from vection.core.formats.files import require
-from vection.core.formats.images import check_size
+from vection.formats.files import require
+from vection.formats.images import check_size
 
 if TYPE_CHECKING:
     import h5py

@@ -7,9 +7,9 @@ expert was asked what it would do at another speed.
 
 import numpy as np
 
-from vection.core.formats.images import read_image
 from vection.core.tasks import DRIVING, Arrays, Row
 from vection.data.driving import hdf5
+from vection.formats.images import read_image
 
 FRAMES = FILES = ("image",)
 

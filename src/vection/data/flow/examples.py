@@ -4,10 +4,10 @@ from collections.abc import Container
 
 import numpy as np
 
-from vection.core.params.schema import Params
 from vection.core.tasks import FLOW, Arrays
 from vection.data.augment.geometric import crop_flow, crop_image, crop_truth, nudged, random_view
 from vection.data.augment.photometric import erase, recolour
+from vection.params.schema import Params
 
 
 def example(

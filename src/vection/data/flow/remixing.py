@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from vection.core.classical import dis
-from vection.core.params.data import DataParams
 from vection.core.tasks import Row
-from vection.core.warping import sample_at, speed
 from vection.data.flow.samples import FRAMES, load
+from vection.geometry.image.classical import dis
+from vection.geometry.image.warping import sample_at, speed
+from vection.params.data import DataParams
 
 BACKDROPS = 32
 _LEAST_SPEED = 2  # Pixels. Scenes that hardly move teach nothing.

@@ -5,13 +5,13 @@ A sample has `frame1` and `frame2`. It may have `flow`, and a `mask` that is fal
 
 import cv2
 
-from vection.core.formats.flow import read_true_flow
-from vection.core.formats.images import check_same_size, read_frames, read_image
 from vection.core.tasks import FLOW, Arrays, Row
 from vection.data.flow.synthetic.full.scene import full_scene
 from vection.data.flow.synthetic.remix import remix
 from vection.data.flow.synthetic.rich_scenes import rich_scene
 from vection.data.flow.synthetic.scenes import scene
+from vection.formats.flow import read_true_flow
+from vection.formats.images import check_same_size, read_frames, read_image
 
 FRAMES = FLOW.frames
 FILES = (*FRAMES, "flow", "invalid", "mask", "backdrop")

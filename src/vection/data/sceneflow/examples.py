@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from vection.core.console import VectionError
-from vection.core.params.schema import Params
 from vection.core.tasks import SCENEFLOW, Arrays
 from vection.data.augment.geometric import crop_flow, crop_image, crop_truth, random_view
 from vection.data.augment.photometric import recolour
+from vection.params.schema import Params
 
 
 def example(

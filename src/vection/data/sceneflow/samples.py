@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from vection.core.formats.disparity import read_disparity, read_grey_disparity
-from vection.core.formats.flow import read_true_flow
-from vection.core.formats.images import check_same_size, read_frames, read_png
 from vection.core.tasks import SCENEFLOW, Arrays, Row
+from vection.formats.disparity import read_disparity, read_grey_disparity
+from vection.formats.flow import read_true_flow
+from vection.formats.images import check_same_size, read_frames, read_png
 
 FRAMES = tuple(SCENEFLOW.inputs)
 FILES = (*FRAMES, "disparity1", "disparity2", "flow", "objects", "change", "calibration")

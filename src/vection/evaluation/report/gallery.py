@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from vection.core.formats.images import shrink
 from vection.core.tasks import Arrays
+from vection.formats.images import shrink
 
 MAX_SAMPLES = 1000
 BUDGET = 12 * 2**20

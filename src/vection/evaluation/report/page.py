@@ -11,12 +11,12 @@ import jinja2
 import numpy as np
 import yaml
 
-from vection.core.checkpoints import History
-from vection.core.params.schema import Params
+from vection.checkpoints.archive import History
 from vection.core.tasks import Figures
 from vection.evaluation.report.gallery import Gallery, encode
 from vection.metrics.scoring import scalars
 from vection.metrics.tasks import headline
+from vection.params.schema import Params
 
 MAX_POINTS = 500
 _MEANINGS = {

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from vection.core.console import VectionError
-from vection.core.formats.flow import as_flow, known
-from vection.core.warping import speed
+from vection.formats.flow import as_flow, known
+from vection.geometry.image.warping import speed
 
 MIN_SCALE = 4.0
 """Full saturation never stands for fewer pixels than this, so a still scene stays nearly white."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from vection.core.tasks import Arrays
-from vection.core.warping import sample_at, speed
+from vection.geometry.image.warping import sample_at, speed
 from vection.metrics.flow.colour import colour_scale, flow_to_color, heat
 
 ERROR_LIMIT = 5

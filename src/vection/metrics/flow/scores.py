@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from vection.core.tasks import TAUGHT, Arrays, Figures, Predict
-from vection.core.warping import pixels, round_trip, sample_at, speed
+from vection.geometry.image.warping import pixels, round_trip, sample_at, speed
 
 HEADLINES: tuple[str, ...] = ("epe", "teacherEpe", "mismatch")
 PROXIES = ["teacherEpe", "mismatch", "forwardBackward", "visible"]

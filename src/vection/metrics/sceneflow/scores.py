@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from vection.core.stereo_geometry import correspondences
 from vection.core.tasks import SCENEFLOW, TAUGHT, Arrays, Figures, Predict
 from vection.data.sceneflow.samples import is_still
+from vection.geometry.image.warping import correspondences
 from vection.metrics.flow.scores import known_mean, mismatch, outliers, percent
 
 HEADLINES: tuple[str, ...] = ("sf", "d1", "fl", "d2", "teacherEpe", "mismatch")

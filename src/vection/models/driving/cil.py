@@ -10,11 +10,11 @@ from keras import layers
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from tensorflow import Tensor
 
-from vection.core.params.section import ADJUSTABLE
 from vection.core.tasks import COMMANDS, DRIVING
 from vection.models.driving.base import Policy
 from vection.models.driving.framing import Framing
 from vection.models.ops.resizing import to_float32
+from vection.params.section import ADJUSTABLE
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
 

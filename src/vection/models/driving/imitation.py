@@ -4,10 +4,10 @@ import tensorflow as tf
 from pydantic import Field, NonNegativeFloat
 from tensorflow import Tensor
 
-from vection.core.params.section import Section
 from vection.core.tasks import DRIVING
 from vection.models.driving.base import Policy
 from vection.models.loss import Batch, Loss, Terms
+from vection.params.section import Section
 
 SPEED_UNIT = 25
 """The error of the speed is measured in this many m/s, which puts it on the controls' scale."""

@@ -13,7 +13,6 @@ import tensorflow as tf
 from pydantic import Field, PositiveInt
 from tensorflow import Tensor
 
-from vection.core.params.section import ADJUSTABLE, Section
 from vection.models.flow import matching
 from vection.models.flow.base import FlowNetwork
 from vection.models.ops.correlation import correlate, l2_normalise
@@ -31,6 +30,7 @@ from vection.models.ops.resizing import (
     to_float32,
 )
 from vection.models.ops.warping import in_frame, warp
+from vection.params.section import ADJUSTABLE, Section
 
 COARSEST = 16
 """Levels are added while the shorter side stays at least this many pixels long."""

@@ -8,11 +8,11 @@ import tensorflow as tf
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from tensorflow import Tensor
 
-from vection.core.params.section import Section
 from vection.models.flow import blocks
 from vection.models.flow.base import FlowNetwork
 from vection.models.flow.blocks import concat, leaky_relu
 from vection.models.ops.resizing import normalise_contrast, resize_flow, round_up, size_of, to_float32
+from vection.params.section import Section
 
 MEAN_COLOUR = (0.448553, 0.431021, 0.410602)
 """What Yu et al. subtract from RGB frames with values in 0 to 1."""

@@ -7,13 +7,13 @@ import tensorflow as tf
 from pydantic import Field, PositiveFloat, PositiveInt
 from tensorflow import Tensor
 
-from vection.core.params.section import Section
 from vection.models.flow import blocks
 from vection.models.flow.base import FlowNetwork
 from vection.models.flow.blocks import FLOW_SCALE, concat, dense_block, leaky_relu, normalise_features
 from vection.models.ops.correlation import correlate
 from vection.models.ops.resizing import to_float32
 from vection.models.ops.warping import in_frame, warp
+from vection.params.section import Section
 
 Widths = Annotated[list[PositiveInt], Field(min_length=1, max_length=8)]
 FINEST = 2

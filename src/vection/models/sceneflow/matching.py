@@ -9,7 +9,6 @@ import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
-from vection.core.params.section import Section
 from vection.models.flow.base import FlowNetwork
 from vection.models.flow.compact import Compact
 from vection.models.flow.kestrel.model import Kestrel
@@ -17,6 +16,7 @@ from vection.models.flow.scout.model import Scout
 from vection.models.loss import Batch, Terms
 from vection.models.ops.warping import warp
 from vection.models.sceneflow.base import SceneFlowNetwork, leftward
+from vection.params.section import Section
 
 
 class Matching(SceneFlowNetwork):

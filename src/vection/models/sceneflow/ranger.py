@@ -7,13 +7,13 @@ import tensorflow as tf
 from pydantic import Field
 from tensorflow import Tensor
 
-from vection.core.params.section import ADJUSTABLE
 from vection.models.flow.scout.options import ScoutOptions
 from vection.models.loss import Batch, Terms
 from vection.models.network import Network
 from vection.models.sceneflow.base import leftward
 from vection.models.sceneflow.matching import ScoutStereo
 from vection.models.sceneflow.row_search import RowSearch
+from vection.params.section import ADJUSTABLE
 
 
 class RangerOptions(ScoutOptions):

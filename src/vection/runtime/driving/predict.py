@@ -11,17 +11,17 @@ import cv2
 import numpy as np
 
 from vection.core.console import VectionError, say, track, warn
-from vection.core.formats import video
-from vection.core.formats.files import files, inert, walk
-from vection.core.formats.marks import mark_result
-from vection.core.formats.outputs import results
-from vection.core.params.data import DataParams
 from vection.core.tasks import COMMANDS, DRIVING, Row
 from vection.data.dataset_format import Context, list_samples, recognise
 from vection.data.driving import samples as data
 from vection.data.driving.datasets import FORMATS
 from vection.data.driving.datasets.logs import PREDICTED, is_predicted
+from vection.formats import video
+from vection.formats.files import files, inert, walk
+from vection.formats.marks import mark_result
+from vection.formats.outputs import results
 from vection.metrics.driving.pictures import comparison
+from vection.params.data import DataParams
 from vection.runtime.driving.model import Controls, DrivingModel
 from vection.runtime.options import PredictOptions
 

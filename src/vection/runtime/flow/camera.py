@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from vection.core.warping import pixels, speed
+from vection.geometry.image.warping import pixels, speed
 
 FEWEST = 16
 """Matches to fit a camera to."""

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from vection.core.console import VectionError, some
-from vection.core.formats import images, video
-from vection.core.formats.bit_depth import to_8_bits, without_alpha
-from vection.core.formats.files import require
-from vection.core.formats.frame_names import Pairing
 from vection.data.flow.datasets.clips import Clip, Reading, clips_in_file, find_clips
+from vection.formats import images, video
+from vection.formats.bit_depth import to_8_bits, without_alpha
+from vection.formats.files import require
+from vection.formats.frame_names import Pairing
 from vection.runtime.options import Selection
 
 Narrow = Callable[[list[np.ndarray]], list[np.ndarray]]

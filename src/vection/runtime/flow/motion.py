@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vection.core.warping import in_frame, pixels, sample, speed
+from vection.geometry.image.warping import in_frame, pixels, sample, speed
 from vection.runtime.flow.camera import FEWEST, Camera, fit_camera, refined
 from vection.runtime.flow.photometry import equally_exposed
 

@@ -12,12 +12,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from vection.core.console import VectionError, some
-from vection.core.formats import images, video
-from vection.core.formats.bit_depth import to_8_bits
-from vection.core.formats.frame_names import Pairing
 from vection.core.overlapping import overlapped
 from vection.data.flow.datasets.benchmarks import KITTI2012_FOLDERS, SINTEL_PASSES, kitti_frames, submitted
 from vection.data.flow.datasets.clips import Clip, Reading, clips_in_file, find_clips
+from vection.formats import images, video
+from vection.formats.bit_depth import to_8_bits
+from vection.formats.frame_names import Pairing
 from vection.runtime.flow.frames import Narrow, Shot, on_one_scale, paired, shots
 from vection.runtime.flow.streaming import Shrinker, Step
 from vection.runtime.model import Model

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vection.core.warping import in_frame, sample
+from vection.geometry.image.warping import in_frame, sample
 
 RADIUS = 7
 SIDE = 2 * RADIUS + 1

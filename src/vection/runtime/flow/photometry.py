@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from vection.core.classical import grey
-from vection.core.warping import pixels, sample
+from vection.geometry.image.classical import grey
+from vection.geometry.image.warping import pixels, sample
 
 _NOISE = 0.5  # Grey levels, at half the size.
 _CELL, _WINDOW = 8, 20  # Pixels: the spacing and the Gaussian's deviation of the windows that are judged.

@@ -10,15 +10,15 @@ import cv2
 import numpy as np
 
 from vection.core.console import VectionError, say, track, warn
-from vection.core.formats import flow as flow_files
-from vection.core.formats import outputs
-from vection.core.formats.files import files, walk
-from vection.core.formats.images import image_size, write_image
-from vection.core.formats.marks import CONFIDENCE, EXTRAS, MASK, is_result, mark_result
-from vection.core.formats.video import write_timed_video
-from vection.core.warping import round_trip
 from vection.data.flow.cuts import Cuts
 from vection.data.flow.datasets.clips import SUFFIXES, describe
+from vection.formats import flow as flow_files
+from vection.formats import outputs
+from vection.formats.files import files, walk
+from vection.formats.images import image_size, write_image
+from vection.formats.marks import CONFIDENCE, EXTRAS, MASK, is_result, mark_result
+from vection.formats.video import write_timed_video
+from vection.geometry.image.warping import round_trip
 from vection.metrics.flow.colour import colour_scale, flow_to_color
 from vection.runtime.flow.pairs import Pair, Pairs, find_pairs
 from vection.runtime.flow.streaming import Step

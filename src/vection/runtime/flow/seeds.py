@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from vection.core.console import VectionError
-from vection.core.formats.images import check_same_size
-from vection.core.warping import in_frame, pixels
+from vection.formats.images import check_same_size
+from vection.geometry.image.warping import in_frame, pixels
 
 MAX_POINTS = 20_000
 SPREAD = 100

@@ -8,9 +8,9 @@ import numpy as np
 
 from vection.core.console import VectionError
 from vection.core.tasks import Arrays, one_at_a_time
-from vection.core.warping import round_trip
 from vection.data.flow.cuts import Cuts, similarity
 from vection.data.flow.datasets.clips import warn_of_gaps
+from vection.geometry.image.warping import round_trip
 from vection.runtime.flow.frames import Frames, on_one_scale, paired
 from vection.runtime.flow.motion import Motion, find_motion
 from vection.runtime.flow.photometry import measurable

@@ -13,13 +13,13 @@ import cv2
 import numpy as np
 
 from vection.core.console import VectionError, say, track
-from vection.core.formats import outputs
-from vection.core.formats.bit_depth import SteadyScale
-from vection.core.formats.frame_names import Pairing
-from vection.core.formats.marks import mark_result
-from vection.core.formats.tables import read_table
-from vection.core.formats.video import write_timed_video
 from vection.data.flow.datasets.clips import counted
+from vection.formats import outputs
+from vection.formats.bit_depth import SteadyScale
+from vection.formats.frame_names import Pairing
+from vection.formats.marks import mark_result
+from vection.formats.tables import read_table
+from vection.formats.video import write_timed_video
 from vection.runtime.flow.frames import only_clip
 from vection.runtime.flow.pairs import Pairs
 from vection.runtime.flow.tracking import Tracker

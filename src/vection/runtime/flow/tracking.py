@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 
 from vection.core.console import VectionError
-from vection.core.formats.bit_depth import SteadyScale
-from vection.core.formats.images import check_same_size
-from vection.core.warping import MAX_SIDE, in_frame, pixels, sample, spiral
+from vection.formats.bit_depth import SteadyScale
+from vection.formats.images import check_same_size
+from vection.geometry.image.warping import MAX_SIDE, in_frame, pixels, sample, spiral
 from vection.runtime.flow import patches
 from vection.runtime.flow.frames import own_copy
 from vection.runtime.flow.photometry import exposure

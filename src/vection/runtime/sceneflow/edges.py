@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from vection.core.warping import spiral
+from vection.geometry.image.warping import spiral
 
 REACH, VOTERS = 12, 24
 """How far away a pixel's neighbours are, in pixels, and how many."""

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vection.core.classical import grey
-from vection.core.stereo_geometry import correspondences
 from vection.core.tasks import Arrays
-from vection.core.warping import pixels, sample_at
+from vection.geometry.image.classical import grey
+from vection.geometry.image.warping import correspondences, pixels, sample_at
 from vection.runtime.sceneflow.rigid import fit_motion
 from vection.runtime.sceneflow.stereo import ALIKE, Disparity, textured, unlikeness
 

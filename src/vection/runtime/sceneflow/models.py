@@ -10,19 +10,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vection.core.classical import dis
 from vection.core.console import VectionError, warn
-from vection.core.formats.bit_depth import as_frames
-from vection.core.formats.calibration import Calibration
-from vection.core.formats.images import check_same_size, shrink
-from vection.core.stereo_geometry import lifting, points_and_motion, to_points
 from vection.core.tasks import SCENEFLOW
+from vection.formats.bit_depth import as_frames
+from vection.formats.images import check_same_size, shrink
+from vection.geometry.image.classical import dis
+from vection.geometry.rig.aligning import Pair, aligned
+from vection.geometry.rig.calibration import Calibration
+from vection.geometry.rig.points import lifting, points_and_motion, to_points
+from vection.geometry.rig.rectifying import CalibrationFile, Rig, Rigs
 from vection.runtime.model import Model
-from vection.runtime.sceneflow.aligning import Pair, aligned
 from vection.runtime.sceneflow.matches import NOISE, Matches, checked_by_looks, joined, mismatch
 from vection.runtime.sceneflow.odometry import advanced
 from vection.runtime.sceneflow.piecewise import explain
-from vection.runtime.sceneflow.rectifying import CalibrationFile, Rig, Rigs
 from vection.runtime.sceneflow.results import Estimate, MovingScene, Prediction, Scene
 from vection.runtime.sceneflow.stereo import ALIKE, Disparity, estimate_disparity
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vection.core.formats.calibration import Calibration
-from vection.core.stereo_geometry import lifting
+from vection.geometry.rig.calibration import Calibration
+from vection.geometry.rig.points import lifting
 from vection.runtime.sceneflow.matches import Matches, mismatch
 from vection.runtime.sceneflow.rigid import match_noise, moved
 from vection.runtime.sceneflow.semiglobal import aggregate

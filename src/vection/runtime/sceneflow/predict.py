@@ -8,19 +8,19 @@ from typing import Any
 import numpy as np
 
 from vection.core.console import VectionError, track
-from vection.core.formats.bit_depth import to_8_bits
-from vection.core.formats.calibration import Calibration, calibration_files
-from vection.core.formats.images import check_same_size
-from vection.core.formats.marks import mark_result
-from vection.core.formats.outputs import results
-from vection.core.formats.video import SUFFIXES, write_video
+from vection.formats.bit_depth import to_8_bits
+from vection.formats.images import check_same_size
+from vection.formats.marks import mark_result
+from vection.formats.outputs import results
+from vection.formats.video import SUFFIXES, write_video
+from vection.geometry.rig.calibration import Calibration, calibration_files
+from vection.geometry.rig.rectifying import CalibrationFile
 from vection.runtime.model import Model
 from vection.runtime.options import Format, PredictOptions
 from vection.runtime.sceneflow import writing
 from vection.runtime.sceneflow.models import FromExport, SceneFlow, Stereo
 from vection.runtime.sceneflow.odometry import Odometry
 from vection.runtime.sceneflow.recordings import Moment, Recordings, find_recordings
-from vection.runtime.sceneflow.rectifying import CalibrationFile
 
 
 def predict(

@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from vection.core.console import VectionError, some, warn
-from vection.core.formats import images, video
-from vection.core.formats.files import files
-from vection.core.formats.frame_names import FrameSequence, find_sequences
-from vection.core.formats.timestamps import simultaneous
-from vection.core.params.data import DataParams
 from vection.core.tasks import Row
 from vection.data.dataset_format import Context, list_samples, recognise
 from vection.data.flow.datasets.benchmarks import submitted
 from vection.data.sceneflow import samples as data
 from vection.data.sceneflow.datasets import FORMATS, rig
+from vection.formats import images, video
+from vection.formats.files import files
+from vection.formats.frame_names import FrameSequence, find_sequences
+from vection.formats.timestamps import simultaneous
+from vection.params.data import DataParams
 from vection.runtime.options import PredictOptions, Selection
 
 Source = Path | Callable[[], np.ndarray]

@@ -8,7 +8,7 @@ from itertools import product
 import cv2
 import numpy as np
 
-from vection.core.classical import grey
+from vection.geometry.image.classical import grey
 
 MAX_LEVELS = 256
 STEP, JUMP = 40, 160

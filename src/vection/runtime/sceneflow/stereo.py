@@ -9,10 +9,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vection.core.formats.images import shrink
-from vection.core.warping import pixels, sample
+from vection.formats.images import shrink
+from vection.geometry.image.warping import pixels, sample
+from vection.geometry.rig.aligning import Pair
 from vection.runtime.sceneflow import semiglobal
-from vection.runtime.sceneflow.aligning import Pair
 from vection.runtime.sceneflow.edges import snapped
 
 MAX_CELLS = 2**27

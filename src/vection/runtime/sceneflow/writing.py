@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from vection.core.console import VectionError, say, warn
-from vection.core.formats.disparity import MAX_KITTI, write_disparity
-from vection.core.formats.flow import write_flow
-from vection.core.formats.images import shrink, write_image
-from vection.core.formats.outputs import results
-from vection.core.formats.ply import write_ply
+from vection.formats.disparity import MAX_KITTI, write_disparity
+from vection.formats.flow import write_flow
+from vection.formats.images import shrink, write_image
+from vection.formats.outputs import results
+from vection.formats.ply import write_ply
 from vection.metrics.flow.colour import flow_to_color, heat
 from vection.metrics.sceneflow.pictures import disparity_pictures
 from vection.runtime.options import Format

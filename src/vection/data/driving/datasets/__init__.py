@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from vection.core.params.data import DataParams
 from vection.core.tasks import Row
 from vection.data.driving.datasets import carla, donkeycar, table, udacity
+from vection.params.data import DataParams
 
 FORMATS = {"carla": carla.HDF5, "donkeycar": donkeycar.TUBS, "udacity": udacity.LOGS, "csv": table.CSV}
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vection.core.console import VectionError
-from vection.core.formats.files import files
 from vection.core.tasks import KMH, Row
 from vection.data.dataset_format import Context
 from vection.data.driving.datasets.logs import Entry, LeftOut, checked, log_format, numbers, unlabelled
 from vection.data.driving.hdf5 import COMMAND_COLUMN, read_targets
+from vection.formats.files import files
 
 SUFFIXES = {".h5", ".hdf5"}
 _COLUMNS = {"steer": 0, "throttle": 1, "brake": 2, "speed": 10}

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from vection.core.console import VectionError
-from vection.core.formats.files import files
-from vection.core.formats.text import numbered_lines, plain, read_text
 from vection.data.dataset_format import Context
 from vection.data.driving.datasets.image_paths import logged
 from vection.data.driving.datasets.logs import Entry, LeftOut, checked, log_format, numbers
+from vection.formats.files import files
+from vection.formats.text import numbered_lines, plain, read_text
 
 Record = tuple[str, int, dict[str, Any]]
 """Where it stands, for messages; its index; and its content."""

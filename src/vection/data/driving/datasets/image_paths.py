@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vection.core.console import VectionError, warn
-from vection.core.formats.spelling import as_stored
+from vection.formats.spelling import as_stored
 
 IMAGE_FOLDERS = ("IMG", "img", "images")
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vection.core.console import VectionError, some, track, warn
-from vection.core.formats.files import subfolders
-from vection.core.formats.images import read_image
-from vection.core.formats.text import plain
 from vection.core.overlapping import overlapped
 from vection.core.tasks import DRIVING, Row
 from vection.data.dataset_format import Context, DatasetFormat
 from vection.data.driving.datasets.image_paths import IMAGE_FOLDERS, Logged, find_images
 from vection.data.listings import mentions
+from vection.formats.files import subfolders
+from vection.formats.images import read_image
+from vection.formats.text import plain
 
 RANGES = {name: port.limits for name, port in (DRIVING.outputs | {"speed": DRIVING.inputs["speed"]}).items()}
 OVERSHOOT = 0.25

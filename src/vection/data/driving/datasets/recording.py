@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from vection.core.console import track
-from vection.core.formats.images import write_image
-from vection.core.params.data import DataParams
 from vection.core.tasks import Row
 from vection.data.driving.simulator.environment import RATE, DrivingEnv, Failure, as_action
 from vection.data.driving.simulator.expert import CRUISE, expert
 from vection.data.driving.simulator.trials import CONDITIONS
+from vection.formats.images import write_image
+from vection.params.data import DataParams
 
 VALIDATION_SEEDS, TRAINING_SEEDS = 10**6, 10**7
 """Where each kind of route starts counting. The routes that judge a policy count from 0."""

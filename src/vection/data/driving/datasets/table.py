@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vection.core.console import VectionError
-from vection.core.formats.tables import read_table
-from vection.core.formats.text import plain
 from vection.core.tasks import COMMANDS, KMH, MPH, Row
 from vection.data.dataset_format import Context
 from vection.data.driving.datasets.image_paths import logged
@@ -21,6 +19,8 @@ from vection.data.driving.datasets.logs import (
     with_side_cameras,
 )
 from vection.data.listings import grouping, is_blank, mentions, tables, with_scenes_spelt_alike
+from vection.formats.tables import read_table
+from vection.formats.text import plain
 
 SYNONYMS = {
     **dict.fromkeys(("img", "imagepath", "path", "file", "filename", "center", "centre"), "image"),

@@ -12,8 +12,6 @@ from itertools import combinations, pairwise
 from pathlib import Path
 
 from vection.core.console import VectionError, say
-from vection.core.formats.tables import HEADER_WITHIN, SEPARATORS, is_total
-from vection.core.formats.text import numbered_lines, plain, read_text
 from vection.core.tasks import MPH
 from vection.data.dataset_format import Context
 from vection.data.driving.datasets import table
@@ -28,6 +26,8 @@ from vection.data.driving.datasets.logs import (
     with_side_cameras,
 )
 from vection.data.listings import is_blank, mentions, tables
+from vection.formats.tables import HEADER_WITHIN, SEPARATORS, is_total
+from vection.formats.text import numbered_lines, plain, read_text
 
 _CAMERAS = 3
 _IMAGE_END = re.compile(r"\.(?:jpe?g|png)\b", re.IGNORECASE)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from vection.core.params.data import DataParams
 from vection.core.tasks import Row
 from vection.data.flow.datasets import benchmarks, footage, kitti_raw, listed, things
+from vection.params.data import DataParams
 
 FORMATS = {
     "middlebury": benchmarks.MIDDLEBURY,

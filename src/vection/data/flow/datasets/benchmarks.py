@@ -8,11 +8,11 @@ from itertools import dropwhile
 from pathlib import Path
 
 from vection.core.console import VectionError, say, warn
-from vection.core.formats import images
-from vection.core.formats.files import entries, files, subfolders
-from vection.core.formats.text import read_lines
 from vection.core.tasks import Row
 from vection.data.dataset_format import Context, DatasetFormat, nearby, unpacked
+from vection.formats import images
+from vection.formats.files import entries, files, subfolders
+from vection.formats.text import read_lines
 
 KITTI2012_FOLDERS = ("colored_0", "image_0")
 SINTEL_PASSES = ("clean", "final")

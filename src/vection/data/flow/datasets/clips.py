@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from vection.core.console import say, some, warn
-from vection.core.formats import images, video
-from vection.core.formats.arrays import read_head
-from vection.core.formats.files import entries, files, subfolders, walk
-from vection.core.formats.frame_names import FrameSequence, Pairing, find_sequences, other_pairing
-from vection.core.formats.marks import is_result
+from vection.formats import images, video
+from vection.formats.arrays import read_head
+from vection.formats.files import entries, files, subfolders, walk
+from vection.formats.frame_names import FrameSequence, Pairing, find_sequences, other_pairing
+from vection.formats.marks import is_result
 
 SUFFIXES = images.SUFFIXES | video.SUFFIXES
 _STACK_SUFFIXES = {".tif", ".tiff", ".png", ".webp", ".gif"}

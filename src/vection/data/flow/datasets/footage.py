@@ -10,11 +10,6 @@ import cv2
 import numpy as np
 
 from vection.core.console import VectionError, say, track, warn
-from vection.core.formats import flow, images
-from vection.core.formats.bit_depth import to_8_bits
-from vection.core.formats.files import files, walk
-from vection.core.formats.frame_names import Pairing
-from vection.core.params.data import Footage
 from vection.core.tasks import Row
 from vection.data.dataset_format import Context, DatasetFormat
 from vection.data.flow.cuts import find_cuts, similarity
@@ -27,6 +22,11 @@ from vection.data.flow.datasets.clips import (
     describe,
     find_clips,
 )
+from vection.formats import flow, images
+from vection.formats.bit_depth import to_8_bits
+from vection.formats.files import files, walk
+from vection.formats.frame_names import Pairing
+from vection.params.data import Footage
 
 _MASK_SIDE = 1000
 _CHANGED = 10  # Grey levels: more than sensor noise and compression leave after shrinking.

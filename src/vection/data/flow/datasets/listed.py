@@ -6,13 +6,13 @@ from itertools import dropwhile
 from pathlib import Path
 
 from vection.core.console import VectionError, say
-from vection.core.formats import flow, images
-from vection.core.formats.spelling import listed_path
-from vection.core.formats.text import read_lines
 from vection.core.tasks import Row
 from vection.data.dataset_format import Context, DatasetFormat, above
 from vection.data.flow.datasets.footage import mask_column
 from vection.data.listings import existing, has_table, only_table, read_listing, with_scenes
+from vection.formats import flow, images
+from vection.formats.spelling import listed_path
+from vection.formats.text import read_lines
 
 _FRAMES = ("frame1", "frame2")
 _LISTS = ("train_im0.txt", "train_im1.txt")

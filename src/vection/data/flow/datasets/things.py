@@ -7,11 +7,11 @@ from itertools import dropwhile, pairwise
 from pathlib import Path
 
 from vection.core.console import VectionError, say
-from vection.core.formats.files import subfolders
-from vection.core.formats.text import read_lines
 from vection.core.tasks import Row
 from vection.data.dataset_format import Context, DatasetFormat, nearby, unpacked
 from vection.data.flow.datasets.benchmarks import Folder
+from vection.formats.files import subfolders
+from vection.formats.text import read_lines
 
 ARCHIVES = "flyingthings3d__*"
 PASSES = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from vection.core.warping import pixels
+from vection.geometry.image.warping import pixels
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ import numpy as np
 from numpy.random import Generator
 
 from vection.core.tasks import Arrays
-from vection.core.warping import pixels
 from vection.data.flow.synthetic.layers import Layer, displacement, render, shift
 from vection.data.flow.synthetic.rich_scenes import rich_scene
 from vection.data.flow.synthetic.scenes import STILL, motion
 from vection.data.flow.synthetic.textures import outline
+from vection.geometry.image.warping import pixels
 
 _RELIT = 0.9  # The share of scenes that a picture of nothing but noise only lights.
 _STRAIN = 0.12  # The usual slope of a swirl, at most. Steeper ones would fold the picture over.

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from vection.core.warping import pixels
 from vection.data.flow.synthetic import surfaces
 from vection.data.flow.synthetic.layers import Layer, displacement, hidden, render, shift
 from vection.data.flow.synthetic.scenes import STILL, canvas_size, corridor, motion, photograph
 from vection.data.flow.synthetic.textures import outline, texture
+from vection.geometry.image.warping import pixels
 
 
 def rich_scene(seed: int, size: tuple[int, int], max_speed: float) -> dict[str, np.ndarray]:

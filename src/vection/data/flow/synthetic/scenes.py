@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from vection.core.warping import pixels
 from vection.data.flow.synthetic.layers import Layer, displacement, hidden, render, shift
 from vection.data.flow.synthetic.textures import outline, texture
+from vection.geometry.image.warping import pixels
 
 STILL = np.eye(3)
 

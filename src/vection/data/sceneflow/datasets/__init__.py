@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from vection.core.params.data import DataParams
 from vection.core.tasks import Row
 from vection.data.flow import datasets as flow_datasets
 from vection.data.sceneflow.datasets import kitti, middlebury, rig, things
 from vection.data.sceneflow.datasets.swapping import watched
+from vection.params.data import DataParams
 
 FORMATS = {
     "kitti2015": watched(kitti.KITTI2015),

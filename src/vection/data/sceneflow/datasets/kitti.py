@@ -5,7 +5,6 @@ from functools import cache, partial
 from pathlib import Path
 
 from vection.core.console import VectionError, warn
-from vection.core.formats.flow import SUFFIXES
 from vection.core.tasks import Row
 from vection.data.dataset_format import Context, DatasetFormat, above
 from vection.data.flow.datasets.benchmarks import (
@@ -16,6 +15,7 @@ from vection.data.flow.datasets.benchmarks import (
     training,
 )
 from vection.data.sceneflow.samples import still
+from vection.formats.flow import SUFFIXES
 
 LABELS = {
     "disparity1": ("disp_occ_0", "disp_occ", "disp_0", "disp_noc_0", "disp_noc"),

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from vection.core.console import VectionError
-from vection.core.formats.files import subfolders
-from vection.core.formats.text import read_lines
 from vection.core.tasks import Row
 from vection.data.dataset_format import Context, DatasetFormat
 from vection.data.flow.datasets.benchmarks import Folder
 from vection.data.sceneflow.samples import still
+from vection.formats.files import subfolders
+from vection.formats.text import read_lines
 
 VIEWS = (("im0", "im1"), ("imL", "imR"))
 """Since 2014, and in the second version of Middlebury's benchmark."""

@@ -9,16 +9,16 @@ from statistics import median_low
 from typing import NamedTuple
 
 from vection.core.console import VectionError, some, warn
-from vection.core.formats import images
-from vection.core.formats.files import files, subfolders
-from vection.core.formats.frame_names import FrameSequence, find_sequences, frame_times
-from vection.core.formats.timestamps import simultaneous
 from vection.core.tasks import SCENEFLOW, Row
 from vection.data.dataset_format import Context, DatasetFormat, nearby
 from vection.data.flow.datasets.benchmarks import Folder
 from vection.data.listings import has_table, mentions, only_table, read_listing, with_scenes
 from vection.data.sceneflow.datasets.kitti import Labels
 from vection.data.sceneflow.samples import still
+from vection.formats import images
+from vection.formats.files import files, subfolders
+from vection.formats.frame_names import FrameSequence, find_sequences, frame_times
+from vection.formats.timestamps import simultaneous
 
 CAMERAS = (("image_02", "image_03"), ("image_2", "image_3"), ("image_00", "image_01"), ("image_0", "image_1"))
 """What KITTI's raw and odometry recordings call the left and the right camera: in colour, and in grey."""

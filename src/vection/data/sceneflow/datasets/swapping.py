@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from vection.core.console import warn
-from vection.core.formats.disparity import prevailing_sign, read_disparity
-from vection.core.formats.images import check_same_size, read_frames
-from vection.core.stereo_corners import SWAPPED, look_swapped, matched_corners
 from vection.core.tasks import Row
 from vection.data.dataset_format import Context, DatasetFormat
+from vection.formats.disparity import prevailing_sign, read_disparity
+from vection.formats.images import check_same_size, read_frames
+from vection.geometry.image.stereo_corners import SWAPPED, look_swapped, matched_corners
 
 LOOKED_AT = 5
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, PositiveInt
 
-from vection.core.params.section import ADJUSTABLE, Section
+from vection.params.section import ADJUSTABLE, Section
 
 Width = Annotated[int, Field(ge=8, multiple_of=8)]
 Updates = Annotated[tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt], ADJUSTABLE]

@@ -4,13 +4,13 @@ import tensorflow as tf
 from pydantic import Field, NonNegativeFloat
 from tensorflow import Tensor
 
-from vection.core.params.section import Section
 from vection.models.flow.base import FlowNetwork
 from vection.models.flow.losses import terms
 from vection.models.loss import Batch, Loss, Terms
 from vection.models.ops.resizing import to_float32
 from vection.models.ops.truth import resize_area
 from vection.models.ops.warping import in_frame, warp
+from vection.params.section import Section
 
 EDGE_FACTOR = 30
 

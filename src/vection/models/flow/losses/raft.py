@@ -4,10 +4,10 @@ import tensorflow as tf
 from pydantic import Field, PositiveFloat
 from tensorflow import Tensor
 
-from vection.core.params.section import Section
 from vection.models.flow.base import FlowNetwork
 from vection.models.loss import Batch, Loss, Terms
 from vection.models.ops.resizing import resize_flow, size_of, to_float32
+from vection.params.section import Section
 
 
 class RAFTLossOptions(Section):

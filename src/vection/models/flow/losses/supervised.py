@@ -6,12 +6,12 @@ import tensorflow as tf
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from tensorflow import Tensor
 
-from vection.core.params.section import Section
 from vection.models.flow.base import FlowNetwork
 from vection.models.flow.blocks import FLOW_SCALE
 from vection.models.loss import Batch, Loss, Terms, l2_term, masked_mean
 from vection.models.ops.resizing import resize_flow
 from vection.models.ops.truth import downsample_truth
+from vection.params.section import Section
 
 
 def _ratio(flow: Tensor, truth: Tensor) -> list[float]:

@@ -5,7 +5,6 @@ import tensorflow as tf
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from tensorflow import Tensor
 
-from vection.core.params.section import Section, Share
 from vection.models.flow.base import FlowNetwork
 from vection.models.flow.flownets import MEAN_COLOUR as PUBLISHED_MEAN
 from vection.models.flow.losses import terms
@@ -14,6 +13,7 @@ from vection.models.ops.fusion import opaque
 from vection.models.ops.resizing import resize_flow, to_float32
 from vection.models.ops.truth import resize_area
 from vection.models.ops.warping import in_frame, warp
+from vection.params.section import Section, Share
 
 MEAN_COLOUR = (0.449, 0.431, 0.411)
 PUBLISHED_GREY = (0.2989, 0.587, 0.114)

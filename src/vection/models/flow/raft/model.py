@@ -8,13 +8,13 @@ import tensorflow as tf
 from pydantic import Field
 from tensorflow import Tensor
 
-from vection.core.params.section import ADJUSTABLE, Section
 from vection.models.flow.base import FlowNetwork
 from vection.models.flow.raft.encoder import Encoder
 from vection.models.flow.raft.update import ConvGRU, Head, MotionEncoder
 from vection.models.ops.all_pairs import CorrelationPyramid
 from vection.models.ops.resizing import Side, round_up, size_of, to_float32
 from vection.models.ops.upsampling import convex_upsample, corner_upsample
+from vection.params.section import ADJUSTABLE, Section
 
 STRIDE = 8
 LEVELS = 4

@@ -4,8 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from vection.core.params.section import ADJUSTABLE, Section
 from vection.models.flow.scout.pyramid import LEVELS
+from vection.params.section import ADJUSTABLE, Section
 
 Updates = Annotated[tuple[NonNegativeInt, ...], Field(min_length=LEVELS - 1, max_length=LEVELS), ADJUSTABLE]
 TRAINING_REVIEWS = 2

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from vection.core.warping import pixels
 from vection.data.flow.synthetic.layers import shift
 from vection.data.flow.synthetic.textures import outline, photos
+from vection.geometry.image.warping import pixels
 
 COUNT = 400
 _SIDE = 384

@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from vection.core.warping import pixels
 from vection.data.flow.synthetic.full import things
 from vection.data.flow.synthetic.full.drawings import smooth_noise, surface
 from vection.data.flow.synthetic.full.sprites import Sprite, corners, cut_out, moved
 from vection.data.flow.synthetic.layers import shift
 from vection.data.flow.synthetic.scenes import STILL, motion
+from vection.geometry.image.warping import pixels
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Checkpoints: their file format, their names, and the settings that they hold."""

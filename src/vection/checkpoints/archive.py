@@ -1,0 +1,159 @@
+"""One file that holds the whole state of a run. It is a NumPy archive, and never a pickle."""
+
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vection.checkpoints.migrations import migrate_checkpoint
+from vection.core import paths
+from vection.core.console import VectionError
+from vection.formats.files import atomically, check_version, files, require, subfolders
+
+FORMAT_VERSION = 2
+KEPT_NAME = "checkpoint.npz"
+_PRETRAINED = {"kestrel": "kestrel", "scout": "scout", "ranger": "scout"}
+
+
+@dataclass
+class History:
+    """A run's curves so far. They travel with the weights, so resuming leaves no gap or repeat.
+
+    Attributes:
+        pending: the loss terms of each step since the last point of `curves`.
+        best: the step with the lowest validation error, and that error.
+        seconds, waited: time spent training, and the part of it spent waiting for input.
+        source: where the weights came from, if they or those they started from were imported.
+        teachers: the models whose labels taught these weights, in this or an earlier run.
+        frame_size: the height and width of the first training sample.
+    """
+
+    curves: list[dict[str, float]] = field(default_factory=list)
+    validation: list[dict[str, float]] = field(default_factory=list)
+    pending: list[dict[str, float]] = field(default_factory=list)
+    best: tuple[int, float] | None = None
+    seconds: float = 0
+    waited: float = 0
+    source: dict[str, str] | None = None
+    teachers: list[dict[str, str]] = field(default_factory=list)
+    frame_size: list[int] | None = None
+
+
+@dataclass
+class Checkpoint:
+    """
+    Attributes:
+        params: the run's params.yaml, with defaults filled in.
+        weights: by name, in the model's order. Format 1 had no names, so its keys are 0, 1, 2...
+        state: what only training needs: dropout's seeds and the optimiser's variables.
+        seen: keys of the images that these weights were trained on, in this or an earlier run.
+        options: the model's options. Any that are absent have their defaults.
+        precision: what the run computed in, where that is known.
+    """
+
+    step: int
+    params: dict[str, Any]
+    history: History
+    weights: dict[str, np.ndarray]
+    state: list[np.ndarray]
+    seen: np.ndarray
+    options: dict[str, Any]
+    precision: str | None = None
+    version: int = FORMAT_VERSION
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    about = {"formatVersion": checkpoint.version, "step": checkpoint.step, "params": checkpoint.params}
+    about |= {"options": checkpoint.options, "precision": checkpoint.precision}
+    about["history"] = asdict(checkpoint.history)
+    arrays: dict[str, Any] = {"about": json.dumps(about).encode(), "seen": checkpoint.seen}
+    arrays |= {f"weights/{name}": values for name, values in checkpoint.weights.items()}
+    arrays |= {f"state/{i}": values for i, values in enumerate(checkpoint.state)}
+    with atomically(path) as draft, draft.open("wb") as file:
+        np.savez(file, **arrays)
+        file.flush()
+        os.fsync(file.fileno())  # The name must not appear before the bytes, if the power fails.
+
+
+def read_checkpoint(path: Path) -> Checkpoint:
+    try:
+        with require(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            about = json.loads(archive["about"].item())
+            check_version(path, about["formatVersion"], FORMAT_VERSION)
+            weights, state = (
+                {name.removeprefix(part): archive[name] for name in archive if name.startswith(part)}
+                for part in ("weights/", "state/")
+            )
+            migrate_checkpoint(about)
+            return Checkpoint(
+                about["step"],
+                about["params"],
+                History(**about["history"]),
+                weights,
+                list(state.values()),
+                archive["seen"],
+                about["options"],
+                about["precision"],
+                about["formatVersion"],
+            )
+    except VectionError:
+        raise
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise VectionError(
+            f"{path} is damaged, or not a checkpoint. `dvc checkout` restores versioned ones."
+        ) from None
+
+
+def checkpoint_path(folder: Path, step: int) -> Path:
+    return folder / f"step-{step:08}.npz"
+
+
+def checkpoints_in(folder: Path) -> dict[int, Path]:
+    """A run's checkpoints by step, earliest first."""
+    return {int(path.stem[5:]): path for path in files(folder, {".npz"}) if path.stem[5:].isdigit()}
+
+
+def last_checkpoint(folder: Path) -> Checkpoint:
+    if not (saved := checkpoints_in(folder)):
+        raise VectionError(f"{folder} holds no checkpoint. Run `dvc checkout` or `dvc repro`.")
+    return read_checkpoint(saved[max(saved)])
+
+
+def prune(folder: Path, keep: int | str, history: History) -> None:
+    """Remove all but the first checkpoint, the best, and the `keep` latest."""
+    if isinstance(keep, int):
+        for step, path in list(checkpoints_in(folder).items())[1:-keep]:
+            if not history.best or step != history.best[0]:
+                path.unlink()
+
+
+def named_checkpoint(key: str | None, name: str, network: str = "kestrel") -> Path:
+    """The file that a model's name means.
+
+    Args:
+        key: where in params.yaml the name stands, if it does.
+        network: the `model.name` that it is for, which decides whose weights `pretrained` means.
+    """
+    pretrained = paths.PRETRAINED / _PRETRAINED.get(network, "compact")
+    path = (pretrained if name == "pretrained" else paths.MODELS / name.removeprefix("models/")) / KEPT_NAME
+    if not path.is_file():
+        known = ", ".join(["pretrained", *(folder.name for folder in subfolders(paths.MODELS))])
+        where = f"{paths.PARAMS}: {key}: " if key else ""
+        way = how_to_make(name) or "Make one with `vection keep` or `vection import`"
+        raise VectionError(
+            f'{where}there is no model "{name}"; there are: {known}. {way}, or fetch it with `dvc pull`.'
+        )
+    return path
+
+
+def how_to_make(name: str) -> str | None:
+    """The commands that make the model `name`, if it is absent and a recipe has its name."""
+    is_recipe = any((root / "recipes" / f"{name}.yaml").is_file() for root in (paths.TEMPLATE, Path()))
+    if is_recipe and not (paths.MODELS / name / KEPT_NAME).is_file():
+        return f"Run that recipe first, with `vection use {name} && dvc repro && vection keep {name}`"
+    return None

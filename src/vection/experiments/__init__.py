@@ -1,0 +1,1 @@
+"""Finding finished runs, comparing them, and keeping their models."""

@@ -1,0 +1,79 @@
+"""`vection export`: a kept model as verified exports, without the pipeline."""
+
+import re
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import get_args
+
+from pydantic import TypeAdapter, ValidationError
+
+from vection.checkpoints.archive import named_checkpoint, read_checkpoint
+from vection.checkpoints.settings import settings_of
+from vection.core import paths
+from vection.core.console import VectionError, say, some, warn
+from vection.core.tasks import Arrays
+from vection.data.preparing import prepare
+from vection.formats.files import atomically, read_json, write_json
+from vection.params.data import DataParams
+from vection.params.schema import ExportFormat, Params, Runtime
+from vection.params.section import Size
+
+CHECK_SAMPLES = 2
+
+
+def export_kept(name: str, output: Path, formats: list[str] | None, size: str | None) -> None:
+    """`formats` and `size` replace the model's own `export.formats` and `export.size`."""
+    changes = ({"formats": _formats(formats)} if formats else {}) | ({"size": _size(size)} if size else {})
+    if output.exists() and not output.is_dir():
+        raise VectionError(f"{output} is an existing file, and an export is a folder. Choose another name.")
+    path = named_checkpoint(None, name)
+    checkpoint = read_checkpoint(path)
+    params = settings_of(checkpoint, path)
+    params = params.model_copy(update={"export": params.export.model_copy(update=changes)})
+
+    from vection.export.card import model_card  # TensorFlow starts only once the arguments are good.
+    from vection.export.exporting import FILES, export
+    from vection.models.building import build_model, settled
+    from vection.models.weights import load_weights
+    from vection.training.devices import use_for_inference
+
+    use_for_inference(Runtime())  # The devices of its run may not exist here.
+    model = build_model(params := settled(params))
+    load_weights(model, checkpoint, path)
+    card = model_card(params, {}, checkpoint)
+    if path.is_relative_to(paths.PRETRAINED):  # Their run was not made in this folder.
+        shipped = read_json(path.with_name("card.json"))
+        card |= {key: shipped[key] for key in ("recipe", "commit", "training")}
+    with atomically(output) as draft:
+        draft.mkdir()
+        export(params, model, _check_samples(params), card, draft)
+        write_json(draft / "card.json", card)
+    say(f"Exported {name} to {output}.")
+    others = (file for kind, file in FILES.items() if kind not in params.export.formats)
+    if earlier := [file for file in others if (output / file).exists()]:
+        warn(f"{output} also holds {some(earlier)} from before, which card.json does not describe")
+
+
+def _formats(given: list[str]) -> list[str]:
+    names, known = ",".join(given).replace(",", " ").lower().split(), get_args(ExportFormat)
+    if wrong := [name for name in names or [""] if name not in known]:
+        raise VectionError(f'--format must be any of {", ".join(known)}, not "{wrong[0]}"')
+    return names
+
+
+def _size(given: str) -> tuple[int, int]:
+    try:
+        return TypeAdapter(Size).validate_python(re.split(r"[x×,\s]+", given.strip().lower()))
+    except ValidationError:
+        raise VectionError(
+            f'--size must be HEIGHTxWIDTH, such as 240x320, with sides of 16 to 8192, not "{given}"'
+        ) from None
+
+
+def _check_samples(params: Params) -> list[Arrays]:
+    """Synthetic ones, since the data that the model was trained on need not be here."""
+    few = params.data.synthetic.model_copy(update={"scenes": CHECK_SAMPLES, "routes": 1})
+    data = DataParams().model_copy(update={"synthetic": few, "validation_share": 0})
+    with TemporaryDirectory() as scratch:
+        samples = prepare(params.task, data, Path(scratch)).spread(CHECK_SAMPLES)
+        return [samples.load(index) for index in range(len(samples))]

@@ -1,0 +1,84 @@
+"""A command's results: they never replace an input, and never mix with an earlier run's."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from vection.core.console import VectionError, some, warn
+from vection.formats.files import atomically, entries, remove_abandoned
+
+
+def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Compares the files themselves, so neither a link nor another spelling gets past it."""
+    existing = {_identity(path): path for path in outputs if os.path.exists(path)}
+    for path in inputs if existing else ():
+        if output := existing.get(_identity(path)):
+            raise VectionError(f"{output} is an input, and would be overwritten. Choose another output.")
+
+
+@contextmanager
+def results(
+    target: Path, inputs: Collection[Path], series: bool = False, extras: Collection[str] = ()
+) -> Iterator[Path]:
+    """As `atomically`, for a file or folder that a user named.
+
+    If this run replaces some of an earlier run's files, the rest of them would pass for its own. They
+    are moved to a folder beside `target` rather than deleted, since only their names say whose they are.
+
+    Args:
+        inputs: every file that the command reads.
+        series: whether the results are whole clips, so that a file with another number is stale.
+        extras: patterns, below `target`, of results that only some runs write, such as `**/*.mask.png`.
+    """
+    if target.is_symlink() and not os.path.exists(target):
+        raise VectionError(f"{target} is a link that leads nowhere. Remove it, or choose another output.")
+    refuse_overwriting([target] if target.is_file() else [], inputs)
+    for folder in (target, target.absolute().parent):
+        remove_abandoned(folder)
+    with atomically(target) as draft:
+        yield draft
+        if draft.is_dir() and target.is_dir():
+            written = {target / path.relative_to(draft) for path in draft.rglob("*") if path.is_file()}
+            refuse_overwriting(written, inputs)
+            if stale := _stale(target, written, series, extras):
+                read = set(map(_identity, inputs))
+                _set_aside(target, [path for path in stale if _identity(path) not in read])
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    return (status.st_dev, status.st_ino) if os.path.exists(path) and (status := path.stat()) else None
+
+
+def _stale(target: Path, written: set[Path], series: bool, extras: Collection[str]) -> list[Path]:
+    def sample(path: Path) -> str:
+        stem = re.sub(r"(\.[a-z]+)+$", "", path.name)
+        return re.sub(r"\d+", "#", stem) if series else stem
+
+    def kind(path: Path) -> tuple[Path, str, str]:
+        return path.parent, sample(path), path.suffix
+
+    replaced = [path for path in written if path.exists()]
+    kinds, samples = set(map(kind, replaced)), set(map(sample, replaced))
+    folders = {path.parent for path in written}
+    beside = [path for folder in folders for path in entries(folder) if path not in written]
+    stale = {path for path in beside if kind(path) in kinds}
+    for pattern in extras if replaced else ():
+        # A pattern for any depth applies to the folders of this run, and not to another clip's.
+        places = folders if pattern.startswith("**/") else [target]
+        found = (path for place in places for path in place.glob(pattern.removeprefix("**/")))
+        stale |= {path for path in found if sample(path) in samples and path not in written}
+    return sorted(path for path in stale if path.is_file())
+
+
+def _set_aside(target: Path, stale: list[Path]) -> None:
+    if not stale:
+        return
+    names = (Path(f"{os.path.realpath(target)}.earlier{number or ''}") for number in count())
+    aside = next(path for path in names if not os.path.lexists(path))
+    for path in stale:
+        (aside / path.relative_to(target)).parent.mkdir(parents=True, exist_ok=True)
+        path.replace(aside / path.relative_to(target))
+    warn(f"{target} held an earlier run's {some([path.name for path in stale])}; moved to {aside}")

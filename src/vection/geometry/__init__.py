@@ -1,0 +1,1 @@
+"""The geometry of images and of camera rigs."""

@@ -1,0 +1,1 @@
+"""Geometry in pixels, which needs no calibration: warping, and classical matching."""

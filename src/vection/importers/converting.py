@@ -1,0 +1,76 @@
+"""From a published checkpoint to models/NAME and recipes/NAME.yaml."""
+
+import hashlib
+import re
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+
+from vection.checkpoints.archive import KEPT_NAME, Checkpoint, History, write_checkpoint
+from vection.core import paths
+from vection.core.console import VectionError, say, some, warn
+from vection.experiments.keep import new_model_folder, versioned
+from vection.formats.files import atomically
+from vection.importers.reading import read_tensors
+from vection.importers.recipe import recipe_for
+from vection.importers.system import System, recognise
+from vection.importers.tensors import Tensors
+from vection.params.schema import Params
+
+
+def import_checkpoint(file: Path, name: str) -> None:
+    folder, recipe = new_model_folder(name), Path(f"recipes/{name}.yaml")
+    if recipe.exists() and recipe.parent.samefile(paths.TEMPLATE / "recipes"):  # In vection's own checkout.
+        recipe = recipe.with_stem(f"{name}-imported")
+    if recipe.exists():
+        raise VectionError(f"{recipe} already exists. Choose another name, such as {name}-imported.")
+    tensors = read_tensors(file)
+    system = recognise(tensors)
+    settings, text = recipe_for(system, name)
+    checkpoint = convert(system, tensors, settings.params)
+
+    in_project = Path("dvc.yaml").is_file()
+    versioning = versioned(folder) if in_project else nullcontext()
+    with versioning, atomically(recipe) as recipe_draft, atomically(folder) as draft:
+        recipe_draft.write_text(text, "utf-8")
+        draft.mkdir()
+        write_checkpoint(draft / KEPT_NAME, checkpoint)
+    count = sum(values.size for values in checkpoint.weights.values())
+    say(f"Imported {system.title} ({count:,} weights) as {folder}, with {recipe}. {system.terms}")
+    if in_project:
+        say(f"Next: `vection use {recipe.stem} && dvc repro`, or `vection export {name} -o DIR`.")
+    else:
+        say(f"Next: `vection export {name} -o DIR`. To score or fine-tune it, import it in a project.")
+
+
+def convert(system: System, tensors: Tensors, params: Params) -> Checkpoint:
+    """A checkpoint at step 0 of the model in `params`, with the file's weights."""
+    from vection.models.building import build_model  # TensorFlow starts only for a file that is known.
+
+    model = build_model(params)
+    shapes = {name: tuple(variable.shape) for name, variable in model.named_weights().items()}
+    weights = system.convert(tensors, shapes)
+    assert {name: values.shape for name, values in weights.items()} == shapes, f"{system.title}'s mapping"
+    if extra := [name for name in tensors.untaken() if not re.fullmatch(system.unused, name)]:
+        warn(
+            f"{tensors.path} also has {some(extra)}, which {system.title} does not use. "
+            "If they belong to a changed network, the results will differ from its own."
+        )
+    return Checkpoint(
+        step=0,
+        params=params.model_dump(mode="json"),
+        history=History(source=_provenance(system, tensors.path)),
+        weights={name: np.asarray(weights[name], np.float32, order="C") for name in shapes},
+        state=[],
+        seen=np.empty(0, np.uint64),
+        options=model.options.model_dump(mode="json"),
+    )
+
+
+def _provenance(system: System, file: Path) -> dict[str, str]:
+    """A TensorFlow checkpoint is identified by its index, which has a checksum of each tensor."""
+    with file.open("rb") as opened:
+        sha256 = hashlib.file_digest(opened, "sha256").hexdigest()
+    about = {"system": system.title, "origin": system.origin, "terms": system.terms}
+    return about | {"file": file.name, "sha256": sha256}

@@ -1,0 +1,32 @@
+"""The recipe of an imported model: its system's published one, set to score and export it as it is."""
+
+from typing import Any
+
+import yaml
+
+from vection.importers.system import System
+from vection.params.recipes import Recipe, load_recipe, merged
+
+_AS_IT_IS = {
+    "iterations": 0,
+    "data.format": "synthetic",  # The pipeline needs samples, and these need no download.
+    "data.mix": [],
+    "data.prefer": None,
+    "evaluate.paper": None,  # Its figures are of the recipe's stage, and the weights may be of another.
+    "data.synthetic.scenes": 100,
+}
+
+
+def recipe_for(system: System, name: str) -> tuple[Recipe, str]:
+    """The recipe, and the text of recipes/NAME.yaml."""
+    changes: dict[str, Any] = {"extends": system.recipe}
+    for key, value in {"initFrom": name, **_AS_IT_IS, **system.changes}.items():
+        nested: Any = value
+        for part in reversed(key.split(".")):
+            nested = {part: nested}
+        changes = merged(changes, nested)
+    return load_recipe(system.recipe, None).changed(changes), (
+        f"# {system.title} with the imported weights in models/{name}, scored and exported as it is.\n"
+        "# To fine-tune it, set iterations, a lower baseLR, data.format: auto, and data.path.\n"
+        + yaml.safe_dump(changes, sort_keys=False, default_flow_style=None)
+    )

@@ -1,0 +1,53 @@
+"""Reading a TensorFlow 1 checkpoint: PREFIX.index, and the values in PREFIX.data-00000-of-00001.
+
+The graph in PREFIX.meta is never opened.
+"""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from vection.core.console import VectionError, some
+from vection.core.tasks import Arrays
+from vection.formats.files import files, walk
+
+_SUFFIX = re.compile(r"\.(index|meta|data-\d+-of-\d+)$")
+
+
+def find_index(path: Path) -> Path | None:
+    """The index that `path` means, if it is a checkpoint's prefix, one of its files, or its folder."""
+    if path.name == "checkpoint" and path.is_file() and files(path.parent, {".index"}):
+        path = path.parent  # That file names the latest one by its path on the authors' machine.
+    if path.is_dir():
+        found = [index for folder in walk(path, 2) for index in files(folder, {".index"})]
+        if not found:
+            raise VectionError(f"{path} is a folder with no TensorFlow checkpoint (.index). Name a file.")
+        if len(found) > 1:
+            raise VectionError(f"{path} holds several checkpoints: {some(found)}. Name one.")
+        return found[0]
+    index = path.with_name(_SUFFIX.sub("", path.name) + ".index")
+    if not index.is_file() and _SUFFIX.search(path.name) and path.is_file():
+        raise VectionError(f"{path} is part of a TensorFlow checkpoint, but {index.name} is not beside it")
+    return index if index.is_file() else None
+
+
+def read_tensorflow1(index: Path) -> Arrays:
+    prefix = index.with_suffix("")
+    if not any(path.name.startswith(f"{prefix.name}.data-") for path in index.parent.iterdir()):
+        raise VectionError(
+            f"{index} holds only the tensors' names. Their values are in "
+            f"{prefix.name}.data-00000-of-00001, which is not beside it."
+        )
+    import vection.training  # noqa: F401  It starts TensorFlow quietly.
+
+    # isort: split
+    import tensorflow as tf
+
+    try:
+        reader = tf.train.load_checkpoint(str(prefix))
+        return {
+            name: np.asarray(reader.get_tensor(name)) for name in sorted(reader.get_variable_to_shape_map())
+        }
+    except (tf.errors.OpError, ValueError, IndexError, RuntimeError):
+        raise VectionError(f"{prefix}.* is cut short or damaged. Download or copy its files again.") from None

@@ -1,0 +1,197 @@
+"""The `data` and `augment` sections of params.yaml.
+
+Every task's keys are valid in every file, so that `-S task=...` leaves no unknown key behind.
+"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+from typing_extensions import Self
+
+from vection.params.section import (
+    DRIVING_ONLY,
+    FLOW_ONLY,
+    SCENEFLOW_ONLY,
+    TRAINING_ONLY,
+    Section,
+    Share,
+    Side,
+    Size,
+)
+
+Command = Literal["follow", "left", "right", "straight"]
+
+
+class Footage(Section):
+    step: PositiveInt = Field(1, description="Pair each frame with the one this many frames later")
+    max_side: Side | None = Field(None, description="Shrink frames whose longer side exceeds this")
+    min_change: NonNegativeFloat = Field(
+        0.05, description="Drop pairs in which under this percentage of pixels changes"
+    )
+    pairing: Literal["auto", "sequence", "camera", "pairs"] = Field(
+        "auto", description="How a folder's frames are paired, where their names are ambiguous"
+    )
+    keep_gaps: bool = Field(False, description="Pair across missing frames")
+    keep_cuts: bool = Field(False, description="Keep pairs that span a cut between shots")
+    mask: Annotated[str | list[tuple[Share, Share, Share, Share]] | None, TRAINING_ONLY] = Field(
+        None,
+        description="What to ignore: [top, left, bottom, right] boxes as shares of the frame, "
+        "or the name of an image in `data.path` that is black there",
+    )
+
+
+class Things(Section):
+    passes: list[Literal["clean", "final"]] = Field(
+        ["clean", "final"], min_length=1, description="The passes of FlyingThings3D to use"
+    )
+    backward: bool = Field(False, description="Also train on each of its pairs reversed, with `into_past`")
+
+
+class DrivingLog(Section):
+    side_offset: Annotated[Share | None, TRAINING_ONLY] = Field(
+        None, description="Also train on the side cameras, correcting steering by this"
+    )
+    autopilot: bool = Field(
+        False, description="Donkeycar: also use what the autopilot drove, with its controls as the labels"
+    )
+
+
+class Balance(Section):
+    groups: list[list[Command]] = Field(
+        [["follow", "straight"], ["left"], ["right"]],
+        description="Groups of commands to draw equally often",
+    )
+    bins: list[float] = Field([-0.05, 0.05], description="Edges of the steering bins to draw equally often")
+
+
+class Synthetic(Section):
+    scenes: int = Field(20_000, ge=1, le=5_000_000, description="Scenes to train on")
+    size: Size = Field((96, 128), description="Height and width of a scene")
+    max_speed: PositiveFloat = Field(24, description="The fastest scenes move about this many pixels")
+    seed: int = Field(0, ge=0, lt=2**20, description="Another seed gives other training scenes")
+    style: Annotated[Literal["plain", "rich", "full"], FLOW_ONLY] = Field(
+        "plain", description="`plain`; `rich`, with what makes footage hard; or `full`, for full-size frames"
+    )
+    max_disparity: Annotated[PositiveFloat, SCENEFLOW_ONLY] = Field(
+        24, description="The nearest surfaces have about this disparity"
+    )
+    routes: Annotated[int, DRIVING_ONLY] = Field(120, ge=1, le=100_000, description="Routes to record")
+    traffic: Annotated[bool, DRIVING_ONLY] = Field(
+        False, description="Record, and drive, among other cars and traffic lights, in varied weather"
+    )
+
+
+class Source(Section):
+    format: str = "auto"
+    subdir: str = ""
+    weight: PositiveFloat = 1
+
+
+class Labelling(Section):
+    pairs: PositiveInt = Field(
+        200,
+        description="The most training samples of a source to label, evenly spread; the rest are not used",
+    )
+    leaps: Share = Field(0, description="Share of them that skip a frame, for faster motion")
+    max_side: Side | None = Field(None, description="The teacher works at this longest side, or less")
+
+
+class DataParams(Section):
+    model_config = ConfigDict(extra="allow")  # For the options of a reader of the user's own.
+    format: str = Field(
+        "synthetic", description="`synthetic`, `auto`, the name of a dataset format, or `module:Name`"
+    )
+    path: Path = Field(Path("data/raw"), description="The folder or file that holds everything the run reads")
+    prefer: Annotated[str | None, TRAINING_ONLY] = Field(
+        None, description="The public dataset that `auto` takes, of several below `path`"
+    )
+    validation_share: float = Field(
+        0.1, ge=0, lt=1, description="Share to hold out, where there is no official split"
+    )
+    mix: list[Source] = Field(
+        [], description="`{format, subdir, weight}` for each dataset below `path`; replaces `format`"
+    )
+    synthetic_share: float = Field(
+        0, ge=0, lt=1, description="Share of each batch to fill with synthetic samples"
+    )
+    remix_share: Annotated[float, TRAINING_ONLY, FLOW_ONLY] = Field(
+        0, ge=0, lt=1, description="Share to fill with synthetic scenes cut from your training frames"
+    )
+    synthetic: Synthetic = Synthetic()
+    teacher: str | None = Field(
+        None, description="The model that labels samples without truth: `pretrained`, or a name in `models/`"
+    )
+    labelling: Labelling = Labelling()
+    footage: Annotated[Footage, FLOW_ONLY] = Footage()
+    things: Annotated[Things, FLOW_ONLY, TRAINING_ONLY] = Things()
+    log: Annotated[DrivingLog, DRIVING_ONLY] = DrivingLog()
+
+    @model_validator(mode="after")
+    def _leaves_room(self) -> Self:
+        if self.synthetic_share + self.remix_share >= 1:
+            raise ValueError("must have a syntheticShare and a remixShare that add up to less than 1")
+        return self
+
+    @property
+    def only_synthetic(self) -> bool:
+        """Whether nothing but synthetic samples is used."""
+        return self.format == "synthetic" and not self.mix
+
+
+class OwnView(Section):
+    format: str
+    zoom: tuple[PositiveFloat, PositiveFloat] | None = None
+    stretch: Share | None = None
+    flip: tuple[Share, Share] | None = None
+
+
+class Augment(Section):
+    crop: Size = Field((96, 128), description="Height and width of a training example")
+    pad: Size | None = Field(None, description="Crop as if samples were first padded to this size")
+    flip: tuple[Share, Share] = Field((0, 0), description="Chance of mirroring left-right, and top-bottom")
+    zoom: tuple[PositiveFloat, PositiveFloat] = Field((1, 1), description="Least and greatest magnification")
+    zoom_chance: Share = Field(1, description="Chance that a sample is zoomed at all")
+    stretch: Share = Field(0, description="Greatest further zoom of each axis alone, as a logarithm")
+    fit: bool = Field(False, description="Stop zooming out where the crop would leave the sample")
+    rotate: float = Field(0, ge=0, le=180, description="Greatest rotation, in degrees")
+    relative: float = Field(
+        0, ge=0, le=0.2, description="Greatest extra shift, turn and zoom of the second frame, as a share"
+    )
+    brightness: Share = Field(0, description="Spread of the added brightness, as a share of white")
+    contrast: Share = Field(0, description="Greatest change of contrast, as a logarithm")
+    gamma: Share = Field(0, description="Greatest change of gamma, as a logarithm")
+    colour: Share = Field(0, description="Greatest change of each channel's gain, as a logarithm")
+    noise: Share = Field(0, description="Greatest spread of the pixel noise, as a share of white")
+    quick_noise: bool = Field(False, description="Draw other noise of the same spread, four times as fast")
+    blur: Share = Field(0, description="Chance of a Gaussian blur, with a sigma of up to 1.5 pixels")
+    cutout: Share = Field(
+        0, description="Chance of blacking out up to a tenth of the pixels, and again of blocks"
+    )
+    erase: Annotated[Share, FLOW_ONLY] = Field(
+        0, description="Chance of hiding one or two boxes of the second frame, 50 to 99 pixels a side"
+    )
+    relight_chance: Annotated[Share, SCENEFLOW_ONLY] = Field(
+        0, description="Chance that each view gets its own gamma, colour and brightness (×0.5 to 2)"
+    )
+    reflect: Annotated[bool, SCENEFLOW_ONLY] = Field(
+        False, description="Pad the views by mirroring them, not with black"
+    )
+    swell: Annotated[int, SCENEFLOW_ONLY] = Field(
+        0, ge=0, le=16, description="Pixels by which nearer surfaces are dilated in the true disparities"
+    )
+    balance: Annotated[Balance, DRIVING_ONLY] = Balance()
+    by_format: list[OwnView] = Field(
+        [], description="`{format, zoom, stretch, flip}` for each dataset of a mix that has its own"
+    )
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if any(zoom and zoom[0] > zoom[1] for zoom in (self.zoom, *(own.zoom for own in self.by_format))):
+            raise ValueError("must give zoom as [least, greatest]")
+        return self
+
+    def of_format(self, name: str) -> Self:
+        """The settings for the samples of a dataset in this format."""
+        own = next((own for own in self.by_format if own.format == name), None)
+        return self.model_copy(update=own.model_dump(exclude={"format"}, exclude_none=True) if own else {})

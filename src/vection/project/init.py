@@ -1,0 +1,75 @@
+"""`vection init`: a pipeline project that uses the installed package."""
+
+import os
+import sysconfig
+from pathlib import Path
+
+from vection.core.console import VectionError, say, some, warn
+from vection.formats.files import atomically
+from vection.project.repository import commit_only, dvc_root, git, git_root, ignored
+from vection.project.requirements import requirement_files
+from vection.project.template import project_files
+
+
+def create_project(folder: Path) -> None:
+    """Make a project in `folder`: in the repository that is there, or else in a new one."""
+    if (folder / "dvc.yaml").exists():
+        raise VectionError(
+            f"{folder} already holds a DVC pipeline (dvc.yaml). Choose another folder; one inside it will do."
+        )
+    place = Path(os.path.realpath(folder))
+    repository = git_root(place)
+    shared_dvc = dvc_root(place, repository or place)
+
+    requirements = "requirements-vection.txt" if (place / "requirements.txt").exists() else "requirements.txt"
+    files = project_files(place.name, requirements, sysconfig.get_python_version())
+    files |= requirement_files(requirements)
+    if shared_dvc:
+        files = {name: content for name, content in files.items() if not name.startswith(".dvc/")}
+    written = _write(folder, files)
+
+    if not repository and git(folder, "init").returncode:
+        raise VectionError(
+            f"`git init` failed in {folder}. The files are in place: run it yourself to see why."
+        )
+    if hidden := ignored(folder, written):
+        warn(
+            f"git ignores {some(hidden)}, which a clone and a queued experiment need. "
+            f"`git check-ignore -v {hidden[0]}` in {folder} shows the rule to change."
+        )
+    committed = commit_only(folder, [n for n in written if n not in hidden], "Start a vection project")
+
+    joined = f" in the git {'and DVC ' if shared_dvc else ''}repository at {repository}" if repository else ""
+    say(f"Created {folder}{joined}. In it, run `dvc repro`.")
+    if not committed:
+        say("Commit its files before the first `dvc exp run`, which needs a commit to start from.")
+
+
+def _write(folder: Path, files: dict[str, bytes]) -> list[str]:
+    """Write the files that `folder` lacks, and return their names. Its own ignore files gain our rules."""
+    new = [name for name in files if not os.path.lexists(folder / name)]
+    with atomically(folder) as draft:
+        for name in new:
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(files[name])
+
+    kept = []
+    for name in (name for name in files if name not in new):
+        if name.endswith((".gitignore", ".dvcignore")) and not (folder / name).is_symlink():
+            if (rules := with_rules(theirs := (folder / name).read_bytes(), files[name])) != theirs:
+                with (folder / name).open("ab") as file:
+                    file.write(rules[len(theirs) :])
+                say(f"Added our rules to the end of {folder / name}, for you to commit")
+        else:
+            kept.append(name)
+    if kept:
+        warn(
+            f"kept your own {some(kept, 6)}. Compare with a project in an empty folder to see what ours hold."
+        )
+    return new
+
+
+def with_rules(theirs: bytes, ours: bytes) -> bytes:
+    """An ignore file, with those of our rules that it lacks at its end."""
+    rules = [line for line in ours.splitlines() if line[:1] not in b"#" and line not in theirs.splitlines()]
+    return theirs + b"\n".join([b"", b"# vection", *rules, b""]) if rules else theirs

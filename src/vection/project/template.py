@@ -1,0 +1,97 @@
+"""The text files of a new project, derived from the checkout's own."""
+
+from pathlib import PurePosixPath
+
+import yaml
+
+from vection.core import paths
+from vection.params.recipes import DEFAULT, load_recipe
+
+COPIED = (
+    *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "data/.gitignore"),
+    *("data/raw/README.md", "dvc.yaml", "models/README.md", "recipes/*.yaml", "stages/*.py"),
+)
+"""What a wheel carries under `vection/template`. pyproject.toml lists the same."""
+CHECKOUT_CODE = ("src", "pyproject.toml", "uv.lock")
+"""The dependencies of the checkout's stages that stand for vection and its libraries."""
+CHECKOUT_ONLY = "\n# Only in vection's own checkout"
+"""The line of .gitignore from which on a project needs none."""
+
+README = """\
+# {name}
+
+A vection pipeline: prepare, train, evaluate, export. Every setting is in `params.yaml`.
+
+In this folder, with Python {python}:
+
+```sh
+python3 -m venv .venv && source .venv/bin/activate
+pip install -r {requirements}
+dvc pull                      # in a clone: the data and results that were pushed
+dvc repro                     # train; then open outputs/evaluation/report.html
+dvc exp run -S baseLR=1e-3    # try a change
+vection use                   # list the other recipes
+```
+
+For an NVIDIA GPU, add `'tensorflow[and-cuda]'` to the `pip install` line.
+
+| Where | What |
+| --- | --- |
+| `data/raw/` | Your datasets. `data.format: auto` trains on what is there |
+| `src/` | Your own models, losses and dataset readers |
+| `models/` | Checkpoints that `vection keep NAME` kept, to start other runs from |
+| `outputs/`, `metrics/` | The last run's model, report, exports and figures |
+| `{requirements}` | vection, and the versions of the libraries that decide results |
+
+## Share it
+
+```sh
+dvc remote add --default team URL    # once: a shared folder, or any other DVC remote
+dvc add data/raw/NAME
+dvc repro
+git add --all && git commit -m "Train on NAME"
+dvc push && git push
+```
+
+## Upgrade
+
+The stages depend on `{requirements}`, not on what is installed. So change a version there, install
+it, and they run again. For a newer vection, install it and run `vection upgrade`.
+"""
+SOURCE_README = """\
+Your own models, losses and dataset readers go here. `params.yaml` names one as `module:Name`:
+`model.name: tiny:Tiny` is the class `Tiny` in `src/tiny.py`, and likewise `loss.name` and `data.format`.
+Derive it from a base class in `vection.extend`, such as `FlowNetwork`, `Loss` or `Dataset`.
+
+Every stage depends on this folder, apart from notes such as this one. `git add` a new file before
+`dvc exp run --temp` or `--queue`, which run a snapshot of the files that git knows.
+"""
+
+
+def template_files() -> dict[str, bytes]:
+    """The checkout's files, as they are, by their path in it."""
+    found = (path for pattern in COPIED for path in sorted(paths.TEMPLATE.glob(pattern)))
+    return {path.relative_to(paths.TEMPLATE).as_posix(): path.read_bytes() for path in found}
+
+
+def project_files(name: str, requirements: str, python: str) -> dict[str, bytes]:
+    """The files of the project `name`, whose requirements are in the file `requirements`."""
+    files = {path: content for path, content in template_files().items() if not path.startswith("recipes/")}
+    written = {
+        ".gitignore": files[".gitignore"].decode().partition(CHECKOUT_ONLY)[0],
+        "dvc.yaml": project_pipeline(files["dvc.yaml"].decode(), requirements),
+        "README.md": README.format(name=name, requirements=requirements, python=python),
+        "params.yaml": load_recipe(DEFAULT, None).complete(),
+        "src/README.md": SOURCE_README,
+    }
+    return files | {path: text.encode(errors="replace") for path, text in written.items()}
+
+
+def project_pipeline(checkout: str, requirements: str) -> str:
+    """The checkout's dvc.yaml, with each stage depending on the project's code instead of vection's."""
+    pipeline = yaml.safe_load(checkout)
+    for stage in pipeline["stages"].values():
+        others = [path for path in stage["deps"] if PurePosixPath(path).parts[0] not in CHECKOUT_CODE]
+        stage["deps"] = [*others, str(paths.SOURCE), requirements]
+    comment = f"# vection and its libraries count as changed when {requirements} does.\n"
+    return comment + yaml.safe_dump(pipeline, sort_keys=False, default_flow_style=None, width=100)

@@ -1,0 +1,1 @@
+"""`vection score`: scoring the prediction files of any tool against truth files."""
