@@ -69,3 +69,8 @@ def test_a_brake_may_be_on_or_off(src):
 def test_a_wrong_sample_is_named(src, task, sample, message):
     with refused(message):
         read(src, task, sample)
+
+
+def test_keys_of_the_users_own_are_kept_as_text(src):
+    found = read(src, "flow", "{'frame1': 'a.png', 'frame2': 'a.png', 'user.camera': 7}")
+    assert found.row(0)["user.camera"] == "7"

@@ -14,13 +14,14 @@ from vection.metrics.flow import scores as flow_metrics
 from vection.metrics.sceneflow import scores as metrics
 from vection.metrics.scoring import scalars, summarise_with_passes
 from vection.runtime.scoring.truth_files import Sample, find_samples
+from vection.runtime.scoring.truth_tables import find_listed_samples
 
 _UNITS = dict.fromkeys(metrics.ERRORS.values(), "px") | {"fl": "%", "d1": "%", "d2": "%", "sf": "%"}
 
 
 def score_files(predicted: Path, truth: Path, png: str | None = None) -> Figures:
     """`png` is the encoding of the truth's PNG flow, as for `read_flow`."""
-    samples = find_samples(predicted, truth)
+    samples = find_listed_samples(predicted, truth) or find_samples(predicted, truth)
     _check_encoding(samples, png)
     is_flow = samples[0].predicted.keys() == {"flow"}
     lines, negated, opposed = [], [], []

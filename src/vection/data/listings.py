@@ -3,17 +3,20 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path, PureWindowsPath
 
 from vection.core.console import VectionError, some
 from vection.core.tasks import Row
 from vection.formats.files import files
 from vection.formats.spelling import listed_path
-from vection.formats.tables import Line, read_table
+from vection.formats.tables import SEPARATORS, Line, read_table
 from vection.formats.text import decode, plain
 
 SUFFIXES = {".csv", ".tsv"}
+USER_PREFIX = "user."
+"""Starts the name of each manifest column that holds the user's own text, such as `user.weather`."""
 _START = 2**14  # Bytes by which a table is recognised.
 _LISTING_NAME = re.compile("pair|list|label|sample|train|data|flow|stereo|rig", re.IGNORECASE)
 _SIDES = {
@@ -39,7 +42,11 @@ def has_table(root: Path, word: str) -> bool:
 
 
 def only_table(root: Path, word: str) -> Path:
-    found = _listings(root, word)
+    return the_only_table(root, _listings(root, word))
+
+
+def the_only_table(root: Path, found: list[Path]) -> Path:
+    """Return the one table that was `found` in `root`, and refuse several."""
     if len(found) > 1:
         raise VectionError(
             f"{root} holds several tables: {some([t.name for t in found])}. Keep one, or join them."
@@ -57,6 +64,17 @@ def mentions(table: Path, *words: str) -> bool:
     """Whether the start of a file has one of the `words`, whatever its case and punctuation."""
     start = _start(table)
     return any(word in start for word in words)
+
+
+def has_column(table: Path, column: str) -> bool:
+    """Tell whether a row near the start of a table looks like a header with this column.
+
+    This is stricter than `mentions`: a table of timestamps may name a file `frame1.png`.
+    """
+    with table.open("rb") as file:
+        lines = decode(file.read(_START)).splitlines()
+    rows = ([plain(cell) for cell in re.split(f"[{SEPARATORS}]", line)] for line in lines)
+    return any(column in cells and not any(map(str.isdecimal, cells)) for cells in rows)
 
 
 def is_blank(table: Path) -> bool:
@@ -86,7 +104,7 @@ def existing(listing: Path, line: int, entry: str) -> Path:
 
 def read_listing(table: Path, frames: Sequence[str], labels: Sequence[str]) -> Iterator[Row]:
     """Rows with the `frames` columns, any of the `labels`, and optionally `scene` and `split`."""
-    lines = read_table(table, frames, optional=[*labels, "scene", "split"])
+    lines = read_table(table, frames, optional=[*labels, "scene", "split"], extra_prefix=USER_PREFIX)
     if not lines:
         raise VectionError(f"{table} has no rows below its header. Add one for each sample.")
     for line, cells in with_scenes_spelt_alike(lines):
@@ -96,7 +114,12 @@ def read_listing(table: Path, frames: Sequence[str], labels: Sequence[str]) -> I
             )
         row: Row = {"id": cells[frames[0]].replace("\\", "/")}
         row |= {name: existing(table, line, cells[name]) for name in (*frames, *labels) if cells.get(name)}
-        yield row | grouping(f"{table}, line {line}", cells)
+        yield row | grouping(f"{table}, line {line}", cells) | user_columns(cells)
+
+
+def user_columns(cells: Mapping[str, object]) -> Row:
+    """Return the user's own cells as text, leaving out the empty ones."""
+    return {name: str(cell) for name, cell in cells.items() if name.startswith(USER_PREFIX) and str(cell)}
 
 
 def with_scenes_spelt_alike(lines: Iterable[Line]) -> Iterator[Line]:
@@ -119,11 +142,17 @@ def grouping(where: str, cells: dict[str, str]) -> Row:
 
 def with_scenes(rows: list[Row], frames: Sequence[str]) -> list[Row]:
     """Give rows that name no scene one: samples chained by shared images belong together."""
-    from scipy.cluster.hierarchy import DisjointSet  # The small install imports this file, without SciPy.
-
-    chains = DisjointSet(row[name] for row in rows for name in frames)
+    # SciPy has a disjoint set, but the small install runs this without SciPy.
+    rows_with_image = defaultdict(list)
     for row in rows:
-        for name in frames[1:]:
-            chains.merge(row[frames[0]], row[name])
-    names: dict[Path, str] = {}
-    return [{"scene": names.setdefault(chains[row[frames[0]]], row["id"])} | row for row in rows]
+        for name in frames:
+            rows_with_image[row[name]].append(row)
+    scene_of_image: dict[Path, str] = {}
+    for row in rows:
+        to_visit = [row[frames[0]]]
+        while to_visit:
+            image = to_visit.pop()
+            if image not in scene_of_image:
+                scene_of_image[image] = row["id"]
+                to_visit += [linked[name] for linked in rows_with_image[image] for name in frames]
+    return [{"scene": scene_of_image[row[frames[0]]]} | row for row in rows]

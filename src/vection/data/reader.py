@@ -11,7 +11,7 @@ import numpy as np
 from vection.core.console import VectionError
 from vection.core.tasks import TASKS, Port, Row
 from vection.data.dataset_format import Context
-from vection.data.listings import grouping, with_scenes
+from vection.data.listings import USER_PREFIX, grouping, user_columns, with_scenes
 from vection.formats.images import as_rgb, write_image
 from vection.params.loading import options_of
 from vection.params.own_code import load_class
@@ -33,6 +33,7 @@ class Dataset:
 
         Its keys are the task's inputs, any of its outputs as the truth, and optionally `id`,
         `scene` and `split`. An image or a field is a path, or an array, which is then stored.
+        A key such as `user.weather` is kept as text, and the evaluation report groups samples by it.
         """
         raise NotImplementedError
 
@@ -59,16 +60,19 @@ def _row(task: str, sample: object, where: str, root: Path, scratch: Path) -> Ro
     ports = {**signature.inputs, **signature.outputs}
     if not isinstance(sample, Mapping):
         raise VectionError(f"{where} must be a dictionary with the keys {', '.join(ports)}")
-    given = {key: value for key, value in sample.items() if value is not None}
-    if unknown := given.keys() - {*ports, *_DESCRIPTIVE}:
+    given = {str(key): value for key, value in sample.items() if value is not None}
+    allowed = [*ports, *_DESCRIPTIVE]
+    if unknown := [key for key in given if key not in allowed and not key.startswith(USER_PREFIX)]:
         raise VectionError(
-            f"{where} has the key {unknown.pop()}; it may have {', '.join([*ports, *_DESCRIPTIVE])}"
+            f"{where} has the key {unknown[0]}; it may have {', '.join(allowed)}, "
+            f"and keys of your own that start with {USER_PREFIX!r}"
         )
     if missing := [key for key in frames if key not in given]:
         raise VectionError(f"{where} has no {missing[0]}")
 
     row = grouping(where, {key: str(given[key]) for key in _DESCRIPTIVE if key in given})
     row |= {"id": str(given["id"])} if "id" in given else {}
+    row |= user_columns(given)
     for key in (key for key in ports if key in given):
         value, port, what = given[key], ports[key], f"{where}: {key}"
         if not port.shape:

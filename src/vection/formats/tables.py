@@ -61,6 +61,7 @@ def read_table(
     required: Collection[str],
     synonyms: Mapping[str, str] | None = None,
     optional: Collection[str] = (),
+    extra_prefix: str | None = None,
 ) -> list[Line]:
     """The rows below the header that has the `required` columns, with their line numbers.
 
@@ -69,6 +70,7 @@ def read_table(
 
     Args:
         optional: the other columns that will be read. They too must be unambiguous.
+        extra_prefix: if given, each remaining column is also keyed by this prefix and its name as written.
     """
 
     def names(cells: list[str]) -> list[str]:
@@ -84,6 +86,12 @@ def read_table(
     columns = names(header)
     _check_header(path, start, header, columns, required, optional)
 
+    extra_keys = {
+        index: extra_prefix + " ".join(header[index].split())
+        for index, column in enumerate(columns)
+        if extra_prefix and column and column not in (*required, *optional)
+    }
+
     table = []
     for line, cells in read_rows(path, text, separator):
         if line <= start or cells == header or _is_comment(path, cells, columns[0] in required):
@@ -92,7 +100,9 @@ def read_table(
             say(f"{path}, line {line} is a total, and is left out")
             continue
         _check_width(f"{path}, line {line}", cells, columns, separator)
-        table.append((line, dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))))
+        row = dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
+        row |= {key: cells[index] for index, key in extra_keys.items() if index < len(cells)}
+        table.append((line, row))
     _drop_thousands_marks(
         path, table, [name for name in (*required, *optional) if name in columns], separator
     )

@@ -11,12 +11,16 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from vection.core.console import VectionError, some
+from vection.core.console import VectionError, some, warn
 from vection.core.overlapping import overlapped
+from vection.data.dataset_format import SEARCH_DEPTH
 from vection.data.flow.datasets.benchmarks import KITTI2012_FOLDERS, SINTEL_PASSES, kitti_frames, submitted
 from vection.data.flow.datasets.clips import Clip, Reading, clips_in_file, find_clips
+from vection.data.flow.datasets.pair_table import find_pair_table, prediction_names, read_pair_table
+from vection.data.listings import has_column, tables
 from vection.formats import images, video
 from vection.formats.bit_depth import to_8_bits
+from vection.formats.files import walk
 from vection.formats.frame_names import Pairing
 from vection.runtime.flow.frames import Narrow, Shot, on_one_scale, paired, shots
 from vection.runtime.flow.streaming import Shrinker, Step
@@ -52,12 +56,14 @@ class Pairs:
         format: what a folder of results holds unless the user says otherwise.
         chosen: the frames of each clip that are paired.
         narrow: what brings frames of over 8 bits to 8.
+        listed_files: a table of pairs and all the files that it names, which no result may replace.
     """
 
     clips: list[tuple[Path, Clip]]
     format: Format = Format.FLO
     chosen: Selection = Selection()
     narrow: Narrow = to_8_bits
+    listed_files: tuple[Path, ...] = ()
 
     @cached_property
     def count(self) -> int:
@@ -116,6 +122,7 @@ class Pairs:
             start = end
             for first, second in paired(shots(clip, self.chosen)):
                 name = clip.frames[first.place].stem if clip.frames else f"{first.place:06}"
+                name = clip.result_name or name
                 span = (
                     1 / self.rate if first.time is None or second.time is None else second.time - first.time
                 )
@@ -139,7 +146,35 @@ def find_pairs(inputs: list[Path], options: PredictOptions) -> Pairs:
     return replace(_all_pairs(inputs, options), chosen=chosen)
 
 
+def _in_table(table: Path, options: PredictOptions) -> Pairs:
+    """Return the pairs that a table lists. A pair that is listed twice is predicted once."""
+    options.refuse(("frames", "stride", "pairing", "keep_gaps"), f"does not apply to the pairs in {table}")
+    rows = read_pair_table(table)
+    row_with_name = dict(zip(prediction_names(table, rows), rows, strict=True))
+    clips = [
+        (Path(), Clip(row["frame1"], f"from {table}", [row["frame1"], row["frame2"]], result_name=name))
+        for name, row in row_with_name.items()
+    ]
+    named = [cell for row in rows for cell in row.values() if isinstance(cell, Path)]
+    return Pairs(clips, listed_files=(table, *named))
+
+
+def _warn_of_unread_tables(root: Path) -> None:
+    """Warn if a folder that is read as footage has a table of pairs, where `evaluate` would find it."""
+    nearby = (table for folder in walk(root, SEARCH_DEPTH) for table in tables(folder))
+    unread = [table for table in nearby if has_column(table, "frame1")]
+    if unread:
+        warn(
+            f"{root} is read as footage, so any truth in PNG files is taken for frames. "
+            f"To predict the pairs in {some(unread)}, name that table alone."
+        )
+
+
 def _all_pairs(inputs: list[Path], options: PredictOptions) -> Pairs:
+    wants_footage = options.pairing is not None and inputs[0].is_dir()
+    table = find_pair_table(inputs[0]) if len(inputs) == 1 and not wants_footage else None
+    if table:
+        return _in_table(table, options)
     if len(inputs) == 1 and inputs[0].is_dir():
         reading = Reading(options.pairing or Pairing.AUTO, options.keep_gaps, "--pairing", "--keep-gaps")
         return _in_folder(inputs[0], reading)
@@ -151,7 +186,7 @@ def _all_pairs(inputs: list[Path], options: PredictOptions) -> Pairs:
         return Pairs([(Path(), Clip(inputs[0], "as given", inputs))])
     hint = f" {held[0].path} holds several frames: name it alone, or its folder." if held else ""
     raise VectionError(
-        f"a flow model takes two images, one folder or one video, not {some(inputs, 4)}.{hint}"
+        f"a flow model takes two images, one folder, one video or one table, not {some(inputs, 4)}.{hint}"
     )
 
 
@@ -163,6 +198,7 @@ def _in_folder(root: Path, reading: Reading) -> Pairs:
             shots = [frames.kitti_pair(name) for name in frames.before("_10")]
             return Pairs([(place, Clip(shot[0], "in KITTI's pairs", shot)) for shot in shots], Format.KITTI)
 
+    _warn_of_unread_tables(root)
     passes = [part / name for name in SINTEL_PASSES if (part / name).is_dir()]
     top = part if passes else root
     clips = [clip for folder in passes or [root] for clip in find_clips(folder, reading)]

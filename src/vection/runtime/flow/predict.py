@@ -94,7 +94,7 @@ def predict(model: Model, inputs: list[Path], output: str, options: PredictOptio
         raise VectionError(f"with a flow model, --save takes flow and confidence, not {min(unknown)}")
     if (confidence := "confidence" in options.save) and suffix == ".mp4":
         raise VectionError("--save confidence writes a file for each pair. Name a folder, not a video.")
-    sources = [model.path, *_sources(inputs)]
+    sources = [model.path, *_sources(inputs), *pairs.listed_files]
     outputs.refuse_overwriting([target], sources)
     scale = options.max_flow
     if form is not Format.PNG:

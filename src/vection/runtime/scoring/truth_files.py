@@ -27,7 +27,8 @@ _PASS = re.compile(r"(?:frames_)?(clean|final)(?:pass(?:_webp)?)?", re.IGNORECAS
 
 @dataclass(frozen=True)
 class Sample:
-    """
+    """The files of one prediction, and those of its truth.
+
     Attributes:
         predicted: a file for each output that is scored.
         truth: their truth's files, named as in a manifest.
@@ -48,12 +49,12 @@ def find_samples(predicted: Path, truth: Path) -> list[Sample]:
     ours = {name: folder for name in LABELS if (folder := within(predicted, LABELS[name]))}
     for dataset_format in (things.FULL, things.SUBSET):
         if dataset_format.matches(truth):
-            return _flying_things(_scored(ours), predicted, dataset_format, truth)
+            return _flying_things(scored_outputs(ours), predicted, dataset_format, truth)
     if MIDDLEBURY.matches(truth):
         return _middlebury(ours.get("disparity1", predicted), truth)
     if not ours and within(truth, LABELS["disparity1"]) and _output_below(predicted) == "disparity1":
         ours = {"disparity1": predicted}  # Loose files, against a dataset's top folder.
-    theirs = _scored({name: folder for name in ours if (folder := within(truth, LABELS[name]))})
+    theirs = scored_outputs({name: folder for name in ours if (folder := within(truth, LABELS[name]))})
     for folder in theirs.values():
         note_if_unoccluded(folder)
     if theirs.keys() - {"flow"}:
@@ -69,7 +70,7 @@ def within(root: Path, names: Sequence[str]) -> Path | None:
     return next((place for place in places if place.is_dir()), None)
 
 
-def _scored(folders: dict[str, Path]) -> dict[str, Path]:
+def scored_outputs(folders: dict[str, Path]) -> dict[str, Path]:
     """All three outputs, or else one: flow, if it is there."""
     if len(folders) == len(LABELS) or not folders:
         return folders

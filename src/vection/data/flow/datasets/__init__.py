@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from vection.core.tasks import Row
-from vection.data.flow.datasets import benchmarks, footage, kitti_raw, listed, things
+from vection.data.flow.datasets import benchmarks, footage, kitti_raw, listed, pair_table, things
 from vection.params.data import DataParams
 
 FORMATS = {
@@ -16,7 +16,7 @@ FORMATS = {
     "kitti-raw": kitti_raw.KITTI_RAW,
     "flyingthings": things.FULL,
     "flyingthings-subset": things.SUBSET,
-    "csv": listed.CSV,
+    "csv": pair_table.CSV,
     "lists": listed.LISTS,
     "footage": footage.FOOTAGE,
 }

@@ -31,6 +31,7 @@ class Clip:
         gaps: the indices of the frames that must not be paired with the next.
         recording: the `path` of the first camera that filmed the same thing, if there are several.
         channel: which of a file's stacks it is, if the file has several.
+        result_name: for a single pair from a table, the name of its prediction.
     """
 
     path: Path
@@ -40,6 +41,7 @@ class Clip:
     gaps: frozenset[int] = frozenset()
     recording: Path | None = None
     channel: str = ""
+    result_name: str = ""
 
     @property
     def is_video(self) -> bool:

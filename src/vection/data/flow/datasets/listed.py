@@ -1,4 +1,4 @@
-"""A user's own pairs: a table with labels, or UnsupFlownet's lists."""
+"""Pairs that are named in UnsupFlownet's text files, one path on each line."""
 
 import os
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from vection.core.console import VectionError, say
 from vection.core.tasks import Row
 from vection.data.dataset_format import Context, DatasetFormat, above
 from vection.data.flow.datasets.footage import mask_column
-from vection.data.listings import existing, has_table, only_table, read_listing, with_scenes
+from vection.data.listings import existing, with_scenes
 from vection.formats import flow, images
 from vection.formats.spelling import listed_path
 from vection.formats.text import read_lines
@@ -19,10 +19,6 @@ _LISTS = ("train_im0.txt", "train_im1.txt")
 _VALIDATION_LISTS = ("valPath1.txt", "valPath2.txt")
 _TRUTH_LISTS = ("valPathFloAll.txt", "valPathFlo.txt")  # With occluded pixels, and without.
 _SUFFIXES = {*images.SUFFIXES, *flow.SUFFIXES}
-
-
-def _csv(root: Path, context: Context) -> list[Row]:
-    return with_scenes(list(read_listing(only_table(root, "frame1"), _FRAMES, ["flow"])), _FRAMES)
 
 
 def _list_folder(root: Path) -> Path | None:
@@ -83,7 +79,4 @@ def _lists(root: Path, context: Context) -> list[Row]:
     return with_scenes([row | mask for row in rows], _FRAMES)
 
 
-CSV = DatasetFormat(
-    "a .csv file with the columns frame1, frame2 and flow", lambda root: has_table(root, "frame1"), _csv
-)
 LISTS = DatasetFormat(" and ".join(_LISTS), lambda root: _list_folder(root) is not None, _lists)
