@@ -49,6 +49,20 @@ def test_a_file_saved_by_notepad(encoding):
         ("data.validationshare", 0.2, "Did you mean validationShare"),
         ("augment.zoom", [2, 1], "least, greatest"),
         ("model.name", "gmflow", "one of .*scout, compact, pwcnet, flownets"),
+        ("zzz", 1, "zzz is not a setting. There are: task, baseLR"),
+        ("formatVersion", "two", 'formatVersion must be a whole number such as 2, not "two"'),
+        ("formatVersion", True, "formatVersion must be a whole number"),
+        ("formatVersion", "3", "format version 3, .* Upgrade vection"),
+        ("flowScale", 20, "UnsupFlownet's flowScale is model.flownets.scale"),
+        ("model.flowScale", 20, "is model.flownets.scale"),
+        ("model.flownets.flowScale", 20, "is model.flownets.scale"),
+        ("data.dataset", "sintel", "is data.prefer"),
+        ("lossComponents.backward", True, "lossComponents.backward is loss.unsupervised.backward.enabled"),
+        (
+            "gamma",
+            0.8,
+            "PWC-Net's gamma is schedule.step.factor; .*RAFT's gamma is loss.raft.gamma",
+        ),
         ("model.width", 3, "model.compact.width"),
         ("model.pwcnet.radius", 0, "model.pwcnet.radius must be"),
     ],
@@ -63,3 +77,9 @@ def test_yaml_cannot_run_code():
     Path("params.yaml").write_text("task: !!python/object/apply:os.getcwd []")
     with refused("line 1: not valid YAML"):
         load_params()
+
+
+@pytest.mark.parametrize(("version", "published"), [("2", None), (2.0, None), (1, False), ("1", False)])
+def test_the_format_version_may_be_spelt_like_any_other_number(version, published):
+    configure(changes={"formatVersion": version, "model": {"name": "pwcnet"}})
+    assert load_all().model.options.get("published") is published

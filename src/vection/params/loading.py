@@ -10,9 +10,9 @@ from pydantic import ValidationError
 
 from vection.core import paths
 from vection.core.console import VectionError, say, warn
-from vection.formats.files import check_version
 from vection.params import own_code
-from vection.params.migrations import PARAMS_VERSION, migrate_params
+from vection.params.migrations import check_params_version, migrate_params
+from vection.params.published_keys import our_name_for
 from vection.params.schema import Choice, Params
 from vection.params.section import ADJUSTABLE, Section
 from vection.params.yaml_file import read_yaml
@@ -34,10 +34,10 @@ def to_params(values: object, path: Path) -> Params:
     """From the content of the file at `path`, in any format so far."""
     if not isinstance(values, dict):
         raise VectionError(f"{path} holds no settings. `vection use` lists complete files.")
-    check_version(path, values.get("formatVersion", 1), PARAMS_VERSION)
+    check_params_version(values, path)
     for loss in migrate_params(values):
         warn(f"{path}: {loss}")
-    params = _validate(Params, values, path)
+    params = validate(Params, values, path)
     for key in params.data.model_extra or {}:
         if not own_code.is_option_key(key):
             raise VectionError(f"{path}: {_unknown(Params, ['data', key], ())}")
@@ -66,7 +66,7 @@ def choose(
     chosen = _option_key(choice.name, choice, table)
     for name, values in (choice.model_extra or {}).items():
         if name in table and name != chosen:
-            _validate(table[name].Options, {} if values is None else values, paths.PARAMS, (key, name))
+            validate(table[name].Options, {} if values is None else values, paths.PARAMS, (key, name))
         elif name != chosen and not own_code.is_option_key(name):
             hint = f"Options go under their variant's name, as in {key}.{chosen}.{name}."
             raise VectionError(
@@ -97,7 +97,7 @@ def options_of(
         for option in (option for option in fixed if values.get(option, fixed[option]) != fixed[option]):
             say(f"{key}.{under}.{option} is {json.dumps(fixed[option])}, as the stored model was trained")
         values = kept | values | fixed
-    return _validate(variant.Options, values, paths.PARAMS, (key, under))
+    return validate(variant.Options, values, paths.PARAMS, (key, under))
 
 
 def _option_key(name: str, section: Section, built_in: Collection[str]) -> str:
@@ -110,7 +110,7 @@ def _option_key(name: str, section: Section, built_in: Collection[str]) -> str:
     return (given or keys)[0]
 
 
-def _validate(schema: type[S], values: object, path: Path, prefix: tuple[str, ...] = ()) -> S:
+def validate(schema: type[S], values: object, path: Path, prefix: tuple[str, ...] = ()) -> S:
     try:
         return schema.model_validate(values)
     except ValidationError as error:
@@ -139,7 +139,7 @@ def _explain(schema: type[Section], fault: Mapping[str, Any], prefix: tuple[str,
 
 def _unknown(schema: type[Section], parts: list[str], prefix: tuple[str, ...]) -> str:
     known = _keys(schema, parts[:-1])
-    hint = f"There are: {', '.join(known) or 'none'}." if prefix else "docs/params.md lists them."
+    hint = f"There are: {', '.join(known) or 'none'}."
     return f"{'.'.join([*prefix, *parts])} is not a setting. {_guess(parts[-1], known) or hint}"
 
 
@@ -149,6 +149,8 @@ def _keys(schema: Any, location: list[str]) -> list[str]:
 
 
 def _guess(name: str, known: Iterable[str]) -> str:
+    if published := our_name_for(name):
+        return published
     spellings = {key.lower(): key for key in known}
     close = difflib.get_close_matches(name.lower(), spellings, 1)
     return f"Did you mean {spellings[close[0]]}?" if close else ""

@@ -1,15 +1,37 @@
 """Reading the params files of earlier releases."""
 
+import re
+from pathlib import Path
 from typing import Any
+
+from vection.core.console import VectionError
+from vection.formats.files import check_version
 
 PARAMS_VERSION = 2
 _PUBLISHED = {"model": ("pwcnet", "flownets", "dwarf"), "loss": ("multiscale", "finetune", "unsupervised")}
 """The variants whose `published` is true by default. In format 1 it was false."""
 
 
+def check_params_version(values: dict[str, Any], path: Path) -> None:
+    """Refuse params in a format that this release cannot read, and make their `formatVersion` an integer.
+
+    Like any other number in the file, the version may be written as `"2"` or `2.0`.
+    """
+    if "formatVersion" not in values:
+        return
+    written = str(values["formatVersion"])
+    digits = written.strip().removesuffix(".0")
+    if not re.fullmatch(r"[1-9][0-9]{0,8}", digits):
+        raise VectionError(
+            f'{path}: formatVersion must be a whole number such as {PARAMS_VERSION}, not "{written}"'
+        )
+    check_version(path, int(digits), PARAMS_VERSION)
+    values["formatVersion"] = int(digits)
+
+
 def migrate_params(values: dict[str, Any]) -> list[str]:
     """Make params of format 1, in place, mean what they did. Returns what could not be kept."""
-    if "formatVersion" in values:
+    if values.get("formatVersion", 1) != 1:
         return []
     lost = []
     for key, variants in _PUBLISHED.items():
