@@ -85,3 +85,14 @@ def test_own_code_in_the_checkout_where_dvc_does_not_watch_it_gets_a_warning(
     monkeypatch.setenv("DVC_STAGE", "train")
     chosen({"name": "tiny:Tiny"})
     assert ("DVC does not watch src/tiny.py" in capsys.readouterr().err) == warned
+
+
+@pytest.mark.parametrize("link", ["src/shared", "src/layers/shared"])
+def test_a_linked_folder_is_refused_unless_dvc_sees_it_anyway(src, link, tmp_path):
+    (src / "layers").mkdir()
+    (src / "inside").symlink_to("layers")
+    (tmp_path / "outside").mkdir()
+    assert chosen({"name": "tiny:Tiny"})[0].__name__ == "Tiny"
+    (tmp_path / link).symlink_to(tmp_path / "outside")
+    with refused(f"{link} is a link to a folder, so DVC would not see"):
+        chosen({"name": "tiny:Tiny"})

@@ -68,6 +68,7 @@ def load_class(key: str, name: str, base: type[T]) -> type[T]:
     module_name, _, member = (part.strip() for part in name.partition(":"))
     if module_name.endswith(".py") or not all(p.isidentifier() for p in (*module_name.split("."), member)):
         raise VectionError(f"{where}. For the class Tiny in src/tiny.py, write tiny:Tiny.")
+    _refuse_linked_folders()
     stem = paths.SOURCE.joinpath(*module_name.split("."))
     file = next((path for path in (stem.with_suffix(".py"), stem / "__init__.py") if path.is_file()), None)
     if file is None:
@@ -88,6 +89,22 @@ def load_class(key: str, name: str, base: type[T]) -> type[T]:
     if (paths.SOURCE / "vection").is_dir() and os.environ.get("DVC_STAGE") in ("prepare", "train"):
         warn(f"in vection's own checkout, DVC does not watch {file}. Work in a project from `vection init`.")
     return found
+
+
+def _refuse_linked_folders() -> None:
+    """Refuse a link in `src/` to a folder outside it, since DVC would not see that code change.
+
+    DVC lists a dependency with `os.walk`, which follows links to files but not links to folders.
+    """
+    source = paths.SOURCE.resolve()
+    for parent, folders, _ in os.walk(paths.SOURCE):
+        folders[:] = [name for name in folders if not name.startswith(".")]  # Python cannot import these.
+        for folder in (Path(parent, name) for name in folders):
+            if not folder.resolve().is_relative_to(source):
+                raise VectionError(
+                    f"{folder} is a link to a folder, so DVC would not see its code change. "
+                    f"Move {folder.resolve()} here, or link its files one by one with `cp -Rs`."
+                )
 
 
 def _import(module: str) -> ModuleType:
