@@ -12,6 +12,7 @@ from vection.core import paths
 from vection.core.console import VectionError, say, some, warn
 from vection.experiments.keep import new_model_folder, versioned
 from vection.formats.files import atomically
+from vection.importers.hyperparams import import_hyperparams
 from vection.importers.reading import read_tensors
 from vection.importers.recipe import recipe_for
 from vection.importers.system import System, recognise
@@ -20,11 +21,11 @@ from vection.params.schema import Params
 
 
 def import_checkpoint(file: Path, name: str) -> None:
-    folder, recipe = new_model_folder(name), Path(f"recipes/{name}.yaml")
-    if recipe.exists() and recipe.parent.samefile(paths.TEMPLATE / "recipes"):  # In vection's own checkout.
-        recipe = recipe.with_stem(f"{name}-imported")
-    if recipe.exists():
-        raise VectionError(f"{recipe} already exists. Choose another name, such as {name}-imported.")
+    if file.suffix.lower() == ".json":
+        import_hyperparams(file, _new_recipe_path(name))
+        return
+    folder = new_model_folder(name)
+    recipe = _new_recipe_path(name)
     tensors = read_tensors(file)
     system = recognise(tensors)
     settings, text = recipe_for(system, name)
@@ -42,6 +43,19 @@ def import_checkpoint(file: Path, name: str) -> None:
         say(f"Next: `vection use {recipe.stem} && dvc repro`, or `vection export {name} -o DIR`.")
     else:
         say(f"Next: `vection export {name} -o DIR`. To score or fine-tune it, import it in a project.")
+
+
+def _new_recipe_path(name: str) -> Path:
+    """Return the path for the recipe `name`, after checking that the name is valid and still free."""
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise VectionError(f'"{name}" cannot name a recipe. Use letters, digits, "-" and "_".')
+    recipe = Path(f"recipes/{name}.yaml")
+    if recipe.exists() and recipe.parent.samefile(paths.TEMPLATE / "recipes"):
+        # In vection's own checkout, the built-in recipes lie in the same folder.
+        recipe = recipe.with_stem(f"{name}-imported")
+    if recipe.exists():
+        raise VectionError(f"{recipe} already exists. Choose another name, such as {name}-imported.")
+    return recipe
 
 
 def convert(system: System, tensors: Tensors, params: Params) -> Checkpoint:

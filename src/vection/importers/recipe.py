@@ -19,14 +19,19 @@ _AS_IT_IS = {
 
 def recipe_for(system: System, name: str) -> tuple[Recipe, str]:
     """The recipe, and the text of recipes/NAME.yaml."""
-    changes: dict[str, Any] = {"extends": system.recipe}
-    for key, value in {"initFrom": name, **_AS_IT_IS, **system.changes}.items():
-        nested: Any = value
-        for part in reversed(key.split(".")):
-            nested = {part: nested}
-        changes = merged(changes, nested)
+    changes = {"extends": system.recipe} | nested({"initFrom": name, **_AS_IT_IS, **system.changes})
     return load_recipe(system.recipe, None).changed(changes), (
         f"# {system.title} with the imported weights in models/{name}, scored and exported as it is.\n"
         "# To fine-tune it, set iterations, a lower baseLR, data.format: auto, and data.path.\n"
         + yaml.safe_dump(changes, sort_keys=False, default_flow_style=None)
     )
+
+
+def nested(settings: dict[str, Any]) -> dict[str, Any]:
+    """Turn settings by dotted key, such as `{"data.path": x}`, into sections: `{"data": {"path": x}}`."""
+    sections: dict[str, Any] = {}
+    for key, value in settings.items():
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        sections = merged(sections, value)
+    return sections

@@ -57,7 +57,7 @@ def recognise(tensors: Tensors) -> System:
     if not fitting:
         raise VectionError(
             f"{tensors.path} holds an unknown network, with the tensors {some(tensors.names)}. "
-            f"vection imports {', '.join(dict.fromkeys(system.title for system in known))}: "
-            "docs/published.md lists the files."
+            f"vection imports {', '.join(dict.fromkeys(system.title for system in known))}, "
+            "as their authors' code saves them."
         )
     return max(fitting, key=lambda found: (found[0], -len(found[1].marks)))[1]
