@@ -1,14 +1,18 @@
 """vection outside its checkout. test_team.py trains from the wheel."""
 
+import os
+import re
+import subprocess
 import zipfile
 from pathlib import Path
 
 import pytest
+import tomllib
 
 from vection import read_flow
 
-from tests.projects import build_wheel, commit, copy_checkout, install, run
-from tests.support import TINY, configure, frames, metrics
+from tests.projects import UV, build_wheel, commit, copy_checkout, install, run
+from tests.support import ROOT, TINY, configure, frames, metrics
 
 pytestmark = pytest.mark.slow
 
@@ -39,3 +43,32 @@ def test_installed_from_git_it_works_and_repacks_to_the_built_wheel(tmp_path, mo
     configure(changes=TINY)
     run("dvc", "repro", "prepare")
     assert metrics("prepare") == {"train": 8, "validation": 1}
+
+
+def declared_pythons():
+    """The oldest and the newest Python that pyproject.toml allows."""
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"]
+    oldest, beyond = re.fullmatch(r">=3\.(\d+),<3\.(\d+)", declared).groups()
+    return [f"3.{oldest}", f"3.{int(beyond) - 1}"]
+
+
+@pytest.mark.parametrize("python", declared_pythons())
+def test_with_the_newest_libraries_that_it_allows_every_stage_runs(python, tmp_path, monkeypatch):
+    found = subprocess.run([UV, "python", "find", "--system", python], capture_output=True, text=True)
+    if found.returncode:
+        pytest.skip(f"Python {python} is not installed")
+    environment = tmp_path / "environment"
+    run(UV, "venv", "--python", found.stdout.strip(), environment)
+    run(UV, "pip", "install", "--python", environment, build_wheel(tmp_path / "dist"))
+    monkeypatch.setenv("PATH", str(environment / "bin"), prepend=os.pathsep)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+    run("vection", "init", "project")
+    monkeypatch.chdir("project")
+    assert "up to date" in run("vection", "upgrade")
+    # The versions that `init` pinned can be installed together.
+    run(UV, "pip", "install", "--dry-run", "--python", environment, "-r", "requirements.txt")
+    configure(changes=TINY | {"export": {"formats": ["savedmodel", "onnx", "litert"], "size": [32, 48]}})
+    run("dvc", "repro")
+    assert metrics("evaluate")["epe"] > 0
+    assert {"saved_model", "model.onnx", "model.tflite"} <= set(os.listdir("outputs/export"))

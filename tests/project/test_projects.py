@@ -1,13 +1,15 @@
 import hashlib
 import json
+import shutil
 import zipfile
 from importlib.metadata import PathDistribution, version
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
-from vection.core import paths
+from vection.core import paths, platforms
 from vection.project import requirements
 from vection.project.template import project_pipeline
 
@@ -165,3 +167,45 @@ def test_git_keeps_of_a_dataset_only_what_dvc_add_leaves(cli, tmp_path_factory):
 def test_keep_refuses_what_it_cannot_do(cli):
     assert "cannot name a model" in cli("keep", "../up", fails=True)
     assert "no checkpoint" in cli("keep", "first", fails=True)
+
+
+@pytest.mark.parametrize("origin", ["init", "upgrade", "checkout"])
+def test_a_clone_with_autocrlf_has_the_same_bytes(origin, cli, tmp_path_factory):
+    if origin == "init":
+        cli("init", ".")
+    elif origin == "upgrade":
+        shutil.copytree(ROOT / "tests/stored/10c11d1/project", ".", dirs_exist_ok=True)
+        cli("upgrade")
+    else:
+        for name in (".gitattributes", "uv.lock", "dvc.yaml"):
+            shutil.copy(ROOT / name, name)
+    files = {
+        "src/notepad.py": b"a\r\nb\r\n",
+        "metrics/curves.csv": b"a\r\n",
+        "a.bin": b"\0\r\n\n",
+        "rig": b"1\n",
+    }
+    for name, content in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_bytes(content)
+    run("git", "init")
+    commit("results")
+
+    clone = tmp_path_factory.mktemp("clone")
+    run("git", "clone", "-c", "core.autocrlf=true", ".", clone)
+    names = run("git", "ls-files").split()
+    assert set(names) > set(files)
+    assert [name for name in names if (clone / name).read_bytes() != Path(name).read_bytes()] == []
+
+
+def test_the_users_own_git_attributes_stay_in_force(cli):
+    write(".gitattributes", "*.bat eol=crlf\n*.bag -text\n")
+    cli("init", ".")
+    found = run("git", "check-attr", "text", "eol", "--", "a.bat", "a.bag", "dvc.yaml").splitlines()
+    assert {"a.bat: eol: crlf", "a.bag: text: unset", "dvc.yaml: eol: lf"} <= set(found)
+
+
+def test_on_windows_init_says_that_it_needs_wsl(cli, monkeypatch):
+    monkeypatch.setattr(platforms, "sys", SimpleNamespace(platform="win32"))
+    assert "inside WSL" in cli("init", "new", fails=True)
+    assert not Path("new").exists()

@@ -1,11 +1,13 @@
 """`vection upgrade`, on the projects in tests/stored. test_stored.py runs them afterwards."""
 
+import re
 import shutil
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 import yaml
+from dvc.repo import Repo
 
 import vection
 from vection.params.loading import load_params
@@ -14,6 +16,7 @@ from vection.params.recipes import description, load_recipe
 from vection.project import requirements
 from vection.project.template import project_files
 
+from tests.projects import run
 from tests.support import ROOT
 from tests.training.runs import edit
 
@@ -117,6 +120,8 @@ def test_the_users_stages_dependencies_comments_and_requirements_stay(project, c
     [
         ("stages/train.py", "with clear", "print(1)\nwith clear", "stages/train.py has edits of yours"),
         ("dvc.yaml", "  export:", "  ship:", "dvc.yaml has no stage export"),
+        ("dvc.yaml", "${data.path}", "${absent}", "DVC cannot read dvc.yaml"),
+        ("params.yaml", "\nseed: 0", "\nseed: 0\nformatVersion: 99", "Upgrade vection"),
         ("recipes/cil.yaml", "task: driving", "task: [", "recipes/cil.yaml, line"),
     ],
 )
@@ -180,3 +185,91 @@ def test_it_needs_a_project_that_is_not_the_checkout(cli):
 def test_the_first_formats_zoom_chance_was_only_for_scene_flow(task, chance):
     migrate_params(values := {"task": task, "augment": {"zoomChance": 0.3}})
     assert values["augment"] == {"zoomChance": chance}
+
+
+def customise(change):
+    """Apply `change` to dvc.yaml as a dictionary. Objects that it shares are written with anchors."""
+    pipeline = yaml.safe_load(Path("dvc.yaml").read_text())
+    change(pipeline, pipeline["stages"])
+    Path("dvc.yaml").write_text(yaml.safe_dump(pipeline, sort_keys=False))
+
+
+def as_dvc_sees_it():
+    """Each stage's dependencies and outputs, once DVC has checked the file and the graph."""
+    if not Path(".git").exists():
+        run("git", "init")
+    with Repo() as repo:
+        repo.index.check_graph()
+        return {
+            stage.addressing: ({dep.def_path for dep in stage.deps}, {out.def_path for out in stage.outs})
+            for stage in repo.index.stages
+        }
+
+
+@pytest.mark.parametrize("kind", ["foreach", "matrix"])
+def test_a_repeated_stage_gains_dependencies_and_keeps_its_own_outputs(project, cli, kind):
+    def repeat(_, stages):
+        body = stages["evaluate"] | {"outs": ["scores/${item.set}"], "metrics": []}
+        stages["evaluate"] = (
+            {"foreach": {"day": {"set": "day"}, "night": {"set": "night"}}, "do": body}
+            if kind == "foreach"
+            else {"matrix": {"set": ["day", "night"]}} | body
+        )
+        stages["export"]["deps"] = ["scores/day", "outputs/model.keras"]
+        stages["ship"] = {
+            "foreach": ["car", "van"],
+            "do": {"cmd": "echo ${item}", "deps": ["outputs/export"]},
+        }
+
+    customise(repeat)
+    before = as_dvc_sees_it()
+    cli("upgrade")
+    after = as_dvc_sees_it()
+    assert {name: outs for name, (_, outs) in after.items()} == {n: outs for n, (_, outs) in before.items()}
+    assert all("src" in after[name][0] for name in ("evaluate@day", "evaluate@night", "export"))
+    assert not after["export"][0] & {"outputs/evaluation", "metrics/evaluate.json"}
+    assert after["ship@car"] == before["ship@car"]
+    assert not cli("upgrade").out
+
+
+def test_a_path_that_is_spelt_with_vars_is_not_added_again(project, cli):
+    def use_vars(pipeline, stages):
+        pipeline["vars"] = [{"results": "outputs", "code": "src"}]
+        stages["export"]["outs"] = ["${results}/export"]
+        stages["export"]["deps"] = ["${code}", "./${results}/model.keras"]
+        stages["prepare"]["deps"] = ["data/raw"]
+
+    customise(use_vars)
+    cli("upgrade")
+    stages = yaml.safe_load(Path("dvc.yaml").read_text())["stages"]
+    assert stages["export"]["outs"] == ["${results}/export"]
+    assert not {"src", "outputs/model.keras"} & set(stages["export"]["deps"])
+    assert "${data.path}" not in stages["prepare"]["deps"]
+    assert "stages/export.py" in as_dvc_sees_it()["export"][0]
+
+
+def test_a_list_that_is_shared_through_an_anchor_changes_only_in_our_stage(project, cli):
+    def share(_, stages):
+        stages["train"]["deps"] = ["data/prepared"]
+        stages["inspect"] = {"cmd": "echo", "deps": stages["train"]["deps"]}
+
+    customise(share)
+    with Path("dvc.yaml").open("a") as file:
+        file.write("vars:\n- common: &common {deps: [outputs/model.keras]}\n")
+    head, _, common = Path("dvc.yaml").read_text().partition("vars:")
+    head = re.sub(r"(?s)(  export:\n.*?)    deps:\n(    - [^\n]*\n)+", r"\1    <<: *common\n", head)
+    head = head.replace("  inspect:", "  plot: {<<: *common, cmd: echo}\n  inspect:")
+    Path("dvc.yaml").write_text(f"vars:{common}{head}")
+
+    cli("upgrade")
+    after = as_dvc_sees_it()
+    assert (after["inspect"][0], after["plot"][0]) == ({"data/prepared"}, {"outputs/model.keras"})
+    assert {"src", "data/prepared"} <= after["train"][0]
+    assert {"src", "outputs/model.keras"} <= after["export"][0]
+
+
+def test_a_stage_in_another_folder_is_left_alone_with_a_warning(project, cli):
+    customise(lambda _, stages: stages["export"].update(wdir="elsewhere"))
+    before = yaml.safe_load(Path("dvc.yaml").read_text())["stages"]["export"]
+    assert "export runs in another folder" in cli("upgrade").err
+    assert yaml.safe_load(Path("dvc.yaml").read_text())["stages"]["export"] == before

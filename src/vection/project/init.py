@@ -5,14 +5,17 @@ import sysconfig
 from pathlib import Path
 
 from vection.core.console import VectionError, say, some, warn
+from vection.core.platforms import require_posix
 from vection.formats.files import atomically
 from vection.project.repository import commit_only, dvc_root, git, git_root, ignored
 from vection.project.requirements import requirement_files
+from vection.project.rule_files import RULE_FILES, with_rules
 from vection.project.template import project_files
 
 
 def create_project(folder: Path) -> None:
     """Make a project in `folder`: in the repository that is there, or else in a new one."""
+    require_posix()
     if (folder / "dvc.yaml").exists():
         raise VectionError(
             f"{folder} already holds a DVC pipeline (dvc.yaml). Choose another folder; one inside it will do."
@@ -55,11 +58,13 @@ def _write(folder: Path, files: dict[str, bytes]) -> list[str]:
 
     kept = []
     for name in (name for name in files if name not in new):
-        if name.endswith((".gitignore", ".dvcignore")) and not (folder / name).is_symlink():
-            if (rules := with_rules(theirs := (folder / name).read_bytes(), files[name])) != theirs:
-                with (folder / name).open("ab") as file:
-                    file.write(rules[len(theirs) :])
-                say(f"Added our rules to the end of {folder / name}, for you to commit")
+        path = folder / name
+        if path.name in RULE_FILES and not path.is_symlink():
+            rules = with_rules(path.name, path.read_bytes(), files[name])
+            if rules != path.read_bytes():
+                with atomically(path) as draft:
+                    draft.write_bytes(rules)
+                say(f"Added our rules to {path}, for you to commit")
         else:
             kept.append(name)
     if kept:
@@ -67,9 +72,3 @@ def _write(folder: Path, files: dict[str, bytes]) -> list[str]:
             f"kept your own {some(kept, 6)}. Compare with a project in an empty folder to see what ours hold."
         )
     return new
-
-
-def with_rules(theirs: bytes, ours: bytes) -> bytes:
-    """An ignore file, with those of our rules that it lacks at its end."""
-    rules = [line for line in ours.splitlines() if line[:1] not in b"#" and line not in theirs.splitlines()]
-    return theirs + b"\n".join([b"", b"# vection", *rules, b""]) if rules else theirs

@@ -8,7 +8,7 @@ from vection.core import paths
 from vection.params.recipes import DEFAULT, load_recipe
 
 COPIED = (
-    *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitignore", "data/.gitignore"),
+    *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes", ".gitignore", "data/.gitignore"),
     *("data/raw/README.md", "dvc.yaml", "models/README.md", "recipes/*.yaml", "stages/*.py"),
 )
 """What a wheel carries under `vection/template`. pyproject.toml lists the same."""
@@ -22,6 +22,7 @@ README = """\
 
 A vection pipeline: prepare, train, evaluate, export. Every setting is in `params.yaml`.
 
+It runs on Linux, on Windows inside WSL, and on macOS 15 or later with Apple silicon.
 In this folder, with Python {python}:
 
 ```sh
@@ -33,7 +34,7 @@ dvc exp run -S baseLR=1e-3    # try a change
 vection use                   # list the other recipes
 ```
 
-For an NVIDIA GPU, add `'tensorflow[and-cuda]'` to the `pip install` line.
+For an NVIDIA GPU, add `'tensorflow[and-cuda]' 'nvidia-cudnn-cu12<9.11'` to the `pip install` line.
 
 | Where | What |
 | --- | --- |

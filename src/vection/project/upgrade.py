@@ -2,29 +2,25 @@
 
 import difflib
 import hashlib
-import io
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML
-from ruamel.yaml.util import load_yaml_guess_indent
-
 from vection.core import paths
 from vection.core.console import VectionError, say, some, warn
 from vection.formats.files import atomically, files, read_json
 from vection.formats.text import read_text
-from vection.params.migrations import migrate_params
-from vection.params.yaml_file import read_yaml
-from vection.project.init import with_rules
+from vection.params.migrations import check_params_version, migrate_params
 from vection.project.requirements import requirement_files
+from vection.project.rule_files import RULE_FILES, with_rules
+from vection.project.stage_lists import OBSOLETE_SCRIPT, PIPELINE, complete_stages
 from vection.project.template import project_files
 from vection.project.use import require_project
+from vection.project.yaml_editing import edited_yaml
 
 Changes = dict[Path, bytes | None]
 """Each file's new content; None removes it."""
-_PIPELINE, _ENVIRONMENT = Path("dvc.yaml"), Path("stages/environment.py")
 
 
 def upgrade_project() -> None:
@@ -35,10 +31,10 @@ def upgrade_project() -> None:
     listing = Path("requirements-vection.txt")
     listing = listing if listing.exists() else Path("requirements.txt")
     ours = project_files("", listing.name, "")
-    changes = _pipeline(ours["dvc.yaml"]) | _settings() | _pins(listing)
-    changes |= _stages(ours, changes.get(_PIPELINE) or _PIPELINE.read_bytes())
-    for path in map(Path, (".gitignore", ".dvcignore")):
-        changes[path] = with_rules(_content(path) or b"", ours[path.name])
+    changes = _settings() | _pipeline(ours["dvc.yaml"]) | _pins(listing)
+    changes |= _stages(ours, changes.get(PIPELINE) or PIPELINE.read_bytes())
+    for path in map(Path, RULE_FILES):
+        changes[path] = with_rules(path.name, _content(path) or b"", ours[path.name])
     if not paths.SOURCE.exists():  # Every stage depends on it.
         changes[paths.SOURCE / "README.md"] = ours["src/README.md"]
 
@@ -86,38 +82,22 @@ def _stages(ours: dict[str, bytes], pipeline: bytes) -> Changes:
                 f"{path} has edits of yours, and rests on internals that have moved. Nothing was changed. "
                 "Move it aside, run `vection upgrade` again, and add your own lines to the new one."
             )
-    theirs = (path for path in Path("stages").rglob("*.py") if path not in (*changes, _ENVIRONMENT))
+    theirs = (path for path in Path("stages").rglob("*.py") if path not in (*changes, OBSOLETE_SCRIPT))
     needed = b"environment.py" in pipeline or any(b"import environment" in x.read_bytes() for x in theirs)
-    if _ENVIRONMENT.exists() and _is_released(_ENVIRONMENT) and not needed:
-        changes[_ENVIRONMENT] = None
+    if OBSOLETE_SCRIPT.exists() and _is_released(OBSOLETE_SCRIPT) and not needed:
+        changes[OBSOLETE_SCRIPT] = None
     return changes
 
 
 def _pipeline(ours: bytes) -> Changes:
-    """Our stages gain what they lack. The user's own stages, entries and comments stay."""
-
-    def name_of(entry: Any) -> Any:
-        return next(iter(entry)) if isinstance(entry, dict) else entry
-
-    def complete(theirs: Any) -> None:
-        for name, stage in YAML(typ="safe").load(ours)["stages"].items():
-            if not isinstance(own := (theirs.get("stages") or {}).get(name), dict):
-                raise VectionError(f"{_PIPELINE} has no stage {name}. Put it back. Nothing was changed.")
-            for key in (key for key in stage if key != "cmd"):
-                own[key] = listed = own.get(key) or []
-                # DVC refuses a file that is among both the outs and the metrics.
-                known = [*map(name_of, [*listed, *((key == "outs" and own.get("metrics")) or [])])]
-                listed.extend([entry for entry in stage[key] if name_of(entry) not in known])
-            if str(_ENVIRONMENT) in own["deps"]:
-                own["deps"].remove(str(_ENVIRONMENT))
-
-    return _edited(_PIPELINE, complete)
+    return _edited(PIPELINE, lambda theirs: complete_stages(theirs, ours))
 
 
 def _settings() -> Changes:
     """Unedited copies of our recipes go, since they would hide the package's."""
 
     def migrate(values: Any) -> None:
+        check_params_version(values, path)
         for loss in [] if "extends" in values else migrate_params(values):
             warn(f"{path}: {loss}")
 
@@ -152,33 +132,15 @@ def _warn_of_lost_imports() -> None:
     for path in (*Path("stages").rglob("*.py"), *paths.SOURCE.rglob("*.py")):
         modules = re.findall(r"(?m)^\s*(?:from|import) (vection\.[\w.]+)", path.read_text(errors="replace"))
         if lost := [module for module in dict.fromkeys(modules) if not exists(module)]:
-            warn(f"{path} imports {some(lost)}, which has moved. CHANGELOG.md says what to use.")
+            warn(
+                f"{path} imports {some(lost)}, which has moved. Import from the public modules, which stay: "
+                "vection, vection.extend, vection.pipeline and vection.driving."
+            )
 
 
 def _edited(path: Path, edit: Callable[[Any], None]) -> Changes:
-    """A YAML mapping, with its comments and its indentation, if `edit` changes it."""
-    if not isinstance(read_yaml(path), dict):
-        raise VectionError(f"{path} holds no settings. Repair or remove it. Nothing was changed.")
-    yaml, text = YAML(), read_text(path).replace("\r\n", "\n")
-    yaml.width, yaml.preserve_quotes = 4096, True
-    yaml.representer.add_representer(
-        type(None), lambda own, _: own.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    before, indent, offset = load_yaml_guess_indent(text)
-    yaml.indent(sequence=indent, offset=offset)
-    edit(values := yaml.load(text))
-    _put_new_keys_first(values, before)
-    yaml.dump(values, after := io.BytesIO())
-    return {path: after.getvalue()} if values != before else {}
-
-
-def _put_new_keys_first(values: Any, before: Any) -> None:
-    """At the end of a section, a key would come after the blank line and the comments of the next."""
-    for key, value in list(values.items()):
-        if key not in before:
-            values.move_to_end(key, last=False)
-        elif isinstance(value, dict) and isinstance(before[key], dict):
-            _put_new_keys_first(value, before[key])
+    content = edited_yaml(path, edit)
+    return {} if content is None else {path: content}
 
 
 def _show(path: Path, new: bytes | None) -> None:
