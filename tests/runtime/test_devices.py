@@ -66,6 +66,12 @@ def test_a_device_that_agrees_with_the_cpu_is_used_after_its_libraries_are_loade
     assert done == ["cpu", "libraries", "cuda"]
 
 
+def test_an_onnx_runtime_that_cannot_preload_libraries_uses_the_gpu_all_the_same(gpu, monkeypatch):
+    gpu(RED_AND_GREEN)
+    monkeypatch.delattr(onnxruntime, "preload_dlls")
+    assert vection.load(saved(), device="cuda").device == "cuda"
+
+
 @pytest.mark.parametrize(
     ("weight", "message"), [("1.001", "another flow on cuda"), ("1e38", "NaN or infinity")]
 )

@@ -64,3 +64,23 @@ def test_predicting_and_scoring_do_not_import_tensorflow():
     subprocess.run(
         [sys.executable, "-c", code + "vection.load(); assert 'tensorflow' not in sys.modules"], check=True
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("model.tflite", "a LiteRT model"),
+        ("saved_model", "a TensorFlow SavedModel"),
+        ("saved_model/saved_model.pb", "a TensorFlow SavedModel"),
+        ("model.keras", "a Keras model"),
+    ],
+)
+def test_our_other_formats_are_named_and_not_called_damaged(name, kind):
+    Path("export/saved_model").mkdir(parents=True)
+    for file in ("model.tflite", "model.keras", "saved_model/saved_model.pb"):
+        Path("export", file).write_bytes(b"not ONNX")
+    with refused(f"is {kind}, and vection runs only ONNX files. Use an export that was made with onnx"):
+        vection.load(f"export/{name}")
+    Path("export/model.onnx").touch()
+    with refused("Use export/model.onnx"):
+        vection.load(f"export/{name}")

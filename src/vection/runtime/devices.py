@@ -50,7 +50,8 @@ def candidates(device: str, installed: Collection[str]) -> list[str]:
 def load_libraries(device: str) -> None:
     if device == "tensorrt":  # Its provider has no option for TF32.
         os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
-    if device in ("cuda", "tensorrt"):
+    # Releases before 1.21 lack this function. JetPack has one of those, and its CUDA needs no preloading.
+    if device in ("cuda", "tensorrt") and hasattr(onnxruntime, "preload_dlls"):
         with redirect_stdout(sys.stderr):
             onnxruntime.preload_dlls()  # The CUDA that pip installs is not on the loader's path.
 

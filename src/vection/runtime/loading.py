@@ -15,6 +15,10 @@ from vection.runtime.sceneflow.models import FromFlow, Stereo
 EXPORTS = paths.PRETRAINED / "exports"
 STEREO_TASKS = ("stereo", "sceneflow")
 """What a flow model can do too, by matching the views of a stereo rig."""
+ONNX_NAMES = ("model.onnx", "model-fixed.onnx", "model-int8.onnx")
+"""The ONNX files that an export folder can hold, in order of preference."""
+_OTHER_FORMATS = {".tflite": "a LiteRT model", ".keras": "a Keras model", ".npz": "a training checkpoint"}
+"""The other model files that vection writes, by suffix."""
 
 
 @overload
@@ -69,17 +73,40 @@ def load(
     return model
 
 
-def _onnx_file(file: Path) -> Path:
-    if file.is_dir():
-        choices = [file / "model.onnx", file / "model-fixed.onnx"]
-        if not any(choice.is_file() for choice in choices):
-            raise VectionError(
-                f"{file} has no model.onnx. Name an export folder, made with onnx in export.formats."
-            )
-        file = next(choice for choice in choices if choice.is_file())
-    if not file.exists():
-        raise VectionError(f"{file} does not exist. `dvc repro` makes an export, and `dvc pull` fetches one.")
+def _onnx_file(path: Path) -> Path:
+    """Return the ONNX file that `path` names, or the first of `ONNX_NAMES` in the export folder `path`."""
+    if not path.exists():
+        raise VectionError(f"{path} does not exist. `dvc repro` makes an export, and `dvc pull` fetches one.")
+    _refuse_other_formats(path)
+    if not path.is_dir():
+        return path
+    file = _onnx_file_in(path)
+    if file is None:
+        raise VectionError(
+            f"{path} has no model.onnx. Name an export folder, made with onnx in export.formats."
+        )
     return file
+
+
+def _onnx_file_in(folder: Path) -> Path | None:
+    """Return the preferred ONNX file of an export folder, or None if it has none."""
+    return next((folder / name for name in ONNX_NAMES if (folder / name).is_file()), None)
+
+
+def _refuse_other_formats(path: Path) -> None:
+    """Refuse a sound model in a format other than ONNX, which ONNX Runtime would call damaged."""
+    model = path.parent if path.name == "saved_model.pb" else path
+    if (model / "saved_model.pb").is_file():
+        kind = "a TensorFlow SavedModel"
+    elif model.is_file() and model.suffix in _OTHER_FORMATS:
+        kind = _OTHER_FORMATS[model.suffix]
+    else:
+        return
+    if model.is_dir() and _onnx_file_in(model):
+        return
+    beside = _onnx_file_in(model.parent)
+    advice = f"Use {beside}." if beside else "Use an export that was made with onnx in export.formats."
+    raise VectionError(f"{path} is {kind}, and vection runs only ONNX files. {advice}")
 
 
 def load_policy(path: str | PathLike[str], device: str = "auto", threads: int | None = None) -> DrivingModel:
