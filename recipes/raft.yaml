@@ -33,3 +33,5 @@ loss:
   raft: {gamma: 0.8, maxFlow: 400}
 optimizer: {weightDecay: 1.0e-4, clip: 1}
 schedule: {name: linear, linear: {overrun: 100}}
+runtime:
+  precision: float32    # as published; auto is faster on a recent GPU

@@ -69,3 +69,8 @@ def test_the_complete_file_has_the_recipes_remarks_and_each_other_keys_meaning(n
     assert (lines[0], remarks["seed"], remarks["noise"]) == ("# Mine.", "lucky", "a cheap camera")
     assert remarks["batchSize"] == "Examples per step, over all devices"
     assert not {"extends", "needs", "sideOffset"} & remarks.keys()
+
+
+@pytest.mark.parametrize("name", ["raft", "raft-small-chairs", "raft-things", "raft-sintel", "raft-kitti"])
+def test_raft_trains_in_float32_as_its_authors_did(name):
+    assert load_recipe(name).params.runtime.precision == "float32"

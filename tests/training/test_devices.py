@@ -2,8 +2,11 @@
 
 import json
 import os
+import shlex
 import shutil
 import sys
+from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -54,6 +57,7 @@ def machine(monkeypatch):
 
     def with_gpus(count, driver=True):
         used, names = [], [f"GPU:{index}" for index in range(count)]
+        monkeypatch.setenv("XLA_FLAGS", os.environ.get("XLA_FLAGS", ""))
         monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: names)
         monkeypatch.setattr(devices, "use_only", used.extend)
         for module in (devices, gpus):
@@ -97,6 +101,64 @@ def test_a_user_whose_gpu_goes_unused_is_told_why(machine, monkeypatch, capsys):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
     with refused("hides every GPU"):
         devices.choose_devices(Runtime(devices="gpu"), 1)
+
+
+def pip_installed(monkeypatch, name, version):
+    info = Path(f"site packages/{name.replace('-', '_')}-{version}.dist-info").absolute()
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
+    monkeypatch.syspath_prepend(info.parent)
+    return info.parent
+
+
+def test_xla_is_given_pips_cuda_and_parallel_deterministic_scatters(machine, monkeypatch):
+    machine(1)
+    site = pip_installed(monkeypatch, "nvidia-cuda-nvcc-cu12", "12.9")
+    monkeypatch.setenv("XLA_FLAGS", "--xla_dump_to=dump")
+    for _ in range(2):
+        gpus.find_gpus()
+    assert shlex.split(os.environ["XLA_FLAGS"]) == [
+        "--xla_dump_to=dump",
+        "--xla_gpu_enable_scatter_determinism_expander=true",
+        f"--xla_gpu_cuda_data_dir={site}/nvidia/cuda_nvcc",
+    ]
+
+
+@pytest.mark.slow
+def test_xla_reads_the_flags_that_are_set_after_tensorflow_is_imported(monkeypatch):
+    site = pip_installed(monkeypatch, "nvidia-cuda-nvcc-cu12", "12.9")
+    program = f"""
+import sys, vection.models, tensorflow as tf
+from vection.training import gpus
+sys.path.insert(0, {str(site)!r})
+gpus.has_nvidia_driver = lambda: True
+gpus.find_gpus()
+tf.function(tf.sin, jit_compile=True)(tf.ones(3))
+"""
+    run(sys.executable, "-c", program, env=os.environ | {"XLA_FLAGS": "--xla_dump_to=dump"})
+    options = "".join(path.read_text() for path in Path("dump").glob("*debug_options*"))
+    assert "xla_gpu_enable_scatter_determinism_expander: true" in options
+    assert f'xla_gpu_cuda_data_dir: "{site}/nvidia/cuda_nvcc"' in options
+
+
+@pytest.mark.parametrize(
+    ("cudnn", "capability", "works"),
+    [("9.10.2.21", (7, 0), True), ("9.11.0.98", (7, 0), False), ("9.29.0.40", (7, 5), True)],
+)
+def test_a_gpu_that_cudnn_has_dropped_is_refused(monkeypatch, cudnn, capability, works):
+    pip_installed(monkeypatch, "nvidia-cudnn-cu12", cudnn)
+    monkeypatch.setattr(gpus, "compute_capability", lambda gpu: capability)
+    monkeypatch.setattr(tf.config, "set_visible_devices", lambda *_: None)
+    monkeypatch.setattr(tf.config.experimental, "set_memory_growth", lambda *_: None)
+    with nullcontext() if works else refused("does not support this GPU, whose compute capability is 7.0"):
+        gpus.use_only(["GPU:0"])
+
+
+def test_soap_stays_outside_the_compiled_step_only_on_a_gpu():
+    cpu = devices.Devices(tf.distribute.get_strategy(), "float32", "the CPU")
+    gpu = replace(cpu, on_gpu=True)
+    assert cpu.can_compile_optimizer("soap") and gpu.can_compile_optimizer("adamw")
+    assert not gpu.can_compile_optimizer("soap")
 
 
 def test_asking_for_an_extra_installs_it_after_an_earlier_make():

@@ -10,8 +10,12 @@ import tensorflow as tf
 from vection.core.console import VectionError, say, warn
 from vection.models.cpu import cpu_flags
 from vection.params.schema import Runtime
-from vection.training.gpus import has_nvidia_driver, use_only, why_no_gpu
+from vection.training.gpus import compute_capability, find_gpus, has_nvidia_driver, use_only, why_no_gpu
 from vection.training.repeatable import ask_for_determinism
+
+_TF_CONFIG_EXAMPLE = (
+    '{"cluster": {"worker": ["first:2222", "second:2222"]}, "task": {"type": "worker", "index": 0}}'
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,15 @@ class Devices:
     description: str
     chief: bool = True
     on_gpu: bool = False
+
+    def can_compile_optimizer(self, name: str) -> bool:
+        """Tell whether the optimiser `name` belongs in the same XLA program as the gradients.
+
+        Several devices add up their gradients outside XLA, so the optimiser must follow outside it. SOAP
+        stays outside on a GPU too: XLA replaces `eigh` by a loop of Jacobi rotations, with thousands of
+        passes for each matrix, where TensorFlow's own kernel makes one call to cuSOLVER.
+        """
+        return self.strategy.num_replicas_in_sync == 1 and not (self.on_gpu and name == "soap")
 
     def from_chief(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
         """The chief's `arrays`, on every worker. The others pass arrays of the same shapes."""
@@ -47,7 +60,7 @@ class Devices:
 
 def choose_devices(runtime: Runtime, batch_size: int) -> Devices:
     """Call this before any other use of TensorFlow, which fixes its devices on first use."""
-    gpus, (kind, number) = tf.config.list_physical_devices("GPU"), _parse(runtime)
+    gpus, (kind, number) = find_gpus(), _parse(runtime)
     if kind.startswith("gpu") and number >= len(gpus):
         raise VectionError(f"{_too_few(runtime, len(gpus))} With auto, it trains on what there is.")
     if kind in ("auto", "cluster") and not gpus and has_nvidia_driver():
@@ -77,7 +90,7 @@ def use_for_inference(runtime: Runtime) -> None:
 
     Call this before any other use of TensorFlow. Calling it again changes nothing.
     """
-    gpus, (kind, number) = tf.config.list_physical_devices("GPU"), _parse(runtime)
+    gpus, (kind, number) = find_gpus(), _parse(runtime)
     if kind.startswith("gpu") and number >= len(gpus):
         # A model that was trained on a GPU can be scored and exported anywhere.
         warn(f"{_too_few(runtime, len(gpus))} The CPU is used instead.")
@@ -130,7 +143,8 @@ def _join_cluster() -> tuple[tf.distribute.Strategy, bool]:
     except (ValueError, TypeError, AttributeError):
         problem = "does not name this worker" if "TF_CONFIG" in os.environ else "is not set"
         raise VectionError(
-            f"runtime.devices is cluster, but TF_CONFIG {problem}. See docs/scale.md."
+            f"runtime.devices is cluster, but TF_CONFIG {problem}. Set it on each machine, with that "
+            f"machine's own index: export TF_CONFIG='{_TF_CONFIG_EXAMPLE}'"
         ) from None
     say(f"Waiting at {address} for the other workers")
     first = "chief" if "chief" in cluster.cluster_spec().jobs else "worker"
@@ -141,8 +155,6 @@ def _join_cluster() -> tuple[tf.distribute.Strategy, bool]:
 def _fastest_precision(gpus: list[tf.config.PhysicalDevice]) -> str:
     """Half precision only where the hardware computes in it; emulated, it is slower."""
     if gpus:
-        oldest = min(
-            tf.config.experimental.get_device_details(gpu).get("compute_capability", (0, 0)) for gpu in gpus
-        )
+        oldest = min(map(compute_capability, gpus))
         return "bfloat16" if oldest >= (8, 0) else "float16" if oldest >= (7, 0) else "float32"
     return "bfloat16" if cpu_flags() & {"avx512_bf16", "amx_bf16"} else "float32"
