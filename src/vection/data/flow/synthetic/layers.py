@@ -7,15 +7,19 @@ import numpy as np
 
 from vection.geometry.image.warping import pixels
 
+SUBPIXEL_BITS = 4
+"""The `shift` to give OpenCV's drawing functions, with points from `fixed_point`."""
+
 
 @dataclass(frozen=True)
 class Layer:
-    """
+    """A flat, textured cut-out, and its position in each view of a scene.
+
     Attributes:
         texture: [size, size, 3] uint8.
-        mask: [size, size] uint8 coverage, or None for a background without end.
+        mask: [size, size] uint8 opacity, or None for a background that fills every view.
         place: the homography from the texture to the first view.
-        moves: for each view, the homography from the first view to it.
+        moves: for each view, the homography from the first view to that view.
     """
 
     texture: np.ndarray
@@ -25,25 +29,39 @@ class Layer:
 
 
 def shift(offset: np.ndarray) -> np.ndarray:
-    """The homography that moves by (right, down)."""
+    """Return the 3×3 homography that translates by `offset`, (right, down) in pixels."""
     return np.array([[1, 0, offset[0]], [0, 1, offset[1]], [0, 0, 1]])
+
+
+def fixed_point(points: np.ndarray) -> np.ndarray:
+    """Convert pixel coordinates to the integers with which OpenCV draws between pixels."""
+    return (2**SUBPIXEL_BITS * points).astype(np.int32)
 
 
 def render(
     layers: list[Layer], view: int, size: tuple[int, int], bounded: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Paint the layers, back to front. Drawing each within its bounds is quicker, but rounds otherwise.
+    """Paint one view of the layers, from back to front.
+
+    Args:
+        layers: the background first.
+        view: an index into each layer's `moves`.
+        size: the view's (height, width).
+        bounded: warp each layer only within its bounding box. That is quicker, but it rounds differently,
+            so a style must keep the choice that it was released with.
 
     Returns:
-        The image, [height, width, 3] uint8; and the index of the layer seen at each pixel.
+        The image, [height, width, 3] uint8; and the index of the layer that each pixel shows.
     """
-    image, owner = np.zeros((*size, 3), np.uint8), np.zeros(size, np.uint8)
+    image = np.zeros((*size, 3), np.uint8)
+    owner = np.zeros(size, np.uint8)
     for index, layer in enumerate(layers):
         matrix = layer.moves[view] @ layer.place
         (left, top), (right, bottom) = _bounds(layer, matrix, size) if bounded else ((0, 0), size[::-1])
         if left == right or top == bottom:
             continue
-        box, extent = np.s_[top:bottom, left:right], (right - left, bottom - top)
+        box = np.s_[top:bottom, left:right]
+        extent = (right - left, bottom - top)
         matrix = shift(-np.array([left, top])) @ matrix
         drawn = cv2.warpPerspective(layer.texture, matrix, extent, borderMode=cv2.BORDER_REFLECT)
         if layer.mask is None:
@@ -56,29 +74,48 @@ def render(
 
 
 def _bounds(layer: Layer, matrix: np.ndarray, size: tuple[int, int]) -> list[list[int]]:
-    """(left, top) and (right, bottom) of the part of the view that the layer may cover."""
-    corners = matrix @ (
-        np.array([[0, 1, 0, 1], [0, 0, 1, 1], [0] * 4]) * len(layer.texture) + [[0], [0], [1]]
-    )
-    if layer.mask is None or (corners[2] < 0.1).any():
+    """Return the (left, top) and (right, bottom) of the part of a view that the layer may cover."""
+    side = len(layer.texture)
+    corners = matrix @ np.array([[0, side, 0, side], [0, 0, side, side], [1, 1, 1, 1]])
+    passes_behind_camera = (corners[2] < 0.1).any()
+    if layer.mask is None or passes_behind_camera:
         return [[0, 0], [size[1], size[0]]]
     points = corners[:2] / corners[2]
     return np.clip([points.min(1) - 1, points.max(1) + 2], 0, size[::-1]).astype(int).tolist()
 
 
 def displacement(layers: list[Layer], view: int, owner: np.ndarray) -> np.ndarray:
-    """[height, width, 2]: how far (right, down) each pixel of the first view has moved in `view`."""
+    """Compute the exact flow from the first view to another.
+
+    Args:
+        layers: the scene.
+        view: the index of the other view.
+        owner: [height, width], the index of the layer that each pixel of the first view shows.
+
+    Returns:
+        [height, width, 2], (right, down) in pixels.
+    """
     start = pixels(*owner.shape)
     end = np.empty_like(start)
     for index, layer in enumerate(layers):
-        left, top, width, height = cv2.boundingRect(own := (owner == index).view(np.uint8))
+        shown = (owner == index).view(np.uint8)
+        left, top, width, height = cv2.boundingRect(shown)
         if width:
             box = np.s_[top : top + height, left : left + width]
-            cv2.copyTo(cv2.perspectiveTransform(start[box], layer.moves[view]), own[box], end[box])
+            cv2.copyTo(cv2.perspectiveTransform(start[box], layer.moves[view]), shown[box], end[box])
     return end - start
 
 
 def hidden(flow: np.ndarray, owner1: np.ndarray, owner2: np.ndarray) -> np.ndarray:
-    """[height, width] bool: pixels that land outside the other view, or under another layer."""
+    """Find the occluded pixels: those that land outside the other view, or under another layer.
+
+    Args:
+        flow: [height, width, 2], from the first view to the other.
+        owner1: [height, width], the index of the layer that each pixel of the first view shows.
+        owner2: the same for the other view.
+
+    Returns:
+        [height, width] bool.
+    """
     x, y = cv2.split(flow + pixels(*owner1.shape))
     return cv2.remap(owner2, x, y, cv2.INTER_NEAREST, borderValue=(255,)) != owner1
