@@ -27,6 +27,11 @@ FOLDERS = {
         "000_10 000_11 | 001_10 001_11",
         "cat_1 cat_2 | dog_1 dog_2",
         "0 1 2 | logo",
+        "DSC_9998 DSC_9999 DSC_0001 DSC_0002",
+        "DSC_9999 DSC_0001",
+        "f998 f999 f000 f001",
+        "DSC_9996 DSC_9997 DSC_9998 / DSC_0002 DSC_0003 DSC_0004",
+        "0001 0002 0003 / 9000 9001 9002",
         "trip+(1) trip+(2) trip+(3)",
         "IMG_120058 IMG_120059 IMG_120100 IMG_120101",
         "first_1 first_2 first_3 | second_1 second_2 second_3",
@@ -145,3 +150,28 @@ def test_the_other_pairings():
     assert written(found("0 1 2 3", Pairing.PAIRS)) == ["0 1", "2 3"]
     assert written(found("1_a 1_b 5_a 5_b", Pairing.SEQUENCE)) == ["1_a 1_b 5_a 5_b"]
     assert other_pairing(found("0_cam0 1_cam0 0_cam1 1_cam1")) is None
+
+
+def test_a_wrapped_counter_is_followed_whatever_the_pairing():
+    assert written(found("9999 0001 0002 9998", Pairing.SEQUENCE)) == ["9998 9999 0001 0002"]
+    assert written(found("9999 0001 0002 0003", Pairing.PAIRS)) == ["0002 0003", "9999 0001"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "doubt"),
+    [
+        ("01-02-2024 01-03-2024 02-01-2024", "the day or the month first"),
+        ("a_01022024_120000 a_02012024_120000", "the day or the month first"),
+        ("step0_ep1 step1_ep1 step2_ep1 step0_ep2 step1_ep2", "step0_ep2.png follows it"),
+        ("0_1 1_1 2_1 3_1 0_2 1_2 2_2 0_3", "either may be the time"),
+        ("01-02-2024 01-03-2024 01-04-2024", ""),
+        ("01-02-2024 02-01-2024 02-13-2024", ""),
+        ("ep1_step0 ep1_step1 ep2_step0 ep2_step1", ""),
+        ("seq1_01 seq1_02 seq1_03 seq2_01 seq2_02 seq2_03", ""),
+        ("1_img1 1_img2 2_img1 2_img2 3_img1 3_img2", ""),
+    ],
+)
+def test_names_that_can_be_read_in_two_orders_are_pointed_out(layout, doubt, capsys):
+    found(layout)
+    said = capsys.readouterr().err
+    assert doubt in said if doubt else not said

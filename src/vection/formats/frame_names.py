@@ -16,6 +16,7 @@ from string import ascii_lowercase
 from typing import NamedTuple, TypeVar
 
 from vection.core.choice import Choice
+from vection.core.console import some, warn
 from vection.formats.timestamps import Timestamp, timestamps
 
 T = TypeVar("T")
@@ -35,6 +36,14 @@ _CAMERA = r"(?<![a-z])(?:cam|camera|view|sensor|ch|channel|c|z)"
 _SIDE = r"(?<![a-z])(?:left|right|l|r|cent(?:er|re)|front|rear|back|top|bottom)(?![a-z])"
 _CAMERA_WORDS = re.compile(rf"{_CAMERA}(?:[-_ ]?[a-z])?(?![a-z])|{_SIDE}")
 _TIME = "\0"  # Stands for a timestamp in a name.
+_TIME_WORDS = {"f", "fr", "frame", "t", "time", "step", "i", "im", "img", "image"}
+"""After one of these words, nobody would doubt that a number counts frames."""
+_DAY_AND_MONTH = re.compile(r"(?<!\d)(?:\d\d?[-_. ]\d\d?[-_. ]|\d{4})(?:19|20)\d\d")
+"""A date with the year last, which may have its day or its month first."""
+_MIN_WRAPPING_DIGITS = 3
+"""A shorter number is more often a clip's or a camera's than a counter that wraps around."""
+_MAX_STEP_AT_WRAP = 10
+"""In frames. A counter has wrapped only if at most this many separate its highest value from its lowest."""
 
 
 class Pairing(Choice):
@@ -84,14 +93,43 @@ class _Name:
     def values(self, columns: Iterable[int]) -> tuple[Fraction | int, ...]:
         return tuple(self.numbers[column].value for column in columns)
 
+    def with_value(self, column: int, value: Fraction | int) -> "_Name":
+        """Return a copy in which one number has another value."""
+        numbers = list(self.numbers)
+        numbers[column] = numbers[column]._replace(value=value)
+        return replace(self, numbers=tuple(numbers))
+
 
 def find_sequences(frames: list[Path], pairing: Pairing = Pairing.AUTO) -> list[FrameSequence]:
     """Sort a folder's images, given in natural order, into sequences. A stray image is one by itself."""
+    sequences = _find_sequences(frames, pairing)
+    _warn_if_dates_are_ambiguous(frames)
+    return sequences
+
+
+def _warn_if_dates_are_ambiguous(frames: list[Path]) -> None:
+    """Warn if dates such as 01-02-2024 put the frames in one order day first, and in another month first."""
+    dated = [frame for frame in frames if _DAY_AND_MONTH.search(frame.stem)]
+    stems = [frame.stem.lower() for frame in dated]
+    orders = []
+    for other_reading in (False, True):
+        times = zip(timestamps(stems, other_reading), dated, strict=True)
+        orders.append([frame for _, frame in sorted((time.seconds, frame) for time, frame in times if time)])
+    if orders[0] != orders[1]:
+        warn(
+            f"the dates in {dated[0].parent} may have the day or the month first, and the order of the "
+            f"frames depends on which. They were read as {some([frame.name for frame in orders[0]], 4)}. "
+            "If that is wrong, rename them with the year first, as in 2024-01-31."
+        )
+
+
+def _find_sequences(frames: list[Path], pairing: Pairing) -> list[FrameSequence]:
+    """Do the sorting for `find_sequences`, trying each kind of name in turn."""
     if pairing is Pairing.SEQUENCE:
         return [FrameSequence(_in_order(_parse(frames)), "in name order")]
     if len({frame.stem for frame in frames}) < len(frames):  # The same frames in two formats.
         kinds = _grouped(frames, lambda frame: frame.suffix)
-        return [sequence for kind in kinds for sequence in find_sequences(kind, pairing)]
+        return [sequence for kind in kinds for sequence in _find_sequences(kind, pairing)]
     shots = [] if pairing is Pairing.CAMERA else _marked_shots(frames)
     marked = {frame for shot in shots for frame in shot}
     names = _parse([frame for frame in frames if frame not in marked])
@@ -158,10 +196,40 @@ def _twos(names: list[_Name]) -> list[list[Path]]:
 def _in_order(names: list[_Name]) -> list[Path]:
     """By their numbers if the names are alike, by their times if they all have one, or as they came."""
     if len({name.words for name in names}) == 1:
-        names = sorted(names, key=lambda name: (name.values(range(len(name.numbers))), name.repeat))
+        columns = range(len(names[0].numbers))
+        names = sorted(_unwrapped(names, columns), key=lambda name: (name.values(columns), name.repeat))
     elif all(any(number.resolution for number in name.numbers) for name in names):
         names = sorted(names, key=lambda name: [n.value for n in name.numbers if n.resolution])
     return [name.path for name in names]
+
+
+def _unwrapped(names: list[_Name], columns: Iterable[int]) -> list[_Name]:
+    """Let each counter in these columns count on where it wrapped, so that DSC_0001 follows DSC_9999."""
+    for column in columns:
+        wrapped = _values_after_wrap([name.numbers[column] for name in names])
+        if wrapped:
+            names = [name.with_value(column, wrapped[name.numbers[column].value]) for name in names]
+    return names
+
+
+def _values_after_wrap(numbers: list[_Number]) -> dict[Fraction | int, Fraction | int]:
+    """Map a counter's values to ones that keep rising, if it wrapped; otherwise return nothing.
+
+    It wrapped if its values have a fixed number of digits, lie at both ends of their range, and leave most
+    of the range between them unused.
+    """
+    digits = len(numbers[0].digits)
+    is_counter = all(len(number.digits) == digits and isinstance(number.value, int) for number in numbers)
+    if not is_counter or digits < _MIN_WRAPPING_DIGITS:
+        return {}
+    values = sorted({number.value for number in numbers})
+    # Cameras go on from 9999 with 0001, and most other programs with 0000.
+    period = 10**digits - (values[0] != 0)
+    if values[0] + period - values[-1] > _MAX_STEP_AT_WRAP:
+        return {}
+    last_low, first_high = max(pairwise(values), key=lambda step: step[1] - step[0])
+    rising = {value: value + period if value <= last_low else value for value in values}
+    return rising if 2 * (first_high - last_low) > period and _counts(rising.values()) else {}
 
 
 def _parse(frames: list[Path]) -> list[_Name]:
@@ -210,7 +278,10 @@ def _by_number(alike: list[list[_Name]], pairing: Pairing) -> list[FrameSequence
     for names in map(_with_fractions, alike):
         cameras, labels, moments = _roles(names, pairing)
         words = tuple(_CAMERA_WORDS.sub("", word) for word in names[0].words)
-        for clip in _grouped(names, lambda name, which=(*labels, *cameras): name.values(which)):  # type: ignore[misc]
+        clips = _grouped(names, lambda name, which=(*labels, *cameras): name.values(which))  # type: ignore[misc]
+        if len(labels) + len(moments) > 1:
+            _warn_if_time_is_ambiguous(clips, labels, moments)
+        for clip in clips:
             filmed[words, clip[0].values(labels)].append(_sequence(clip, moments))
     if pairing is Pairing.CAMERA:
         filmed = {None: [sequence for views in filmed.values() for sequence in views]}
@@ -219,6 +290,31 @@ def _by_number(alike: list[list[_Name]], pairing: Pairing) -> list[FrameSequence
         for views in filmed.values()
         for view in views
     ]
+
+
+def _warn_if_time_is_ambiguous(clips: list[list[_Name]], labels: list[int], moments: list[int]) -> None:
+    """Warn if the last of two varying numbers was taken as the time, and its name does not confirm that.
+
+    Args:
+        clips: the names in each clip, as they were grouped.
+        labels: the columns of the numbers that were taken to say which clip.
+        moments: the columns of those that were taken to say when.
+    """
+    longest = max(clips, key=len)
+    example = longest[0]
+    if len(longest) < 2 or any(example.numbers[column].resolution for column in (*labels, *moments)):
+        return
+    if not labels and any(len({name.numbers[n].value for name in longest}) == len(longest) for n in moments):
+        return  # One of the numbers is different in every name, so it gives the order.
+    words = re.findall(r"[^\W\d_]+", example.words[moments[-1]])
+    # With no word before the last number, few long clips are what one expects, and so are many pairs.
+    is_doubtful = words[-1] not in _TIME_WORDS if words else len(clips) >= len(longest) > 2
+    if is_doubtful:
+        warn(
+            f"two numbers vary in names like {example.path}, and either may be the time. The last was "
+            f"taken, so {longest[1].path.name} follows it. If that is wrong, give each clip a folder of its "
+            "own. For flow, the pairing `camera` takes the number with the most values as the time."
+        )
 
 
 def _with_fractions(names: list[_Name]) -> list[_Name]:
@@ -284,6 +380,7 @@ def _sequence(names: list[_Name], moments: list[int]) -> FrameSequence:
         values = [name.numbers[column].value for name in names]
         return not names[0].numbers[column].resolution and len(set(values)) == len(values) and _counts(values)
 
+    names = _unwrapped(names, moments)
     moments = sorted(moments, key=lambda column: not is_counter(column))
     names = sorted(names, key=lambda name: (name.values(moments), name.repeat))
     clock = [name.numbers[moments[0]] for name in names] if moments else []

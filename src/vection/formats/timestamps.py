@@ -55,11 +55,12 @@ class Timestamp(NamedTuple):
     resolution: Fraction
 
 
-def timestamps(names: Sequence[str]) -> list[Timestamp | None]:
+def timestamps(names: Sequence[str], other_reading: bool = False) -> list[Timestamp | None]:
     """The time in each lower-case name.
 
     The names are read together. Digits that are no valid time in one name are a counter in all, and
-    01-02-2024 is read in the way that puts the names closest in time.
+    01-02-2024 is read in the way that puts the names closest in time. `other_reading` swaps its day and
+    month instead, if that also gives a valid date in every name.
     """
     found: dict[str, Timestamp] = {}
     for patterns in _SPELLINGS:
@@ -68,7 +69,9 @@ def timestamps(names: Sequence[str]) -> list[Timestamp | None]:
             search = re.compile(rf"(?<!\d){pattern}(?!\d)").search
             with suppress(ValueError):
                 readings.append({name: _read(match) for name in untimed if (match := search(name))})
-        found |= min(readings, key=_span, default={})
+        readings.sort(key=_span)
+        if readings:
+            found |= readings[-1 if other_reading else 0]
     return [found.get(name) for name in names]
 
 
