@@ -12,6 +12,7 @@ from vection.formats.arrays import read_npy
 from vection.formats.files import atomically, files
 from vection.formats.images import (
     SUFFIXES,
+    as_rgb,
     read_frames,
     read_image,
     read_pages,
@@ -185,3 +186,30 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else():
         draft.write_text("new")
         raise ZeroDivisionError
     assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("out", "old")]
+
+
+@pytest.mark.parametrize("ink", [0, 128, 255])
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [("a.png", "RGBA"), ("a.png", "LA"), ("a.webp", "RGBA"), ("a.tif", "RGBA"), ("a.tif", "LA")],
+)
+def test_a_drawing_shows_against_its_transparent_background(name, mode, ink):
+    rgba = np.array([[[ink, ink, ink, 255], [ink, ink, ink, 0]]], np.uint8)
+    Image.fromarray(rgba).convert(mode).save(name, lossless=True)
+    cv2.imwrite("deep.png", rgba * np.uint16(257))
+    for frame in (*read_frames([Path(name)]), *read_frames([Path("deep.png")]), as_rgb(rgba)):
+        assert frame.tolist() == [[[ink] * 3, [160] * 3]]
+
+
+def test_an_unused_alpha_channel_is_ignored():
+    assert (as_rgb(np.pad(picture(), [(0, 0), (0, 0), (0, 1)])) == picture()).all()
+
+
+def test_a_masks_transparent_part_stays_black():
+    Image.fromarray(np.array([[[255] * 4, [0] * 4]], np.uint8)).save("mask.png")
+    assert read_image(Path("mask.png"))[0, :, 0].tolist() == [255, 0]
+
+
+def test_a_transparent_border_does_not_set_the_scale_of_measurements():
+    rgba = np.pad(np.dstack([ramp(8000, 1)] * 3 + [ramp(65535, 0)]), [(2, 2), (2, 2), (0, 0)])
+    assert (as_rgb(rgba)[2:-2, 2:-2, 0] == ramp(0, 1)).all()

@@ -6,9 +6,10 @@ import av
 import numpy as np
 import pytest
 
+from vection.formats.images import read_pixels
 from vection.formats.video import Video, write_timed_video
 
-from tests.support import clip, picture, refused
+from tests.support import clip, picture, prepared, refused
 
 
 def test_a_video_is_what_browsers_play_and_keeps_its_rate():
@@ -146,3 +147,38 @@ def test_an_unknown_codec():
     path.write_bytes(path.read_bytes().replace(b"FMP4", b"QQQQ"))
     with refused("a.avi uses a codec"):
         Video(path)
+
+
+def lossless(name, frames, given, stored):
+    """An FFV1 clip of arrays in the pixel format `given`, encoded in the format `stored`."""
+    with av.open(name, "w") as container:
+        stream = container.add_stream("ffv1", 25, pix_fmt=stored)
+        stream.height, stream.width = frames[0].shape[:2]
+        for frame in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format=given)))
+        container.mux(stream.encode())
+    return Path(name)
+
+
+@pytest.mark.parametrize(
+    ("given", "stored"), [("gray16le", "gray16le"), ("gray12le", "gray12le"), ("rgb48le", "gbrp16le")]
+)
+def test_a_narrow_range_of_deep_counts_keeps_its_contrast(given, stored):
+    ramp = np.arange(256, dtype=np.uint16).reshape(16, 16)
+    counts = np.dstack([2000 + ramp] * 3) if given == "rgb48le" else 2000 + ramp
+    [frame] = Video(lossless("a.mkv", [counts], given, stored))
+    assert (frame.dtype, frame.shape) == (np.uint8, (16, 16, 3))
+    assert np.abs(frame - ramp[..., None].astype(int)).max() <= 1
+
+
+def test_a_thermal_video_is_prepared_with_all_its_bits():
+    counts = [7800 + picture(right=3 * n)[..., 0].astype(np.uint16) for n in range(2)]
+    row = prepared("flow", lossless("a.mkv", counts, "gray16le", "gray16le")).row(0)
+    assert (read_pixels(row["frame2"])[..., 0] == counts[1]).all()
+
+
+def test_a_videos_transparent_background():
+    rgba = np.zeros((16, 16, 4), np.uint8)
+    rgba[:8, :, 3] = 255
+    [frame] = Video(lossless("a.mkv", [rgba], "rgba", "bgra"))
+    assert (frame[0, 0, 0], frame[-1, 0, 0]) == (0, 160)

@@ -10,11 +10,13 @@ FULL_RANGE = 2**14
 """16-bit images whose values span this much, which no 14-bit camera's do, keep their top 8 bits."""
 MIN_SPAN = 64
 """Counts. Stretching fewer over the 256 grey levels would turn a blank wall's noise into texture."""
+BACKGROUND_LEVEL = 160
+"""Grey level, out of 255, behind transparent pixels. Black, white and mid-grey drawings all show on it."""
 _SAMPLES = 2**18
 
 
 def as_frames(images: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """`to_8_bits`, for a caller's grey, RGB or RGBA arrays of 8 or 16 bits. Alpha is dropped."""
+    """`to_8_bits`, for a caller's grey, RGB or RGBA arrays of 8 or 16 bits."""
     return to_8_bits([without_alpha(np.asarray(image)) for image in images])
 
 
@@ -30,7 +32,34 @@ def without_alpha(image: np.ndarray) -> np.ndarray:
         raise VectionError(
             f"an image must be a uint8 array of [height, width, 3], not {image.dtype} of {list(image.shape)}"
         )
-    return channels[..., :3].astype(image.dtype.type, copy=False)  # FITS and PGM readers give big-endian.
+    channels = channels.astype(image.dtype.type, copy=False)  # FITS and PGM readers give big-endian.
+    return lay_on_background(channels[..., :3], channels[..., 3]) if channels.shape[2] == 4 else channels
+
+
+def lay_on_background(colour: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """Blend an image with a plain background, by its opacity.
+
+    An alpha channel with one value everywhere is ignored: screen grabbers leave an unused one at 0.
+
+    Args:
+        colour: [height, width, 1 or 3]; uint8, uint16 or float32.
+        alpha: [height, width], from 0 (transparent) to its integer type's maximum (opaque).
+
+    Returns:
+        An array like `colour`. Measurements, which are floats or fill little of 16 bits, get NaN or 0 where
+        they are fully transparent, since a grey background would decide how they are scaled to 8 bits.
+    """
+    if alpha.min() == alpha.max():
+        return colour
+    visible = alpha > 0
+    if colour.dtype.kind == "f":
+        return np.where(visible[..., None], colour, np.nan)
+    if colour.dtype == np.uint16 and 0 < np.ptp(colour[visible], axis=0).max() < FULL_RANGE:
+        # If nothing is opaque, the channel is a fourth band, such as infrared, that was saved as alpha.
+        return colour * visible[..., None] if alpha.max() == np.iinfo(alpha.dtype).max else colour
+    background = np.float32(np.iinfo(colour.dtype).max * BACKGROUND_LEVEL / 255)
+    opacity = alpha[..., None].astype(np.float32) / np.iinfo(alpha.dtype).max
+    return (background + opacity * (colour - background)).round().astype(colour.dtype)
 
 
 def to_8_bits(images: Sequence[np.ndarray]) -> list[np.ndarray]:

@@ -1,28 +1,49 @@
 """Photographs, stacks of them, and the 16-bit PNG files in which KITTI stores numbers."""
 
+import lzma
 import math
-import re
 import struct
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageSequence
+import tifffile
+from PIL import ExifTags, Image
 
 from vection.core.console import VectionError
-from vection.formats.bit_depth import as_frames, to_8_bits
+from vection.formats.bit_depth import as_frames, lay_on_background, to_8_bits
 from vection.formats.files import require
+from vection.formats.tiff import SIGNATURES as TIFF_SIGNATURES
+from vection.formats.tiff import Tiff
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".ppm", ".pgm", ".bmp", ".tif", ".tiff", ".webp"}
 MAX_PIXELS = 2**26
+_MAX_SAMPLES = 4 * MAX_PIXELS
+"""The limit on pixels times bands in a TIFF page, which may have hundreds of bands."""
+
+ColourAndAlpha = tuple[np.ndarray, np.ndarray | None]
+"""An image's [height, width, 1 or 3] colour, and its [height, width] opacity if it has any."""
 
 # Pillow would hand some other formats, such as EPS, to an interpreter.
 _FORMATS = ["PNG", "JPEG", "PPM", "BMP", "TIFF", "WEBP", "GIF"]
-_DAMAGE = (OSError, SyntaxError, ValueError, EOFError, TypeError, LookupError, struct.error)
+_DAMAGE = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    EOFError,
+    TypeError,
+    LookupError,
+    ArithmeticError,
+    RuntimeError,
+    struct.error,
+    zlib.error,
+    lzma.LZMAError,
+)
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -79,86 +100,179 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         yield image
 
 
+@contextmanager
+def _opened_tiff(path: Path) -> Iterator[Tiff]:
+    """Open a TIFF file, and check the size of its first frame without decoding it."""
+    with _explained(path):
+        file = tifffile.TiffFile(path)
+    with file:
+        tiff = Tiff(file)
+        with _explained(path):
+            check_size(path, *tiff.size(tiff.first_page))
+        yield tiff
+
+
+def _is_tiff(path: Path) -> bool:
+    """Tell whether a file begins as a TIFF file does, whatever its name."""
+    with require(path).open("rb") as file:
+        return file.read(4) in TIFF_SIGNATURES
+
+
 def image_size(path: Path) -> tuple[int, int]:
-    """The height and width in the header, before any EXIF rotation."""
+    """Return the height and width in an image's header, before any EXIF rotation."""
+    if _is_tiff(path):
+        with _opened_tiff(path) as tiff:
+            return tiff.size(tiff.first_page)
     with _opened(path) as image:
         return image.height, image.width
 
 
 def read_image(path: Path) -> np.ndarray:
-    """[height, width, 3] RGB uint8, upright, from any depth and colour mode. Alpha is dropped."""
-    return read_frames([path])[0]
+    """Read a mask or a single photograph as upright [height, width, 3] RGB uint8, ignoring any alpha."""
+    [(colour, _)] = _decoded_pages(path, None)
+    return to_8_bits([colour])[0]
 
 
 def read_frames(paths: Sequence[Path]) -> list[np.ndarray]:
-    """`read_image` for images that will be compared: those of over 8 bits share one scale."""
+    """Read frames that will be compared, each as upright and opaque [height, width, 3] RGB uint8.
+
+    Frames of over 8 bits share one scale, so that a point is equally bright in each.
+    """
     return to_8_bits([read_pixels(path) for path in paths])
 
 
 def as_rgb(image: np.ndarray) -> np.ndarray:
-    """[height, width, 3] uint8, from a grey, RGB or RGBA array of 8 or 16 bits."""
+    """Convert a grey, RGB or RGBA array of 8 or 16 bits to [height, width, 3] uint8."""
     return as_frames([image])[0]
 
 
 def read_pixels(path: Path) -> np.ndarray:
-    """An upright image at its own depth: [height, width, 1 or 3]; uint8, uint16 or float32."""
-    with _opened(path) as image, _explained(path):
-        return _decode(path, image, next(_pages(image), 0))
+    """Read a frame, upright and opaque, as [height, width, 1 or 3] uint8, uint16 or float32."""
+    [pixels] = read_pages(path, None)
+    return pixels
 
 
-def read_pages(path: Path, pages: Iterable[int]) -> Iterator[np.ndarray]:
-    """`read_pixels` for some of the pages that `stacks` lists."""
-    with _opened(path) as image:
-        for page in pages:
-            with _explained(path):
-                pixels = _decode(path, image, page)
-            yield pixels
+def read_pages(path: Path, pages: Iterable[int] | None) -> Iterator[np.ndarray]:
+    """Read the pages with these numbers from a stack, each as `read_pixels` does. None is the first frame."""
+    for colour, alpha in _decoded_pages(path, pages):
+        yield colour if alpha is None else lay_on_background(colour, alpha)
 
 
 def stacks(path: Path) -> list[list[int]]:
-    """The pages of each sequence of frames in a file; none for a single picture.
+    """List the page numbers of each sequence of frames in a file. A single picture has none.
 
-    A TIFF stack or an animation is one sequence. An ImageJ hyperstack has one per channel and slice.
+    An animation or a plain TIFF stack is one sequence. An ImageJ hyperstack or an OME-TIFF has one for each
+    channel and slice.
     """
-    with _opened(path) as image, _explained(path):
-        about = str(getattr(image, "tag_v2", {}).get(ExifTags.Base.ImageDescription, ""))
-        pages = list(_pages(image))
-    axes = dict(re.findall(r"^(\w+)=([1-9]\d{0,8})$", about, re.M)) if about.startswith("ImageJ") else {}
-    planes = int(axes.get("channels", 1)) * (int(axes.get("slices", 1)) if "frames" in axes else 1)
-    return [pages[plane::planes] for plane in range(planes)] if len(pages) >= 2 * planes else []
+    if _is_tiff(path):
+        with _opened_tiff(path) as tiff, _explained(path):
+            sequences = tiff.sequences()
+    else:
+        with _opened(path) as image, _explained(path):
+            # A phone's JPEG (MPO) holds a preview, a depth map or a gain map after its one frame.
+            count = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+            sequences = [list(range(_first_frame(image), count))]
+    return [pages for pages in sequences if len(pages) > 1]
 
 
-def _pages(image: Any) -> Iterator[int]:
-    """The pages that are frames, as opposed to previews, thumbnails and levels of a pyramid."""
-    if image.format == "MPO":  # A phone's JPEG, with a preview, a depth map or a gain map.
-        yield 0
-    elif image.format == "TIFF":
-        size = None
-        for page, frame in enumerate(ImageSequence.Iterator(image)):
-            auxiliary = image.tag_v2.get(ExifTags.Base.NewSubfileType, 0) & 0b101  # Reduced, or a mask.
-            if not auxiliary and frame.size == (size := size or frame.size):
-                yield page
-    else:  # An animated PNG may begin with a picture for viewers that cannot play it.
-        yield from range(bool(image.info.get("default_image")), getattr(image, "n_frames", 1))
+def _first_frame(image: Image.Image) -> int:
+    """Return 1 for an animated PNG that begins with a picture for viewers that cannot play it, else 0."""
+    return int(bool(image.info.get("default_image")))
 
 
-def _decode(path: Path, image: Any, page: int) -> np.ndarray:
+def _decoded_pages(path: Path, pages: Iterable[int] | None) -> Iterator[ColourAndAlpha]:
+    """Decode the pages with these numbers, or only the first frame if `pages` is None."""
+    if _is_tiff(path):
+        yield from _decoded_tiff_pages(path, pages)
+        return
+    with _opened(path) as image:
+        for page in [_first_frame(image)] if pages is None else pages:
+            with _explained(path):
+                decoded = _decode(path, image, page)
+            yield decoded
+
+
+def _decoded_tiff_pages(path: Path, pages: Iterable[int] | None) -> Iterator[ColourAndAlpha]:
+    """Decode TIFF pages: plain samples with tifffile, and LZW, JPEG, palettes and the like with Pillow."""
+    with _opened_tiff(path) as tiff, ExitStack() as stack:
+        image = None
+        for page in [tiff.first_page] if pages is None else pages:
+            with _explained(path):
+                if tiff.is_plain(page):
+                    colour, alpha = _decode_plain_tiff(path, tiff, page)
+                else:
+                    image = image or stack.enter_context(_open_tiff_with_pillow(path, tiff, page))
+                    colour, alpha = _decode(path, image, page)
+                colour = _in_frame_type(tiff.without_nodata(page, colour))
+            yield colour, alpha
+
+
+def _decode_plain_tiff(path: Path, tiff: Tiff, page: int) -> ColourAndAlpha:
+    """Decode a TIFF page with tifffile, and turn it upright."""
+    height, width = tiff.size(page)
+    check_size(path, height, width)
+    if height * width * tiff.bands(page) > _MAX_SAMPLES:
+        raise VectionError(
+            f"{path} has {tiff.bands(page):,} bands of {width}×{height} pixels; the limit is "
+            f"{_MAX_SAMPLES:,} values in all. Save the bands that you need in a file of their own."
+        )
+    colour, alpha = tiff.read(page)
+    if colour.dtype == np.uint8 and colour.shape[2] == 1:
+        colour = colour.repeat(3, -1)  # 8-bit frames are RGB, whichever library decodes them.
+    turn = _TURNS.get(tiff.orientation(page))
+    if alpha is not None and alpha.dtype.kind != "u":
+        alpha = (alpha > 0).astype(np.uint8) * np.uint8(255)
+    return _turned(colour, turn), None if alpha is None else _turned(alpha, turn)
+
+
+def _open_tiff_with_pillow(path: Path, tiff: Tiff, page: int) -> Image.Image:
+    """Open a TIFF file that tifffile cannot decode, or name its kind if Pillow cannot either."""
+    try:
+        return Image.open(path, formats=["TIFF"])
+    except Image.UnidentifiedImageError:
+        raise VectionError(
+            f"{path} has {tiff.describe(page)}, a kind of TIFF that vection cannot decode. Save it with "
+            "Deflate or no compression, as `gdal_translate -co COMPRESS=DEFLATE IN OUT` does."
+        ) from None
+
+
+def _in_frame_type(values: np.ndarray) -> np.ndarray:
+    """Convert numbers of any type to a frame's: uint8 as it is, uint16 if they fit, and otherwise float32."""
+    if values.dtype in (np.uint8, np.uint16):
+        return values
+    fits = values.dtype.kind != "f" and values.min() >= 0 and values.max() < 2**16
+    return values.astype(np.uint16 if fits else np.float32, copy=False)
+
+
+def _turned(values: np.ndarray, turn: Image.Transpose | None) -> np.ndarray:
+    """Turn or mirror an array of any type, as Pillow would an image."""
+    if turn is None:
+        return values
+    height, width = values.shape[:2]
+    positions = Image.fromarray(np.arange(height * width, dtype=np.int32).reshape(height, width))
+    return values.reshape(height * width, *values.shape[2:])[np.asarray(positions.transpose(turn))]
+
+
+def _decode(path: Path, image: Any, page: int) -> ColourAndAlpha:
+    """Decode one page of an image that Pillow has opened, upright and with all of its bits."""
     image.seek(page)
     check_size(path, image.height, image.width)
     layout: Any = image.tile[0].args if image.tile else ""
     if image.format == "PPM" and image.tile[0].codec_name == "ppm" and layout[-1] > 255:
-        return _deep_ppm(path, image)
+        return _deep_ppm(path, image), None
     if image.format == "PPM" and image.tile[0].codec_name == "raw" and image.mode == "RGB":
-        return _raw_ppm(path, image, "u1")  # Pillow would copy the pixels three times.
+        return _raw_ppm(path, image, "u1"), None  # Pillow would copy the pixels three times.
     image.load()
     turn = _orientation(image)
     upright = image if turn is None else image.transpose(turn)
-    if image.mode[0] in "IF":
-        grey = np.asarray(upright)[..., None]
-        fits = image.mode != "F" and grey.min() >= 0 and grey.max() < 2**16
-        return grey.astype(np.uint16 if fits else np.float32)
-    rgb = np.asarray((upright.convert("RGBA") if upright.mode == "P" else upright).convert("RGB"))
-    return _deep_colour(path, page, rgb, turn) if ";16" in str(layout) else rgb
+    if image.mode[0] in "IF":  # Grey, as integers of 16 or 32 bits or as floats.
+        return _in_frame_type(np.asarray(upright)[..., None]), None
+    alpha = None
+    if upright.has_transparency_data:
+        upright = upright.convert("RGBA")
+        alpha = np.asarray(upright.getchannel("A"))
+    rgb = np.asarray(upright.convert("RGB"))
+    return (_deep_colour(path, page, rgb, turn) if ";16" in str(layout) else rgb), alpha
 
 
 def _orientation(image: Image.Image) -> Image.Transpose | None:
@@ -188,9 +302,7 @@ def _deep_colour(path: Path, page: int, top: np.ndarray, turn: Image.Transpose |
     found, pages = cv2.imdecodemulti(np.memmap(path, mode="r"), cv2.IMREAD_UNCHANGED, range=(page, page + 1))
     if not found or pages[0].dtype != np.uint16 or pages[0].ndim != 3:
         return top
-    values = pages[0][..., 2::-1]
-    if turn is not None:
-        values = np.dstack([np.asarray(Image.fromarray(values[..., n]).transpose(turn)) for n in range(3)])
+    values = _turned(pages[0][..., 2::-1], turn)
     return values if np.array_equal(values >> 8, top) else top
 
 
@@ -206,7 +318,8 @@ def write_pixels(stem: Path, pixels: np.ndarray) -> Path:
     if pixels.dtype == np.uint16:
         write_png16(path, pixels)
     elif pixels.dtype == np.float32:
-        Image.fromarray(pixels[..., 0]).save(path)
+        is_grey = pixels.shape[2] == 1
+        tifffile.imwrite(path, pixels[..., 0] if is_grey else pixels, photometric=None if is_grey else "rgb")
     else:
         write_image(path, pixels)
     return path

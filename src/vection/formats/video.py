@@ -17,6 +17,7 @@ from av.stream import Disposition
 from av.video.reformatter import Colorspace, Interpolation, VideoReformatter
 
 from vection.core.console import VectionError, warn
+from vection.formats.bit_depth import SteadyScale, lay_on_background
 from vection.formats.containers import is_cut_short
 from vection.formats.files import require
 from vection.formats.images import check_size
@@ -29,6 +30,8 @@ SUFFIXES = {
 DEFAULT_RATE = Fraction(25)
 MAX_SIDE = 16_384
 """Of a frame that H.264 can hold."""
+_DISPLAY_BITS = 10
+"""YUV video of up to this depth, such as a phone's HDR, is made to be watched, and is read with 8 bits."""
 _NEW_CLOCK = 10
 """In a stream that may be joined from segments, a longer jump, in seconds, is no pause. FFmpeg's value."""
 
@@ -59,10 +62,14 @@ class Video:
 
     def timed(self) -> Iterator[tuple[Fraction, np.ndarray]]:
         """Each frame, after the seconds from the first one at which it is shown. They always rise."""
-        return ((time, convert()) for time, convert in self.unconverted())
+        to_8_bits = SteadyScale()
+        return ((time, to_8_bits([convert()])[0]) for time, convert in self.unconverted())
 
     def unconverted(self) -> Iterator[tuple[Fraction, Callable[[], np.ndarray]]]:
-        """`timed`, with a function for each frame: one that is passed over need not be converted to RGB."""
+        """Yield each frame's time, and a function that gives its pixels as `images.read_pixels` would.
+
+        The pixels keep the video's own depth. A frame whose function is never called is not converted.
+        """
         with self._opened() as (container, stream):
             clock = _Clock(self.rate, _is_joinable(container))
             for index, frame in enumerate(self._decoded(container, stream)):
@@ -81,9 +88,12 @@ class Video:
     def _shown(self, frame: av.VideoFrame, matrix: np.ndarray) -> np.ndarray:
         # From 4:2:0, FFmpeg repeats each colour sample either way. This way takes a fifth of the time.
         method = Interpolation.POINT if frame.format.name == "yuv420p" else None
-        image = self._converter.reformat(frame, format="rgb24", interpolation=method).to_ndarray()
+        converted = self._converter.reformat(frame, format=_pixel_format(frame.format), interpolation=method)
+        image = np.atleast_3d(converted.to_ndarray())
+        if image.shape[2] == 4:
+            image = lay_on_background(image[..., :3], image[..., 3])
         if (width := self._shown_width(frame.width)) != frame.width:
-            image = cv2.resize(image, (width, frame.height), interpolation=cv2.INTER_CUBIC)
+            image = np.atleast_3d(cv2.resize(image, (width, frame.height), interpolation=cv2.INTER_CUBIC))
         return _oriented(image, matrix)
 
     def _shown_width(self, width: int) -> int:
@@ -137,6 +147,19 @@ class Video:
             raise VectionError(
                 f"{self.path} is cut short (truncated), damaged or not a video: {error.strerror}"
             ) from None
+
+
+def _pixel_format(stored: av.VideoFormat) -> str:
+    """Choose the FFmpeg pixel format to convert a frame to, so that it keeps its depth and its alpha."""
+    bits = max(component.bits for component in stored.components)
+    has_alpha = stored.has_palette or any(component.is_alpha for component in stored.components)
+    is_grey = len(stored.components) == 1
+    is_yuv = not (is_grey or stored.is_rgb)
+    if bits <= (_DISPLAY_BITS if is_yuv else 8):
+        return "rgba" if has_alpha else "rgb24"
+    if is_grey:
+        return "grayf32le" if stored.name.startswith("grayf") else "gray16le"
+    return "rgba64le" if has_alpha else "rgb48le"
 
 
 def _is_joinable(container: InputContainer) -> bool:

@@ -54,7 +54,8 @@ class Clip:
     def read(self, step: int = 1) -> Iterator[tuple[Fraction | None, np.ndarray]]:
         """Each `step`th frame as `images.read_pixels` gives it, after its time if this is a video."""
         if self.is_video:
-            return islice(video.Video(self.path).timed(), 0, None, step)
+            kept = islice(video.Video(self.path).unconverted(), 0, None, step)
+            return ((time, convert()) for time, convert in kept)
         if self.pages:
             return ((None, pixels) for pixels in images.read_pages(self.path, self.pages[::step]))
         return ((None, images.read_pixels(path)) for path in self.frames[::step])
