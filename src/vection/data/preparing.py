@@ -1,6 +1,7 @@
 """Listing, checking, splitting and mixing the sources that params.yaml names."""
 
 import hashlib
+import math
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +12,7 @@ from vection.core.tasks import TASKS, Row
 from vection.data.dataset_format import Context, list_samples, recognise
 from vection.data.downloads import with_preferred
 from vection.data.duplicates import with_copies_together, without_leaks, without_linked_twins
+from vection.data.flow.label_check import SAMPLES_CHECKED, LabelledPair, warn_if_contradicted
 from vection.data.flow.remixing import remix
 from vection.data.manifest import Manifest
 from vection.data.reader import read_own
@@ -24,6 +26,8 @@ from vection.params.own_code import is_own
 
 SYNTHETIC = "synthetic"
 REMIXED = "remixed"
+_FRAMES_OF_FLOW = {"flow": ("frame1", "frame2"), "sceneflow": ("left1", "left2")}
+"""For each task with flow labels, the two images that the flow leads from and to."""
 
 
 def prepare(
@@ -103,6 +107,7 @@ def _read_source(
     used = [root, *(path for row in rows for path in _files(row) if not path.is_relative_to(context.scratch))]
     _check(task, rows)
     _warn_of_stacks(task, rows)
+    _check_flow_labels(task, rows, root)
     rows = with_copies_together(without_linked_twins(rows, root), root)
     say(f"{root}: {len(rows):,} samples in the {name} format")
 
@@ -127,6 +132,20 @@ def _check(task: str, rows: list[Row]) -> None:
 
     for _ in track(overlapped(check, rows), "Checking files", len(rows)):
         pass
+
+
+def _check_flow_labels(task: str, rows: list[Row], root: Path) -> None:
+    """Compare the flow labels of a few evenly spread samples with their frames, and warn if they disagree."""
+
+    def labelled_pair(row: Row) -> LabelledPair:
+        sample = DATA[task].load(row, True)
+        first, second = _FRAMES_OF_FLOW[task]
+        return LabelledPair(sample[first], sample[second], sample["flow"], row["flow"])
+
+    labelled = [row for row in rows if "flow" in row]
+    if labelled:
+        step = math.ceil(len(labelled) / SAMPLES_CHECKED)
+        warn_if_contradicted(map(labelled_pair, labelled[::step]), root)
 
 
 def _warn_of_stacks(task: str, rows: list[Row]) -> None:
