@@ -3,7 +3,16 @@
 from pathlib import Path
 
 from vection.core.tasks import Row
-from vection.data.flow.datasets import benchmarks, footage, kitti_raw, listed, pair_table, things
+from vection.data.flow.datasets import (
+    benchmarks,
+    footage,
+    kitti_raw,
+    listed,
+    pair_table,
+    spring,
+    tartanair,
+    things,
+)
 from vection.params.data import DataParams
 
 FORMATS = {
@@ -16,6 +25,8 @@ FORMATS = {
     "kitti-raw": kitti_raw.KITTI_RAW,
     "flyingthings": things.FULL,
     "flyingthings-subset": things.SUBSET,
+    "spring": spring.SPRING,
+    "tartanair": tartanair.TARTANAIR,
     "csv": pair_table.CSV,
     "lists": listed.LISTS,
     "footage": footage.FOOTAGE,

@@ -1,6 +1,7 @@
 """Unlabelled footage: a video or a stack, or folders of them and of frames."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -22,12 +23,17 @@ from vection.data.flow.datasets.clips import (
     describe,
     find_clips,
 )
-from vection.formats import flow, images
+from vection.formats import images
 from vection.formats.bit_depth import to_8_bits
 from vection.formats.files import files, walk
 from vection.formats.frame_names import Pairing
 from vection.params.data import Footage
 
+_LABEL_SUFFIXES = {".flo", ".flo5", ".pfm"}
+"""Files of these kinds hold labels, whatever their names."""
+_ARRAY_SUFFIXES = {".npy", ".npz", ".exr", ".h5", ".hdf5", ".mat", ".png"}
+"""Files of these kinds may hold anything, so they count as labels only with one of the `_LABEL_WORDS`."""
+_LABEL_WORDS = re.compile(r"flow|motion|truth|label|(?<![a-z])gt(?![a-z])", re.IGNORECASE)
 _MASK_SIDE = 1000
 _CHANGED = 10  # Grey levels: more than sensor noise and compression leave after shrinking.
 
@@ -86,12 +92,36 @@ def _pairs(
     return list(zip(rows, faults, strict=True))
 
 
+def _warn_of_labels(root: Path) -> None:
+    """Warn if a folder that is read as footage holds files that look like flow labels."""
+    for folder in walk(root):
+        named = [
+            path
+            for path in files(folder, _ARRAY_SUFFIXES)
+            if _LABEL_WORDS.search(str(path.relative_to(root))) and path.is_file()
+        ]
+        labels = files(folder, _LABEL_SUFFIXES) + [path for path in named if path.suffix.lower() != ".png"]
+        # Frames may show a flow of water or traffic, so a PNG counts only if it is 16-bit colour too.
+        labels = labels or [path for path in named[:1] if _is_16_bit_colour(path)]
+        if labels:
+            warn(
+                f"{root} holds what look like flow files, such as {labels[0]}, but is read as unlabelled "
+                "footage. To use them, list them in a table with the columns frame1, frame2 and flow."
+            )
+            return
+
+
+def _is_16_bit_colour(path: Path) -> bool:
+    """Tell whether an image has three channels of 16 bits, as flow in a PNG file does."""
+    pixels = images.read_pixels(path)
+    return pixels.dtype == np.uint16 and pixels.shape[2] == 3
+
+
 def read_footage(root: Path, context: Context, places: Sequence[Path] = ()) -> list[Row]:
     """The pairs of every clip at or below `root`, or only of those in some `places` there."""
     options, column = context.data.footage, mask_column(context)
     mask = images.read_image(column["mask"])[..., 0] if column else None
-    if any(files(folder, set(flow.SUFFIXES[:2])) for folder in walk(root)):
-        warn(f"{root} holds flow files, but is read as unlabelled footage. To use them, list them in a CSV.")
+    _warn_of_labels(root)
     reading = Reading(
         Pairing(options.pairing), options.keep_gaps, "data.footage.pairing:", "data.footage.keepGaps: true"
     )
