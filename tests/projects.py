@@ -82,3 +82,9 @@ def build_wheel(folder):
     run(UV, "build", "--wheel", "--out-dir", folder, ROOT)
     [wheel] = folder.glob("*.whl")
     return wheel
+
+
+def find_python(version):
+    """The path of an interpreter such as "3.13", or "" if uv finds none on this machine."""
+    command = [UV, "python", "find", "--system", "--no-project", version]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip()

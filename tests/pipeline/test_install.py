@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import zipfile
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import tomllib
 
 from vection import read_flow
 
-from tests.projects import UV, build_wheel, commit, copy_checkout, install, run
+from tests.projects import UV, build_wheel, commit, copy_checkout, find_python, install, run
 from tests.support import ROOT, TINY, configure, frames, metrics
 
 pytestmark = pytest.mark.slow
@@ -35,6 +34,7 @@ def test_installed_from_git_it_works_and_repacks_to_the_built_wheel(tmp_path, mo
     assert read_flow("flow.flo").shape == (48, 64, 2)
     run("vection", "init", "from-git")
     built = contents(build_wheel(tmp_path / "dist"))
+    assert "vection/py.typed" in built
     for project in ("from-checkout", "from-git"):
         assert [contents(wheel) for wheel in Path(project).glob("wheels/*")] == [built]
 
@@ -54,11 +54,11 @@ def declared_pythons():
 
 @pytest.mark.parametrize("python", declared_pythons())
 def test_with_the_newest_libraries_that_it_allows_every_stage_runs(python, tmp_path, monkeypatch):
-    found = subprocess.run([UV, "python", "find", "--system", python], capture_output=True, text=True)
-    if found.returncode:
+    interpreter = find_python(python)
+    if not interpreter:
         pytest.skip(f"Python {python} is not installed")
     environment = tmp_path / "environment"
-    run(UV, "venv", "--python", found.stdout.strip(), environment)
+    run(UV, "venv", "--python", interpreter, environment)
     run(UV, "pip", "install", "--python", environment, build_wheel(tmp_path / "dist"))
     monkeypatch.setenv("PATH", str(environment / "bin"), prepend=os.pathsep)
     monkeypatch.delenv("PYTHONPATH", raising=False)
