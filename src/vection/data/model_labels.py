@@ -1,9 +1,10 @@
-"""A teacher's labels for one sample. They are never called truth, so no score mistakes them for it.
+"""Storing a teacher's labels for one sample, and turning them into training targets.
 
-A sample holds them as `taught.flow`, and so on for the task's other outputs. Beside each is `trust.flow`,
-[height, width]: how much each label weighs in training, from 0 to 1.
+A sample holds them as `taught.flow`, and so on for the task's other outputs, so that no score can mistake
+them for truth. Beside each is `trust.flow`, [height, width]: each label's weight in training, from 0 to 1.
 """
 
+import math
 import zipfile
 from pathlib import Path
 
@@ -15,13 +16,16 @@ from vection.core.tasks import TAUGHT, Arrays
 from vection.formats.files import atomically, require
 
 COLUMN = "modelLabels"
-"""Of a manifest. It names the file."""
+"""The column of a manifest that names a sample's file of labels."""
 _TRUST = "trust."
-_CELL = 24  # Pixels. About what a network's coarse estimates average over.
+_CELL_PX = 24  # Labels are kept or dropped in cells of about the area that a coarse estimate averages over.
 
 
 def write(path: Path, labels: Arrays, trust: Arrays) -> None:
-    """Half precision errs by at most 0.05% of a label, which is far less than any teacher does."""
+    """Save a teacher's labels for one sample, with their trust, as a NumPy archive.
+
+    Labels are stored in half precision. That errs by at most 0.05%, which is far less than any teacher does.
+    """
     arrays = {TAUGHT + name: labels[name].astype(np.float16) for name in trust}
     arrays |= {_TRUST + name: np.round(255 * values).astype(np.uint8) for name, values in trust.items()}
     with atomically(path) as draft, draft.open("wb") as file:
@@ -29,6 +33,7 @@ def write(path: Path, labels: Arrays, trust: Arrays) -> None:
 
 
 def read(path: Path) -> Arrays:
+    """Load a file that `write` saved, as the float32 arrays `taught.NAME` and `trust.NAME`."""
     try:
         with require(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
             arrays = {name: archive[name].astype(np.float32) for name in archive}
@@ -42,16 +47,16 @@ def read(path: Path) -> Arrays:
 
 
 def as_targets(sample: Arrays, rng: np.random.Generator) -> Arrays:
-    """The sample, with its model labels in the truth's place. One that has none is returned as it is.
+    """Put a sample's model labels where the loss expects truth. A sample without any is returned as it is.
 
-    Each label is shown with the chance of its trust, and is otherwise unknown (NaN). So every loss weighs
-    them, a user's own too, and none is lost for good. Whole cells share a draw, because a loss that shrinks
-    its truth would fill scattered holes from their neighbours.
+    Each label is kept with a chance equal to its trust, and is otherwise NaN. So every loss weighs the labels
+    by their trust, a user's own loss too, and no label is lost for good. Whole cells share one random number,
+    because a loss that shrinks its truth would fill scattered holes from their neighbours.
     """
     targets = {}
     for name in (key.removeprefix(TAUGHT) for key in sample if key.startswith(TAUGHT)):
         trust = sample[_TRUST + name] * sample.get("mask", 1)
-        draws = rng.random([-(-side // _CELL) for side in trust.shape], np.float32)
+        draws = rng.random([math.ceil(side / _CELL_PX) for side in trust.shape], np.float32)
         targets[name] = sample[TAUGHT + name].copy()
         targets[name][trust <= cv2.resize(draws, trust.shape[::-1], interpolation=cv2.INTER_NEAREST)] = np.nan
     return sample | targets

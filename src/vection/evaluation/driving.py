@@ -1,4 +1,4 @@
-"""What the evaluate stage sets beside a driving model; and, for one from the simulator, a drive."""
+"""Evaluating a driving model: its baselines, and closed-loop driving if it was trained in the simulator."""
 
 from pathlib import Path
 
@@ -20,15 +20,15 @@ MEANINGS = {
     **{f"{name}Mae": f"Mean absolute error of {name}, on recorded frames" for name in DRIVING.outputs},
     **{f"{name}MaeByCommand": f"Error of {name}, by command" for name in DRIVING.outputs},
     "steerMaeTurning": f"Error of steer where the recorded steering exceeds {TURNING}",
-    "successRate": "Share of unseen routes driven in time: within 2 m of the lane's centre, "
+    "successRate": "Fraction of unseen routes driven in time: within 2 m of the lane's centre, "
     "with no collision and no red light",
     "inLaneRate": "The same within 1 m: no wheel over a line",
-    "completion": "Mean share of a route that was driven",
+    "completion": "Mean fraction of a route that was driven",
     "laneDepartures": "Times per route that a wheel crossed a line",
-    "successByCommand": "Share of stretches got through, by command",
+    "successByCommand": "Fraction of stretches got through, by command",
     "successByCondition": "The same routes: empty, with traffic, and with traffic in weather never recorded",
-    "collisionRate": "Share of routes that ended in a collision",
-    "redLightRate": "Share of routes that ended by crossing a line at red",
+    "collisionRate": "Fraction of routes that ended in a collision",
+    "redLightRate": "Fraction of routes that ended by crossing a line at red",
     "constant": "The median of the training controls",
     "expert": "The driver that was recorded, who knows the route",
     "straight": "No steering",
@@ -36,11 +36,15 @@ MEANINGS = {
     "redrawn": "The model, with each junction's command redrawn among its exits. It should fail.",
 }
 MAX_MAPS = 200
-PROBES, STILL = 64, 0.02
-"""A policy is constant if its steering spans less than the second, over so many training frames."""
+"""The report shows the maps of at most this many routes, the worst first."""
+PROBE_FRAMES = 64
+"""The number of training frames on which a policy is checked for constant steering."""
+MIN_STEERING_RANGE = 0.02
+"""A policy whose steering varies by less than this over those frames is called constant."""
 
 
 def baselines(trained_on: Manifest) -> dict[str, Predict]:
+    """Return the baseline for errors on recorded frames: a policy that gives the median training controls."""
     medians = trained_on.table.reindex(columns=list(DRIVING.outputs)).median().fillna(0)
     return {
         "constant": lambda sample: {name: np.array(medians[name], np.float32) for name in DRIVING.outputs}
@@ -50,24 +54,36 @@ def baselines(trained_on: Manifest) -> dict[str, Predict]:
 def findings(
     predict_batch: Predict, trained_on: Manifest, figures: Figures, params: Params, folder: Path
 ) -> Findings:
-    data, verdicts = params.data, _constancy(predict_batch, trained_on.spread(PROBES))
-    if not (
-        data.only_synthetic
-        or data.synthetic_share
-        or any(source.format == "synthetic" for source in data.mix)
-    ):
+    """Check that a policy's steering varies, and if it was trained in the simulator, let it drive there.
+
+    It then drives `evaluate.routes` unseen routes, as do the baseline drivers. `routes.csv`, and a video of
+    the worst route, are written to `folder`.
+
+    Returns:
+        The figures, verdicts, notes, maps and video for the report.
+    """
+    data = params.data
+    verdicts = _constant_steering_verdict(predict_batch, trained_on.spread(PROBE_FRAMES))
+    in_mix = any(source.format == "synthetic" for source in data.mix)
+    if not (data.only_synthetic or data.synthetic_share or in_mix):
         note = "Low error on recorded frames does not show that a policy can drive."
         return Findings(verdicts=verdicts, notes=[note])
-    seeds, policy = range(params.evaluate.routes), trials.by_policy(predict_batch)
+    seeds = range(params.evaluate.routes)
+    policy = trials.by_policy(predict_batch)
     others = {
         "expert": trials.by_expert,
         "straight": trials.straight_ahead,
         "redrawn": trials.misdirected(predict_batch),
     }
-    main, conditions, summarise = "empty", ["empty"], trials.trip_figures
     if data.synthetic.traffic:
-        main, conditions, summarise = "traffic", list(trials.CONDITIONS), trials.traffic_figures
+        main = "traffic"
+        conditions = list(trials.CONDITIONS)
+        summarise = trials.traffic_figures
         others["neverBrakes"] = trials.never_braking
+    else:
+        main = "empty"
+        conditions = ["empty"]
+        summarise = trials.trip_figures
 
     def drive(who: str, driver: trials.Driver, condition: str) -> list[trials.Trip]:
         say(f"Driving {len(seeds):,} unseen routes: {who}, {condition}")
@@ -93,10 +109,11 @@ def findings(
     )
 
 
-def _constancy(predict_batch: Predict, frames: Manifest) -> dict[str, Figures]:
+def _constant_steering_verdict(predict_batch: Predict, frames: Manifest) -> dict[str, Figures]:
+    """Return an alarming verdict if the policy steers the same on all `frames`, and otherwise nothing."""
     predicted = in_batches("driving", predict_batch, map(frames.load, range(len(frames))))
     steering = [float(controls["steer"]) for _, controls in predicted]
-    if len(steering) < 2 or np.ptp(steering) >= STILL:
+    if len(steering) < 2 or np.ptp(steering) >= MIN_STEERING_RANGE:
         return {}
     text = (
         f"the policy is constant: it steers {np.mean(steering):.3f} on all of {len(steering)} training "
@@ -106,6 +123,7 @@ def _constancy(predict_batch: Predict, frames: Manifest) -> dict[str, Figures]:
 
 
 def _write_routes(path: Path, trips: dict[str, list[trials.Trip]]) -> None:
+    """Write a table with the outcome of each route in each condition."""
     columns = ("seed", "success", "completion", "departures", "outcome", "weather")
     lines = [
         {name: getattr(trip, name) for name in columns} | {"condition": condition}

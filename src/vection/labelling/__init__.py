@@ -1,1 +1,1 @@
-"""`data.teacher`: a trained model labels the samples that have no truth, in the prepare stage."""
+"""Labelling the samples that have no truth with a trained model, `data.teacher`, in the prepare stage."""

@@ -1,4 +1,4 @@
-"""Which samples the teacher labels. It is slow, and neighbouring frames teach much the same."""
+"""Choosing the samples for the teacher to label. It is slow, and neighbouring frames teach much the same."""
 
 from dataclasses import replace
 
@@ -10,9 +10,14 @@ from vection.data.manifest import SPLITS, Manifest
 from vection.params.data import DataParams
 
 
-def choose_lessons(samples: Manifest, data: DataParams) -> Manifest:
-    """`samples`, without the unlabelled ones that exceed `data.labelling.pairs`, and with its leaps."""
-    table, options = samples.table.copy(), data.labelling
+def choose_samples_to_label(samples: Manifest, data: DataParams) -> Manifest:
+    """Thin out the unlabelled samples to those that the teacher will label, and keep all labelled ones.
+
+    Each source keeps at most `data.labelling.pairs` unlabelled training samples, evenly spread, and
+    validation samples in proportion. The fraction `data.labelling.leaps` of the former then skips a frame.
+    """
+    table = samples.table.copy()
+    options = data.labelling
     limits = {"train": options.pairs, "validation": max(1, round(options.pairs * data.validation_share))}
     unlabelled = samples.table[~table["labelled"] & table["split"].isin(SPLITS)]
     kept = ~table.index.isin(unlabelled.index)
@@ -26,23 +31,33 @@ def choose_lessons(samples: Manifest, data: DataParams) -> Manifest:
 
 
 def _spread(table: pd.DataFrame, count: int) -> pd.DataFrame:
-    """The middle row of each of `count` equal stretches."""
+    """Select up to `count` evenly spread rows: the middle one of each of `count` equal stretches."""
     count = min(count, len(table))
     return table.iloc[(2 * np.arange(count) + 1) * len(table) // max(1, 2 * count)]
 
 
 def _leaps(task: str, starts: pd.DataFrame, group: pd.DataFrame) -> pd.DataFrame:
-    """The changed cells of those `starts` that a row of `group` carries on from, joined to that row."""
-    earlier, later = ([name for name in TASKS[task].frames if name.endswith(moment)] for moment in "12")
-    following = {tuple(row[earlier]): row for _, row in group.iterrows()}
-    joined = {
-        index: {
-            **after[later],
-            "id": f"{row['id']} (leap)",
-            "keys": " ".join(dict.fromkeys(f"{row['keys']} {after['keys']}".split())),
-            "digest": row["digest"] + after["digest"],
-        }
-        for index, row in starts.iterrows()
-        if (after := following.get(tuple(row[later]))) is not None and after.name != index
-    }
+    """Join pairs with the pairs that follow them, so that frames (a, b) and (b, c) become (a, c).
+
+    Args:
+        task: says which columns hold the frames.
+        starts: the rows to extend. One that no other row follows is skipped.
+        group: the rows among which to look for those that follow.
+
+    Returns:
+        The cells that change, with the index of the rows in `starts`.
+    """
+    earlier = [name for name in TASKS[task].frames if name.endswith("1")]
+    later = [name for name in TASKS[task].frames if name.endswith("2")]
+    by_first_frames = {tuple(row[earlier]): row for _, row in group.iterrows()}
+    joined = {}
+    for index, row in starts.iterrows():
+        following = by_first_frames.get(tuple(row[later]))
+        if following is not None and following.name != index:
+            joined[index] = {
+                **following[later],
+                "id": f"{row['id']} (leap)",
+                "keys": " ".join(dict.fromkeys(f"{row['keys']} {following['keys']}".split())),
+                "digest": row["digest"] + following["digest"],
+            }
     return pd.DataFrame.from_dict(joined, "index")

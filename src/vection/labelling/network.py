@@ -19,30 +19,34 @@ from vection.training.devices import inference_precision, use_for_inference
 
 
 def open_teacher(params: Params, checkpoint: Checkpoint, path: Path) -> Predict:
-    """From a sample of `params.task` to its labels, at the sample's size."""
+    """Load the teacher, and return a function from a sample of `params.task` to its labels.
+
+    The teacher works at no more than `data.labelling.maxSide`, and the labels are scaled to the sample's
+    size. A flow model can label scene flow too, by matching the left view with each of the other three.
+    """
     if params.data.teacher == "pretrained" and params.task != "flow":
         return _pretrained(params.task, params.data.labelling.max_side)
-    own = settings_of(checkpoint, path)
-    if own.task not in (params.task, "flow"):
+    teacher = settings_of(checkpoint, path)
+    if teacher.task not in (params.task, "flow"):
         raise VectionError(
-            f"{paths.PARAMS}: data.teacher: {params.data.teacher} is a {own.task} model, and cannot label "
-            f"{params.task} data"
+            f"{paths.PARAMS}: data.teacher: {params.data.teacher} is a {teacher.task} model, "
+            f"and cannot label {params.task} data"
         )
-    if own.model.name in MODELS[params.task]:  # Its weights fit this task's own form of it.
-        own = own.model_copy(update={"task": params.task})
+    if teacher.model.name in MODELS[params.task]:  # Its weights fit this task's own form of the network.
+        teacher = teacher.model_copy(update={"task": params.task})
     use_for_inference(params.runtime)
-    model = build_model(own, inference_precision(params.runtime))
+    model = build_model(teacher, inference_precision(params.runtime))
     load_weights(model, checkpoint, path)
-    predict = checked(one_at_a_time(own.task, frozen_predictor(own.task, model)))
+    predict = checked(one_at_a_time(teacher.task, frozen_predictor(teacher.task, model)))
 
     def within_limit(sample: Arrays) -> Arrays:
-        size = fit_within(sample[TASKS[own.task].frames[0]], params.data.labelling.max_side)
-        return at_size(own.task, predict, size)(sample)
+        size = fit_within(sample[TASKS[teacher.task].frames[0]], params.data.labelling.max_side)
+        return at_size(teacher.task, predict, size)(sample)
 
-    return within_limit if own.task == params.task else from_flow(within_limit)
+    return within_limit if teacher.task == params.task else from_flow(within_limit)
 
 
 def _pretrained(task: str, max_side: int | None) -> Predict:
-    """What `vection.load` makes of the pretrained weights. Its geometry corrects many mistakes."""
+    """Label with the pretrained model as `vection.load` runs it, whose geometric checks fix many errors."""
     model = vection.load(task=task, max_side=max_side)
     return lambda sample: model(*(sample[name] for name in TASKS[task].inputs))._asdict()

@@ -13,10 +13,11 @@ from vection.labelling.labelling import with_model_labels
 from vection.params.schema import Params
 
 MAX_HELD_OUT = 48
-"""Of the held-out samples, about so many stay to be judged on, though the teacher labels fewer."""
+"""About this many validation samples are kept for scoring, even if the teacher labels fewer."""
 
 
 def run(params: Params) -> None:
+    """Run the prepare stage: list and split the samples, label them if there is a teacher, and save them."""
     with fresh_folder(paths.PREPARED) as folder:
         samples = prepare(params.task, params.data, folder)
         manifest = _with_held_out(with_model_labels(samples, params), samples)
@@ -27,12 +28,16 @@ def run(params: Params) -> None:
 
 
 def _with_held_out(taught: Manifest, samples: Manifest) -> Manifest:
-    """A teacher drops the samples that it does not label, but `mismatch` needs no labels."""
+    """Restore some validation samples that the teacher did not label, and put them all back in order.
+
+    The figure `mismatch` needs no labels, so they can still be scored. `samples` is the manifest from before
+    labelling.
+    """
     if not taught.teacher:
         return taught
     held_out = samples.select((samples.table["split"] == "validation").to_numpy())
     others = held_out.spread(MAX_HELD_OUT).table
     table = pd.concat([taught.table, others[~others["id"].isin(taught.table["id"])]], ignore_index=True)
     place = {name: index for index, name in enumerate(held_out.table["id"])}
-    in_time = table["id"].map(place).fillna(-1).argsort(kind="stable")
-    return replace(taught, table=table).select(in_time.to_numpy())
+    in_order = table["id"].map(place).fillna(-1).argsort(kind="stable")
+    return replace(taught, table=table).select(in_order.to_numpy())

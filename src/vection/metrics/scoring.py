@@ -13,7 +13,7 @@ if TYPE_CHECKING:  # It needs pandas, which `vection score` does without.
     from vection.data.manifest import Manifest
 
 PASSES = {"clean": "The clean pass alone", "final": "The final pass alone, which adds blur"}
-"""Of a rendered dataset. Papers give their figures apart."""
+"""The passes of a rendered dataset such as Sintel, and their captions. Papers give figures for each."""
 
 
 class NotFiniteError(VectionError):
@@ -21,9 +21,9 @@ class NotFiniteError(VectionError):
 
 
 def checked(predict: Predict) -> Predict:
-    """`predict`, of samples or of batches, refusing to return NaN or infinity.
+    """Wrap a predictor, of samples or of batches, so that it raises an error if it gives NaN or infinity.
 
-    The metrics would take those for holes, and so score a broken model as zero flow.
+    The metrics would take those values for holes, and so score a broken model as zero flow.
     """
 
     def finite(sample: Arrays) -> Arrays:
@@ -41,40 +41,52 @@ def checked(predict: Predict) -> Predict:
 
 
 def measure_all(samples: "Manifest", predict: Predict) -> list[dict[str, float]]:
+    """Predict every sample, and return each one's measurements, such as its end-point error."""
     loaded = (samples.load(index) for index in range(len(samples)))
     return [SCORES[samples.task].measure(sample, predict(sample), predict) for sample in loaded]
 
 
 def score(samples: "Manifest", predict: Predict) -> Figures:
+    """Predict every sample, and return the task's figures over all of them."""
     return summarise(samples.task, measure_all(samples, predict))
 
 
 def summarise(task: str, lines: list[dict[str, float]]) -> Figures:
-    """The task's figures, rounded, without those that these samples cannot give."""
+    """Combine the samples' measurements, `lines`, into the task's figures, rounded to six places.
+
+    A figure that these samples cannot give is left out. `samples` is their number.
+    """
     names = dict.fromkeys(name for line in lines for name in line)
     columns = {name: np.array([line.get(name, np.nan) for line in lines], float) for name in names}
     return _tidy(SCORES[task].summarise(columns)) | {"samples": len(lines)}
 
 
 def scalars(figures: Mapping[str, Any]) -> dict[str, float]:
-    """The figures that are not in a group."""
+    """Select the figures that are single floats, leaving out groups of figures and counts."""
     return {name: value for name, value in figures.items() if isinstance(value, float)}
 
 
 def _tidy(figures: Figures) -> Figures:
+    """Round nested figures, and remove those that are not finite, and any groups that this leaves empty."""
     tidy: Figures = {}
     for name, value in figures.items():
         if isinstance(value, dict):
-            tidy |= {name: group} if (group := _tidy(value)) else {}
+            group = _tidy(value)
+            if group:
+                tidy[name] = group
         elif np.isfinite(value):
             tidy[name] = value if isinstance(value, int) else round(float(value), 6)
     return tidy
 
 
 def summarise_with_passes(task: str, lines: list[dict[str, float]], passes: Sequence[str | None]) -> Figures:
-    """The figures of all `lines`, and under each pass's name those of its own. `passes` has one per line."""
+    """Summarise all samples, and add a group of figures for the samples of each rendering pass.
+
+    `passes` gives the pass of each of the `lines`: `clean`, `final` or None.
+    """
     figures = summarise(task, lines)
     for name in PASSES:
-        if own := [line for line, rendering in zip(lines, passes, strict=True) if rendering == name]:
-            figures[name] = summarise(task, own)
+        in_pass = [line for line, rendering in zip(lines, passes, strict=True) if rendering == name]
+        if in_pass:
+            figures[name] = summarise(task, in_pass)
     return figures

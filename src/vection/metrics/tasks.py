@@ -15,22 +15,26 @@ from vection.metrics.sceneflow import scores as sceneflow
 
 
 class Scores(Protocol):
+    """What a task's module of scores must provide."""
+
     HEADLINES: tuple[str, ...]
     """The first of these figures that exists ranks samples and checkpoints. Lower is better."""
 
     def measure(self, sample: Arrays, prediction: Arrays, predict: Predict) -> dict[str, float]:
-        """A sample's line in `samples.csv`."""
+        """Measure one sample's prediction, for its line in `samples.csv`. It may call `predict` again."""
 
     def summarise(self, columns: Arrays) -> Figures:
-        """The figures for many such lines. A column is NaN where a line lacks it."""
+        """Combine many samples' measurements into figures. A column is NaN where a sample lacks it."""
 
 
 class Pictures(Protocol):
+    """What a task's module of pictures must provide."""
+
     def draw(self, sample: Arrays, prediction: Arrays) -> Arrays:
-        """RGB pictures, by caption."""
+        """Draw a sample and its prediction, as RGB pictures keyed by their captions."""
 
     def draw_batch(self, batch: Arrays) -> np.ndarray:
-        """One picture of a batch of examples."""
+        """Draw a batch of training examples as one RGB picture."""
 
 
 SCORES: dict[str, Scores] = {"flow": flow, "sceneflow": sceneflow, "driving": driving}
@@ -42,5 +46,5 @@ PICTURES: dict[str, Pictures] = {
 
 
 def headline(task: str, figures: Mapping[str, object]) -> str | None:
-    """The name of the figure to rank by."""
+    """Choose the name of the figure to rank by: the task's most preferred one among `figures`, if any."""
     return next((name for name in SCORES[task].HEADLINES if name in figures), None)

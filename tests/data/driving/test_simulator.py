@@ -3,7 +3,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from vection.data.driving.simulator import trials
-from vection.data.driving.simulator.camera import Camera
+from vection.data.driving.simulator.camera import ForwardCamera
 from vection.data.driving.simulator.roads import Town
 from vection.data.driving.simulator.routes import Route
 from vection.driving.simulator import DrivingEnv
@@ -46,7 +46,7 @@ def test_the_image_does_not_give_the_route_away():
     assert len(routes) > 1
     views = []
     for route in routes.values():
-        camera = Camera(town, route.outline(), np.random.default_rng(0))
+        camera = ForwardCamera(town, route.outline(), np.random.default_rng(0))
         views.append(camera.view(route.point(route.junctions[0].start + 8), route.lanes[0].heading_at(0)))
     for view in views[1:]:
         assert np.abs(view.astype(int) - views[0]).mean() < 0.02

@@ -3,7 +3,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from vection.data.driving.simulator import solids, trials
-from vection.data.driving.simulator.camera import Camera
+from vection.data.driving.simulator.camera import ForwardCamera
 from vection.data.driving.simulator.environment import Failure, as_action
 from vection.data.driving.simulator.expert import expert
 from vection.data.driving.simulator.junctions import GiveWay, Light, TrafficLights
@@ -107,10 +107,8 @@ def test_one_arm_has_a_junction_at_a_time():
 
 
 def test_things_stand_upright_in_perspective():
-    camera, origin = (
-        Camera(Town(np.random.default_rng(0)), np.zeros((1, 2)), np.random.default_rng(0)),
-        np.zeros(2),
-    )
+    origin = np.zeros(2)
+    camera = ForwardCamera(Town(np.random.default_rng(0)), origin[None], np.random.default_rng(0))
 
     def view(*things):
         return camera.view(origin, 0, things).astype(int)

@@ -1,1 +1,1 @@
-"""Driving: from a camera image, the speed and a route command, to the controls."""
+"""Driving data: recorded logs, the simulator, and the training examples that are made from them."""

@@ -1,4 +1,4 @@
-"""From a driving sample to a training example."""
+"""Augmenting a driving sample into a training example, and balancing the samples."""
 
 from collections.abc import Container
 
@@ -17,9 +17,9 @@ _UNKNOWN = np.array(np.nan, np.float32)
 def example(
     sample: Arrays, rng: np.random.Generator, params: Params, reads: Container[str] | None = None
 ) -> Arrays:
-    """The framed and recoloured image; and every number, NaN if the log lacks it.
+    """Crop, resize and recolour a driving sample's image, and pass on its numbers. A missing number is NaN.
 
-    There is no geometric augmentation: a shifted or mirrored road would need other controls.
+    There is no geometric augmentation, because a shifted or mirrored road would need other controls.
     """
     framing = InputFraming.model_validate(params.model.options, extra="ignore")
     [image] = recolour([framing.apply(sample["image"])], rng, params.augment)
@@ -28,7 +28,11 @@ def example(
 
 
 def balance(table: pd.DataFrame, params: Params) -> list[np.ndarray]:
-    """Each sample's group of commands, and its steering bin."""
+    """Label each sample with the classes that training draws equally often.
+
+    Returns:
+        Two arrays of [samples] indices: the group of its command, and the bin of its steering.
+    """
     options = params.augment.balance
     groups: dict[str, int] = {name: index for index, group in enumerate(options.groups) for name in group}
     if sorted(name for group in options.groups for name in group) != sorted(COMMANDS):

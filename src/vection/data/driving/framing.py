@@ -1,4 +1,4 @@
-"""How a camera image of any size becomes a driving model's input."""
+"""Cropping and resizing a camera image of any size into a driving model's input."""
 
 from typing import Annotated, Any, Self
 
@@ -9,8 +9,13 @@ from pydantic import Field, model_validator
 
 from vection.params.section import ADJUSTABLE, Section, Share, Size
 
+MAX_CROP = 0.9
+"""The greatest fraction of an image's height that may be cut away."""
+
 
 class InputFraming(Section):
+    """The options that say how a driving model crops and resizes its camera image."""
+
     crop: Annotated[tuple[Share, Share], ADJUSTABLE] = Field(
         (0, 0), description="Shares to cut from the top and the bottom"
     )
@@ -26,19 +31,27 @@ class InputFraming(Section):
 
     @model_validator(mode="after")
     def _leaves_something(self) -> Self:
-        if sum(self.crop) > 0.9:
-            raise ValueError("must not crop more than 0.9 of the image")
+        """Refuse a crop that leaves almost nothing of the image."""
+        if sum(self.crop) > MAX_CROP:
+            raise ValueError(f"must not crop more than {MAX_CROP} of the image")
         return self
 
     def rows(self, height: Any, framed: Any = 0) -> slice:
-        """The rows that the crop leaves. `framed` is 1 for an image of `size`. Both may be tensors."""
-        top, bottom = (
-            height * round(1000 * share) // 1000 * (1 - framed * int(self.keep_framed)) for share in self.crop
-        )
+        """Return the rows of an image that the crop keeps.
+
+        It uses only integer arithmetic, so that the arguments may be tensors, and an export crops exactly
+        as training did.
+
+        Args:
+            height: the image's number of rows.
+            framed: 1 if the image already has `size`, and otherwise 0.
+        """
+        is_cropped = 1 - framed * int(self.keep_framed)
+        top, bottom = (height * round(1000 * fraction) // 1000 * is_cropped for fraction in self.crop)
         return slice(top, height - bottom)
 
     def apply(self, image: np.ndarray) -> np.ndarray:
-        """Frame one training image: [height, width, 3], uint8."""
+        """Crop one training image, [height, width, 3] uint8, and resize it to `size`."""
         image = image[self.rows(len(image), image.shape[:2] == self.size)]
         if self.antialias:
             return np.asarray(Image.fromarray(image).resize(self.size[::-1], Image.Resampling.BILINEAR))

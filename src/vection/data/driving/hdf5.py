@@ -1,7 +1,8 @@
-"""Frames in the HDF5 files of CARLA's imitation-learning dataset.
+"""Reading frames from the HDF5 files of CARLA's imitation-learning dataset.
 
-Training draws frames at random from thousands of files, more than can stay open. So HDF5 is asked
-once where a file's pixels lie, and they are then read directly. Only chunked files are kept open.
+Training draws frames at random from thousands of files, more than can stay open. So HDF5 is asked once
+where a file's pixels lie, and they are then read directly. That is impossible for a file whose images are
+chunked or linked from another file, so the most recently used of those are kept open.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,30 +26,34 @@ if TYPE_CHECKING:
     import h5py
 
 MAX_FRAMES = 10**6
+"""A file that claims more frames is refused, before memory is spent on them."""
 COMMAND_COLUMN = 24
+"""The column of `targets` that holds the route command. No later one is used."""
 KEPT_OPEN = 64
+"""At most this many chunked files stay open, well below the usual limit on a process's open files."""
 
 Version = tuple[int, int, int, int]
-"""Differs once a file has been changed or replaced."""
+"""A file's inode, size and two timestamps, which differ once it has been changed or replaced."""
 
 _kept: OrderedDict[Path, tuple[Version, h5py.Dataset]] = OrderedDict()  # The latest used is last.
 _lock = threading.Lock()  # Guards `_kept`. It costs nothing, as h5py runs one call at a time anyway.
 
 
 def read_targets(path: Path) -> np.ndarray:
-    """[frames, 25]: the controls, measurements and command, once the frames are known to be readable."""
+    """Read a file's controls, measurements and commands, [frames, 25], and check that its frames decode."""
     with _lock, _explained(path):
         _kept.pop(path.absolute(), None)
         images, targets = _open(path)
-        for index in range(len(images)) if images.chunks else ():  # Only these can fail to decompress.
-            images[index]
+        if images.chunks:  # Only chunked images can be compressed, and so fail to decompress.
+            for index in range(len(images)):
+                images[index]
         if images.dtype.kind == "f" and len(images) and 0 < images[len(images) // 2].max() <= 1:
             raise VectionError(f"{path} has pixels from 0 to 1. Store them from 0 to 255")
         return targets[:, : COMMAND_COLUMN + 1]
 
 
 def read_frame(path: Path, index: int) -> np.ndarray:
-    """[height, width, 3] RGB uint8. Any thread may call this."""
+    """Read one frame of a file, as [height, width, 3] RGB uint8. Any thread may call this."""
     status = require(path).stat()
     version = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
     with _lock, _explained(path):
@@ -65,7 +70,12 @@ def read_frame(path: Path, index: int) -> np.ndarray:
 
 @lru_cache(maxsize=2**16)
 def _storage(path: Path, version: Version) -> tuple[int | None, tuple[int, ...], np.dtype]:
-    """The byte at which the images start, if they lie in one piece in this file; their shape and type."""
+    """Find out how a file stores its images. `version` keeps the cache from answering for a changed file.
+
+    Returns:
+        The byte at which they start, or None unless they lie in one piece in this file; their shape; and
+        their dtype.
+    """
     _kept.pop(path, None)  # HDF5 would answer from what it remembers of a file that is still open.
     images, _ = _open(path)
     is_linked = not path.samefile(images.file.filename)
@@ -76,6 +86,7 @@ def _storage(path: Path, version: Version) -> tuple[int | None, tuple[int, ...],
 
 
 def _chunked(path: Path, version: Version) -> h5py.Dataset:
+    """Return the images of a file that cannot be read directly, opening the file unless it is still open."""
     if path not in _kept or _kept[path][0] != version:
         _kept.pop(path, None)
         _keep(path, version, _open(path)[0])
@@ -84,31 +95,21 @@ def _chunked(path: Path, version: Version) -> h5py.Dataset:
 
 
 def _keep(path: Path, version: Version, images: h5py.Dataset) -> None:
+    """Keep a file's images open, and close the least recently used file if there are too many."""
     _kept[path] = version, images
     if len(_kept) > KEPT_OPEN:
         _kept.popitem(last=False)
 
 
 def _open(path: Path) -> tuple[h5py.Dataset, h5py.Dataset]:
-    """The file's images and targets. It closes when both have been dropped."""
+    """Open a file, check its format, and return its images and targets. It closes when both are dropped."""
     import h5py  # The small install reads other logs without it.
 
     file = h5py.File(path, "r", locking=False)
     try:
-        # Not `get`, which takes a damaged entry for an absent one.
-        images, targets = (
-            next((file[name] for name in names if name in file), None)
-            for names in (("rgb", "images_center"), ("targets",))
-        )
-        if (
-            images is None
-            or targets is None
-            or [getattr(part, "ndim", 0) for part in (images, targets)] != [4, 2]
-            or not {images.dtype.kind, targets.dtype.kind} <= set("fiu")
-            or images.shape[3] != 3
-            or not len(images) == len(targets) <= MAX_FRAMES
-            or targets.shape[1] <= COMMAND_COLUMN
-        ):
+        images = _first_entry(file, "rgb", "images_center")
+        targets = _first_entry(file, "targets")
+        if not _is_carla_format(images, targets):
             raise VectionError(
                 f"{path} is not in CARLA's format: it needs rgb, [frames, height, width, 3], and "
                 f"targets, [frames, 25 or more], for at most {MAX_FRAMES:,} frames"
@@ -120,8 +121,27 @@ def _open(path: Path) -> tuple[h5py.Dataset, h5py.Dataset]:
     return images, targets
 
 
+def _first_entry(file: h5py.File, *names: str) -> Any:
+    """Return the first of the named entries that the file has, or None."""
+    # `file.get` would take a damaged entry for an absent one.
+    return next((file[name] for name in names if name in file), None)
+
+
+def _is_carla_format(images: Any, targets: Any) -> bool:
+    """Tell whether two entries of a file are numeric arrays with the shapes that CARLA's dataset has."""
+    return (
+        getattr(images, "ndim", 0) == 4
+        and getattr(targets, "ndim", 0) == 2
+        and {images.dtype.kind, targets.dtype.kind} <= set("fiu")
+        and images.shape[3] == 3
+        and len(images) == len(targets) <= MAX_FRAMES
+        and targets.shape[1] > COMMAND_COLUMN
+    )
+
+
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
+    """Turn whichever exception h5py raises for a damaged file into one clear error that names the file."""
     try:
         yield
     except (VectionError, PermissionError):

@@ -1,8 +1,10 @@
-"""From a manifest's row to a driving sample.
+"""Loading a driving sample from its row in a manifest.
 
-A sample has `image`, `speed`, `command` and `steer`. It may have `throttle` and `brake`. Where a
-log has no speed, `speed` is 0 and `measuredSpeed` is absent. The two differ only where the simulator's
-expert was asked what it would do at another speed.
+A sample has `image`, `speed`, `command` and `steer`. It may have `throttle` and `brake`.
+
+`speed` is the policy's input, and `measuredSpeed` is the car's true speed. They differ only where the
+simulator's expert was asked what it would do at another speed. Where a log has no speed, `speed` is 0 and
+`measuredSpeed` is absent.
 """
 
 import numpy as np
@@ -15,6 +17,7 @@ FRAMES = FILES = ("image",)
 
 
 def load(row: Row, labels: bool = True) -> Arrays:
+    """Read a row's image, speed and command; and with `labels`, its recorded controls and measured speed."""
     image = hdf5.read_frame(row["image"], int(row["index"])) if "index" in row else read_image(row["image"])
     sample = {"image": image, "speed": np.array(row.get("speed", 0), np.float32)}
     sample["command"] = np.array(row.get("command", 0), np.int32)

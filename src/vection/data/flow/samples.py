@@ -1,6 +1,6 @@
-"""From a manifest's row to a flow sample.
+"""Loading a flow sample from its row in a manifest.
 
-A sample has `frame1` and `frame2`. It may have `flow`, and a `mask` that is false on what to ignore.
+A sample has `frame1` and `frame2`. It may have `flow`, and a `mask` that is false on the pixels to ignore.
 """
 
 import cv2
@@ -15,10 +15,12 @@ from vection.formats.images import check_same_size, read_frames, read_image
 
 FRAMES = FLOW.frames
 FILES = (*FRAMES, "flow", "invalid", "mask", "backdrop")
+"""The columns of a manifest that name files."""
 _STYLES = {"plain": scene, "rich": rich_scene, "full": full_scene}
 
 
 def load(row: Row, labels: bool = True) -> Arrays:
+    """Read a row's files, or draw its synthetic scene. Without `labels`, the true flow is left out."""
     if "seed" in row:
         sample = _generate(row)
         return sample if labels else {name: sample[name] for name in FRAMES}
@@ -33,6 +35,7 @@ def load(row: Row, labels: bool = True) -> Arrays:
 
 
 def _generate(row: Row) -> Arrays:
+    """Draw the synthetic scene that a row's seed stands for: remixed from a real frame, or in a style."""
     seed, size = int(row["seed"]), (int(row["height"]), int(row["width"]))
     if "backdrop" in row:
         [picture] = read_frames([row["backdrop"]])

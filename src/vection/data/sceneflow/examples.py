@@ -1,4 +1,4 @@
-"""From a scene-flow sample to a training example."""
+"""Augmenting a scene-flow sample into a training example."""
 
 from collections.abc import Container
 
@@ -15,12 +15,15 @@ from vection.params.schema import Params
 def example(
     sample: Arrays, rng: np.random.Generator, params: Params, reads: Container[str] | None = None
 ) -> Arrays:
-    """All four views get one crop, zoom and top-bottom flip, which keeps them rectified.
+    """Crop, zoom and recolour a scene-flow sample at random, as `params.augment` says.
+
+    All four views get the same crop, zoom and top-bottom flip, which keeps them rectified.
 
     Returns:
-        At the crop's size: the views; `flow`; and both disparities, [height, width, 1].
+        At the crop's size: the views; `flow`; and both disparities, [height, width, 1]. Unknown truth is NaN.
     """
-    options, size = params.augment, sample["left1"].shape[:2]
+    options = params.augment
+    size = sample["left1"].shape[:2]
     if options.rotate or options.relative or options.flip[0]:
         raise VectionError(
             "params.yaml: augment.rotate, augment.relative and the first of augment.flip must be 0 "
@@ -30,27 +33,32 @@ def example(
     views = [crop_image(sample[name], view, options.crop, options.reflect) for name in SCENEFLOW.inputs]
     if options.relight_chance and rng.random() < options.relight_chance:
         views = [_relight(image, rng) for image in views]
-    found = dict(zip(SCENEFLOW.inputs, recolour(views, rng, options), strict=True))
-    found["flow"] = crop_flow(sample.get("flow", np.full((*size, 2), np.nan, "f4")), view, view, options.crop)
+    arrays = dict(zip(SCENEFLOW.inputs, recolour(views, rng, options), strict=True))
+    flow = sample.get("flow", np.full((*size, 2), np.nan, np.float32))
+    arrays["flow"] = crop_flow(flow, view, view, options.crop)
+    horizontal_scale = np.float32(view[0, 0])  # The sample's pixels in one pixel of the crop.
     for name in ("disparity1", "disparity2"):
-        disparity = sample.get(name, np.full(size, np.nan, "f4"))
-        disparity = _swollen(crop_truth(disparity, view, options.crop), options.swell)
-        found[name] = disparity[..., None] / np.float32(view[0, 0])
-    return found
+        disparity = sample.get(name, np.full(size, np.nan, np.float32))
+        disparity = _dilated(crop_truth(disparity, view, options.crop), options.swell)
+        arrays[name] = disparity[..., None] / horizontal_scale
+    return arrays
 
 
-def _swollen(disparity: np.ndarray, pixels: int) -> np.ndarray:
-    """The greatest known disparity within `pixels`. Unknown ones (NaN) stay unknown.
+def _dilated(disparity: np.ndarray, radius: int) -> np.ndarray:
+    """Give each pixel the greatest known disparity within `radius` pixels. NaN stays NaN.
 
-    A network that matches at half size loses poles and rails, and wears objects' edges away.
+    This offsets a bias of networks that match at half size: they lose thin objects, and erode edges.
     """
-    if not pixels:
+    if not radius:
         return disparity
-    return np.maximum(disparity, cv2.dilate(np.nan_to_num(disparity), np.ones((2 * pixels + 1,) * 2)))
+    side = 2 * radius + 1
+    return np.maximum(disparity, cv2.dilate(np.nan_to_num(disparity), np.ones((side, side))))
 
 
 def _relight(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """DWARF's change of gamma, brightness and colour, with the authors' ranges."""
-    gamma, brightness, colour = rng.uniform(0.8, 1.2), rng.uniform(0.5, 2), rng.uniform(0.8, 1.2, 3)
+    """Change one view's gamma, brightness and colour at random, within the ranges of DWARF's authors."""
+    gamma = rng.uniform(0.8, 1.2)
+    brightness = rng.uniform(0.5, 2)
+    colour = rng.uniform(0.8, 1.2, 3)
     curve = np.linspace(0, 1, 256)[:, None] ** gamma * brightness * colour
     return cv2.LUT(image, (255 * curve.clip(0, 1) + 0.5).astype(np.uint8)[None])

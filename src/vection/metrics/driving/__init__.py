@@ -1,1 +1,1 @@
-"""Driving: from a camera image, the speed and a route command, to the controls."""
+"""Scores and pictures of driving controls."""

@@ -1,4 +1,4 @@
-"""Errors against recorded controls."""
+"""Errors of a driving policy against recorded controls."""
 
 import numpy as np
 
@@ -11,13 +11,16 @@ TURNING = 0.1
 
 
 def measure(sample: Arrays, prediction: Arrays, predict: Predict) -> dict[str, float]:
+    """Measure one frame's absolute error of each recorded control, and note its command and steering."""
     recorded = (name for name in DRIVING.outputs if name in sample)
     line = {f"{name}Mae": float(abs(prediction[name] - sample[name])) for name in recorded}
     return line | {"command": int(sample["command"]), "steer": float(sample["steer"])}
 
 
 def summarise(columns: Arrays) -> Figures:
-    errors = {key: columns[key] for name in DRIVING.outputs if (key := f"{name}Mae") in columns}
+    """Average each control's error over all frames and by command, and the steering's also over turns."""
+    names = (f"{control}Mae" for control in DRIVING.outputs)
+    errors = {name: columns[name] for name in names if name in columns}
     figures: Figures = {name: known_mean(values) for name, values in errors.items()}
     figures["steerMaeTurning"] = known_mean(errors["steerMae"][np.abs(columns["steer"]) > TURNING])
     for name, values in errors.items():

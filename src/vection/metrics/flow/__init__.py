@@ -1,1 +1,1 @@
-"""Optical flow: where each pixel of one frame is in the next."""
+"""Scores and pictures of optical flow."""

@@ -1,1 +1,1 @@
-"""Stereo scene flow: each pixel's depth and 3D motion, from two rectified pairs."""
+"""Scores and pictures of stereo scene flow."""

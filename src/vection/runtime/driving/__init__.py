@@ -1,1 +1,1 @@
-"""Driving: from a camera image, the speed and a route command, to the controls."""
+"""Running a driving export: from Python, over a log, in Donkeycar, and in Udacity's simulator."""

@@ -1,4 +1,4 @@
-"""A driving export as a Python callable, with the defaults that its card shows to be safe."""
+"""A driving export as a Python callable. An input is optional if the model's card shows that is safe."""
 
 import math
 from functools import cached_property
@@ -10,15 +10,20 @@ from vection.runtime.model import Model
 
 
 class _Controls(NamedTuple):
+    """The three fields of `Controls`, which is a subclass because a named tuple has no other attributes."""
+
     steer: float
     throttle: float
     brake: float
 
 
 class Controls(_Controls):
-    """It unpacks as the three controls.
+    """A driving policy's decision, which unpacks as `steer, throttle, brake`.
 
     Attributes:
+        steer: from -1 to 1, right positive.
+        throttle: from 0 to 1.
+        brake: from 0 to 1.
         predicted_speed: in m/s, as the image alone suggests; None if the policy did not learn that.
     """
 
@@ -26,16 +31,25 @@ class Controls(_Controls):
 
 
 class Taught(NamedTuple):
-    """What a policy learnt. Where its card does not say, it may have learnt anything."""
+    """What a policy was trained on. The defaults are for a card that does not say, and allow everything.
+
+    Attributes:
+        commands: the route commands that its training data had.
+        outputs: the outputs that it learnt to predict.
+        uses_speed: whether its training data had speeds; None if that is unknown.
+    """
 
     commands: tuple[str, ...] = COMMANDS
     outputs: tuple[str, ...] = (*DRIVING.outputs, *DRIVING.optional)
-    uses_speed: bool | None = None  # None if unknown.
+    uses_speed: bool | None = None
 
 
 class DrivingModel(Model):
+    """A driving policy: call it with a camera image, the speed and a route command to get the controls."""
+
     @cached_property
     def taught(self) -> Taught:
+        """The commands, outputs and use of speed that the model's card says it was trained on."""
         if "taught" not in self.card:
             return Taught()
         try:
@@ -47,15 +61,23 @@ class DrivingModel(Model):
 
     @cached_property
     def _warned_of(self) -> set[str]:
+        """The untaught commands that have already caused a warning."""
         return set()
 
     @property
     def usual_command(self) -> str:
-        """For a car without a route: `follow`, unless the policy knows only others."""
+        """The command for a car without a route: `follow`, unless the policy knows only others."""
         return (self.taught.commands or COMMANDS)[0]
 
     def __call__(self, image: Any, speed: Any = None, command: Any = None) -> Controls:
-        """`speed`, in m/s, is optional if the policy ignores it; and `command`, if it knows only one."""
+        """Decide the controls for one camera image.
+
+        Args:
+            image: [height, width, 3] RGB, of any size.
+            speed: in m/s. It is optional if the policy was trained without speeds.
+            command: `follow`, `left`, `right` or `straight`, or its index from 0 to 3. It is optional if
+                the policy knows only one.
+        """
         if speed is None and self.taught.uses_speed is not False:
             raise VectionError(f"{self.path} may depend on the speed. Pass speed, in m/s.")
         if command is None and len(self.taught.commands) > 1:
@@ -69,6 +91,7 @@ class DrivingModel(Model):
         return controls
 
     def _warn_if_untaught(self, command: str) -> None:
+        """Warn, once for each command, that the policy was never trained on it."""
         if command not in self.taught.commands and command not in self._warned_of:
             self._warned_of.add(command)
             known = ", ".join(self.taught.commands) or "no command"
@@ -76,7 +99,10 @@ class DrivingModel(Model):
 
 
 def steer_and_pedal(controls: Controls) -> tuple[float, float]:
-    """For a car with one pedal, negative to brake. Both are from -1 to 1; 0 if a control is not finite."""
+    """Convert controls to steering and one pedal, which is negative to brake.
+
+    Both are from -1 to 1. Both are 0 if any control is not finite.
+    """
     if not all(map(math.isfinite, controls)):
         return 0.0, 0.0
     return min(max(controls.steer, -1.0), 1.0), min(max(controls.throttle - controls.brake, -1.0), 1.0)

@@ -10,22 +10,24 @@ from vection.runtime.driving.model import steer_and_pedal
 from vection.runtime.loading import load_policy
 
 STOP = (0.0, 0.0)
-"""Donkeycar keeps a part's last outputs if it returns None, so the car would drive on."""
+"""No steering and no throttle. If a part returned None, Donkeycar would keep its last outputs."""
 
 
 class Pilot:
-    """Add it in place of Donkeycar's own autopilot:
+    """A Donkeycar part that drives with an exported policy.
+
+    Add it in place of Donkeycar's own autopilot:
 
         V.add(Pilot("outputs/export"), inputs=["cam/image_array"],
               outputs=["pilot/angle", "pilot/throttle"], run_condition="run_pilot")
 
-    Further inputs are the speed in m/s (`enc/speed`), and a command.
+    An optional second input is the speed in m/s (`enc/speed`), and a third is the route command.
     """
 
     def __init__(
         self, path: str | PathLike[str], *, device: str = "auto", threads: int | None = None
     ) -> None:
-        """The arguments are those of `vection.load`."""
+        """Load the policy. The arguments are those of `vection.load`."""
         self.model = load_policy(path, device, threads)
         self._warned = False
         repeat_verdicts(self.model.card)
@@ -35,22 +37,23 @@ class Pilot:
     def run(
         self, image: np.ndarray | None, speed: float | None = None, command: int | str | None = None
     ) -> tuple[float, float]:
-        """The angle, right positive, and the throttle, negative to brake; each from -1 to 1.
+        """Decide the steering and the throttle for one camera image. Donkeycar calls this in each loop.
 
-        Both are 0 until the camera, and the odometer if the policy needs one, have given a value.
+        Returns:
+            The angle, right positive, and the throttle, negative to brake. Each is from -1 to 1. Both are 0
+            until the camera, and the odometer if the policy needs one, have given a value.
         """
         if image is None:
             return STOP
         uses_speed = self.model.taught.uses_speed
         if speed is None and uses_speed is not False and not self._warned:
-            effect = (
-                "the car stands until it has one" if uses_speed else "it is given 0, which may mislead it"
-            )
+            effect = "it is given 0, which may mislead it"
+            if uses_speed:
+                effect = "the car stands until it has one"
             warn(f"the policy got no speed, so {effect}. Is enc/speed the part's second input?")
             self._warned = True
         if speed is None and uses_speed:
             return STOP
-        forward = max(speed or 0, 0)  # Tubs are read likewise: reversing is a speed of 0.
-        return steer_and_pedal(
-            self.model(image, forward, self.model.usual_command if command is None else command)
-        )
+        forward_speed = max(speed or 0, 0)  # Reversing counts as a speed of 0, as it did in training.
+        command = self.model.usual_command if command is None else command
+        return steer_and_pedal(self.model(image, forward_speed, command))

@@ -25,24 +25,40 @@ from vection.runtime.driving.model import DrivingModel, steer_and_pedal
 from vection.runtime.loading import load_policy
 
 HOST = "127.0.0.1"
-MAX_MESSAGE, MAX_SIDE = 2**22, 4096
-"""In bytes and pixels. The simulator's frames are 320×160, in about 20 kB."""
-DEFAULT_SPEED, TOP_SPEED = 10, 100
-"""In mph."""
+
+# Limits on what a client may send. The simulator's frames are 320×160, in about 20 kB.
+MAX_MESSAGE_BYTES = 2**22
+MAX_SIDE_PX = 4096
+
+DEFAULT_SPEED_MPH = 10
+"""The speed at which the car is held for a policy that only steers."""
+TOP_SPEED_MPH = 100
+STANDING_MPH = 1
+"""At or below this speed the brake is not used, because it then acts as the simulator's reverse gear."""
 PEDAL_GAIN = 0.25
-"""Throttle for each mph that is missing."""
-OPEN, PING, PONG, EVENT = "0", "2", "3", "42"
+"""The throttle for each mph by which the car is too slow."""
+
+# The prefixes that mark the kinds of message in Engine.IO and Socket.IO.
+OPEN = "0"
+PING = "2"
+PONG = "3"
+EVENT = "42"
+
+_BAD_TELEMETRY = (ValueError, TypeError, LookupError, OSError, RecursionError, Image.DecompressionBombError)
 
 
 def serve(path: Path, port: int, speed: float | None) -> None:
-    """Until interrupted. With `speed`, in mph, the policy only steers."""
-    if speed is not None and not 0 < speed <= TOP_SPEED:
-        raise VectionError(f"--speed must be above 0 and at most {TOP_SPEED} mph, not {speed:g}")
+    """Let the policy at `path` drive in Udacity's simulator, until the user interrupts it.
+
+    With `speed`, in mph, the car is held at that speed, and the policy only steers.
+    """
+    if speed is not None and not 0 < speed <= TOP_SPEED_MPH:
+        raise VectionError(f"--speed must be above 0 and at most {TOP_SPEED_MPH} mph, not {speed:g}")
     model = load_policy(path)
     say(f"Using {path} ({model.card['model']}, driving)")
     repeat_verdicts(model.card)
     if speed is None and "throttle" not in model.taught.outputs:
-        speed = DEFAULT_SPEED
+        speed = DEFAULT_SPEED_MPH
         say(f"It only steers, so the car is held at {speed} mph (--speed)")
     with listen(model, port, speed) as server:
         say(f"Listening on {HOST}:{server.socket.getsockname()[1]}. Choose Autonomous Mode; Ctrl+C stops.")
@@ -50,6 +66,8 @@ def serve(path: Path, port: int, speed: float | None) -> None:
 
 
 def listen(model: DrivingModel, port: int, speed: float | None) -> websockets.Server:
+    """Open the WebSocket server on this machine's `port`, and return it without starting to serve."""
+
     def converse(simulator: websockets.ServerConnection) -> None:
         say("The simulator connected")
         with suppress(ConnectionClosed):
@@ -59,7 +77,13 @@ def listen(model: DrivingModel, port: int, speed: float | None) -> websockets.Se
     try:
         # A browser always names its page's origin, so no web page can connect.
         return websockets.serve(
-            converse, HOST, port, origins=[None], ping_interval=None, close_timeout=1, max_size=MAX_MESSAGE
+            converse,
+            HOST,
+            port,
+            origins=[None],
+            ping_interval=None,
+            close_timeout=1,
+            max_size=MAX_MESSAGE_BYTES,
         )
     except OSError as error:
         raise VectionError(
@@ -68,6 +92,7 @@ def listen(model: DrivingModel, port: int, speed: float | None) -> websockets.Se
 
 
 def _converse(simulator: websockets.ServerConnection, model: DrivingModel, speed: float | None) -> None:
+    """Answer one simulator's pings and telemetry until it leaves. Bad telemetry gets zero controls."""
     simulator.send(OPEN + _compact({"sid": simulator.id.hex, "upgrades": []}))
     warned = False
     for message in simulator:
@@ -76,14 +101,7 @@ def _converse(simulator: websockets.ServerConnection, model: DrivingModel, speed
         elif isinstance(message, str) and message.startswith(EVENT):
             try:
                 simulator.send(_answer(message, model, speed))
-            except (
-                ValueError,
-                TypeError,
-                LookupError,
-                OSError,
-                RecursionError,
-                Image.DecompressionBombError,
-            ) as error:
+            except _BAD_TELEMETRY as error:
                 if not warned:
                     warn(
                         f"some telemetry cannot be used, and gets no steering and no throttle: {error!r:.200}"
@@ -93,8 +111,9 @@ def _converse(simulator: websockets.ServerConnection, model: DrivingModel, speed
 
 
 def _answer(message: str, model: DrivingModel, wanted: float | None) -> str:
+    """Run the policy on one telemetry event, and return the reply. `wanted` is a speed to hold, in mph."""
     _, telemetry = json.loads(message.removeprefix(EVENT))
-    if not telemetry:  # The user holds W or S.
+    if not telemetry:  # The user has taken over, by holding W or S.
         return EVENT + _compact(["manual", {}])
     logged = str(telemetry["speed"])
     mph = float(logged.replace(",", "."))
@@ -102,23 +121,26 @@ def _answer(message: str, model: DrivingModel, wanted: float | None) -> str:
     steer, pedal = steer_and_pedal(controls)
     if wanted is not None and all(map(math.isfinite, controls)):
         pedal = min(max(PEDAL_GAIN * (wanted - mph), -1), 1)
-    # Once the car stands, the simulator's brake is its reverse gear.
-    return _steer(steer, pedal if mph > 1 else max(pedal, 0), "," if "," in logged else ".")
+    if mph <= STANDING_MPH:
+        pedal = max(pedal, 0)
+    return _steer(steer, pedal, decimal_mark="," if "," in logged else ".")
 
 
 def _frame(text: str) -> np.ndarray:
-    """[height, width, 3] RGB uint8, from a JPEG in base 64."""
+    """Decode a JPEG in base 64 into [height, width, 3] RGB uint8."""
     image = Image.open(BytesIO(base64.b64decode(text)), formats=["JPEG"])
-    if max(image.size) > MAX_SIDE:
-        raise VectionError(f"a frame may have at most {MAX_SIDE} pixels a side")
+    if max(image.size) > MAX_SIDE_PX:
+        raise VectionError(f"a frame may have at most {MAX_SIDE_PX} pixels a side")
     return np.asarray(image.convert("RGB"))
 
 
-def _steer(steer: float, pedal: float, point: str = ".") -> str:
-    """0 is written without a decimal point, so it is safe in every locale."""
+def _steer(steer: float, pedal: float, decimal_mark: str = ".") -> str:
+    """Format the event that sets the controls. 0 has no decimal mark, so it is safe in every locale."""
     values = {"steering_angle": steer, "throttle": pedal}
-    return EVENT + _compact(["steer", {k: f"{round(v, 4):g}".replace(".", point) for k, v in values.items()}])
+    texts = {name: f"{round(value, 4):g}".replace(".", decimal_mark) for name, value in values.items()}
+    return EVENT + _compact(["steer", texts])
 
 
 def _compact(value: Any) -> str:
+    """Format a value as JSON without spaces."""
     return json.dumps(value, separators=(",", ":"))

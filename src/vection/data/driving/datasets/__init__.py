@@ -1,4 +1,4 @@
-"""How driving datasets lie on disk, and the rows of synthetic ones."""
+"""The formats of driving logs, and the recording of synthetic ones."""
 
 from pathlib import Path
 
@@ -10,6 +10,7 @@ FORMATS = {"carla": carla.HDF5, "donkeycar": donkeycar.TUBS, "udacity": udacity.
 
 
 def generate(data: DataParams, folder: Path) -> list[Row]:
+    """Record the expert in the simulator, write its images to `folder`, and return their manifest rows."""
     from vection.data.driving.datasets.recording import record  # highway-env is slow to import.
 
     return record(data, folder)

@@ -1,4 +1,4 @@
-"""The HDF5 files of CARLA's imitation-learning dataset."""
+"""Listing the samples in the HDF5 files of CARLA's imitation-learning dataset."""
 
 import math
 from collections.abc import Iterator
@@ -12,12 +12,14 @@ from vection.data.driving.hdf5 import COMMAND_COLUMN, read_targets
 from vection.formats.files import files
 
 SUFFIXES = {".h5", ".hdf5"}
-_COLUMNS = {"steer": 0, "throttle": 1, "brake": 2, "speed": 10}
+_COLUMNS = {"steer": 0, "throttle": 1, "brake": 2, "speed": 10}  # Of `targets`.
+# From the dataset's command to our index. Its 0 (no command) and 2 both mean "follow the lane".
 _COMMANDS = {0: 0, 2: 0, 3: 1, 4: 2, 5: 3}
 _SPLITS = {"seqtrain": "train", "seqval": "validation"}
 
 
 def _rows(path: Path, context: Context) -> Iterator[Entry]:
+    """Yield a row for each usable frame of one HDF5 file, and a reason for whatever is left out."""
     try:
         lines = read_targets(path).tolist()
     except VectionError as error:  # The official archive itself has a corrupt file, data_06790.h5.
@@ -25,7 +27,8 @@ def _rows(path: Path, context: Context) -> Iterator[Entry]:
         return
     split = _SPLITS.get(path.parent.name.lower())
     for index, line in enumerate(lines):
-        where, command = f"{path}, frame {index}", line[COMMAND_COLUMN]
+        where = f"{path}, frame {index}"
+        command = line[COMMAND_COLUMN]
         values = numbers(where, {name: line[column] for name, column in _COLUMNS.items()})
         if "steer" not in values:
             yield unlabelled(where)
@@ -41,6 +44,7 @@ def _rows(path: Path, context: Context) -> Iterator[Entry]:
 
 
 def _files(place: Path) -> list[Path]:
+    """List the dataset's HDF5 files directly in a folder, or the file `place` itself."""
     found = [place] if place.suffix.lower() in SUFFIXES else files(place, SUFFIXES)
     # Keras models end in .h5 too, and are often saved beside a log of another kind.
     return [path for path in found if path == place or path.stem.lower().startswith("data")]

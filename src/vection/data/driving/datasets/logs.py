@@ -19,17 +19,25 @@ from vection.formats.images import read_image
 from vection.formats.text import plain
 
 RANGES = {name: port.limits for name, port in (DRIVING.outputs | {"speed": DRIVING.inputs["speed"]}).items()}
+"""The least and the greatest value of each control, and of the speed."""
 OVERSHOOT = 0.25
-"""A recorder may pass a limit by this share. Anything further out is in other units."""
+"""A recorded value may pass its limit by this fraction. One that is further out must be in other units."""
 NOISE = 0.05
-"""A value that passes a limit by no more than this is clipped without a word."""
+"""A value that passes its limit by no more than this is clipped without a warning."""
+MAX_DEPTH = 3
+"""Logs are sought down to this many folders below the dataset's root."""
 PREDICTED = ("frame", *(column for name in DRIVING.outputs for column in (name, f"recorded_{name}")))
 """The first columns of the table that `vection predict` writes."""
 _UNKNOWN = {"", "-", "nan", "-nan", "null", "none", "na", "n/a", "#n/a"}
 
 
 class LeftOut(NamedTuple):
-    """A part of a log that cannot be used. `why` heads the list of all such places."""
+    """A part of a log that cannot be used.
+
+    Attributes:
+        why: the reason, worded to follow "left out as". One warning lists all places with the same reason.
+        place: the file, and the line or frame.
+    """
 
     why: str
     place: str
@@ -41,45 +49,53 @@ Entry = Row | LeftOut
 def log_format(
     expects: str, logs_in: Callable[[Path], list[Path]], read: Callable[[Path, Context], Iterable[Entry]]
 ) -> DatasetFormat:
-    """A format of any number of logs, each of which is one stretch of driving.
+    """Make a dataset format for a folder of driving logs of one kind. Each log becomes one scene.
 
     Args:
-        logs_in: the logs that a file is, or that a folder holds directly.
-        read: a log's rows. An `image` is `Logged`, and need not exist; or a file that `read` has checked.
+        expects: describes the format's files, for error messages.
+        logs_in: lists the logs directly in a folder; or the file itself, if it is given a log.
+        read: yields a log's rows. A row's `image` is either a `Logged` path, which need not exist, or a
+            file that `read` has already checked.
     """
 
     def logs(root: Path) -> Iterator[Path]:
         return (log for place in _places(root) for log in logs_in(place) if not is_predicted(log))
 
     def samples(root: Path, context: Context) -> list[Row]:
-        rows: list[Row] = []
-        left_out = defaultdict(list)
-        for log in logs(root):
-            name = root.name if log == root else Path(os.path.relpath(log, root)).as_posix()
-            entries = list(read(log, context)) or [LeftOut("empty, with no records", str(log))]
-            for time, entry in enumerate(entries):
-                if isinstance(entry, LeftOut):
-                    left_out[entry.why].append(entry.place)
-                else:
-                    rows.append({"scene": name, "time": time} | entry | {"id": f"{name}:{entry['id']}"})
-        faults = [f"{why} ({len(places):,}): {some(places)}" for why, places in left_out.items()]
-        if not rows:
-            raise VectionError(f"{root} has no usable samples. Left out as {'; '.join(faults)}")
-        for fault in faults:
-            warn(f"left out as {fault}")
-        rows = _with_images(root, rows)
+        rows = _with_images(root, _usable_rows(root, logs(root), lambda log: read(log, context)))
         _warn_of_changes(root, rows)
         return [row | clipped({name: row[name] for name in RANGES if name in row}) for row in rows]
 
     return DatasetFormat(expects, lambda root: next(logs(root), None) is not None, samples)
 
 
+def _usable_rows(root: Path, logs: Iterable[Path], read: Callable[[Path], Iterable[Entry]]) -> list[Row]:
+    """Gather the rows of all logs, each with its scene and time, and warn of what was left out."""
+    rows: list[Row] = []
+    left_out = defaultdict(list)
+    for log in logs:
+        name = root.name if log == root else Path(os.path.relpath(log, root)).as_posix()
+        entries = list(read(log)) or [LeftOut("empty, with no records", str(log))]
+        for time, entry in enumerate(entries):
+            if isinstance(entry, LeftOut):
+                left_out[entry.why].append(entry.place)
+            else:
+                rows.append({"scene": name, "time": time} | entry | {"id": f"{name}:{entry['id']}"})
+    faults = [f"{why} ({len(places):,}): {some(places)}" for why, places in left_out.items()]
+    if not rows:
+        raise VectionError(f"{root} has no usable samples. Left out as {'; '.join(faults)}")
+    for fault in faults:
+        warn(f"left out as {fault}")
+    return rows
+
+
 def is_predicted(log: Path) -> bool:
-    """Whether it is a policy's own table, left beside a log. That must never be learnt from."""
+    """Tell whether a file is a table of a policy's own predictions, which must never be trained on."""
     return log.suffix.lower() == ".csv" and log.is_file() and mentions(log, plain("".join(PREDICTED)))
 
 
-def _places(root: Path, depth: int = 3) -> Iterator[Path]:
+def _places(root: Path, depth: int = MAX_DEPTH) -> Iterator[Path]:
+    """Yield `root` and the folders up to `depth` levels below it, other than folders of images."""
     yield root
     for folder in subfolders(root) if depth else []:
         if folder.name not in IMAGE_FOLDERS:
@@ -87,7 +103,10 @@ def _places(root: Path, depth: int = 3) -> Iterator[Path]:
 
 
 def _with_images(root: Path, rows: list[Row]) -> list[Row]:
-    """The rows whose images can be read. A recorder that loses power leaves empty and half-written ones."""
+    """Locate each row's image, and drop with a warning the rows whose image is missing or unreadable.
+
+    A recorder that loses power leaves empty and half-written images.
+    """
     paths = find_images(row["image"] for row in rows if isinstance(row["image"], Logged))
     files = list(dict.fromkeys(paths.values()))
     missing = [path for path in files if not os.path.isfile(path)]
@@ -97,7 +116,8 @@ def _with_images(root: Path, rows: list[Row]) -> list[Row]:
         names = some([path.name for path in missing])
         faults.append(f"{len(missing):,} of {len(files):,} images are missing: {names}.")
     if damaged:
-        names, cause = some([path.name for path in damaged]), next(iter(damaged.values())).rstrip(".")
+        names = some([path.name for path in damaged])
+        cause = next(iter(damaged.values())).rstrip(".")
         faults.append(f"{len(damaged):,} of {len(files):,} images cannot be read: {names}. {cause}.")
     lost = {*missing, *damaged}
     located = (row | {"image": paths.get(row["image"], row["image"])} for row in rows)
@@ -111,7 +131,7 @@ def _with_images(root: Path, rows: list[Row]) -> list[Row]:
 
 
 def _unreadable(paths: list[Path]) -> dict[Path, str]:
-    """The images that cannot be decoded, and why."""
+    """Try to decode each image, and return the error message of each that fails."""
 
     def fault(path: Path) -> str:
         try:
@@ -125,10 +145,11 @@ def _unreadable(paths: list[Path]) -> dict[Path, str]:
 
 
 def _warn_of_changes(root: Path, rows: list[Row]) -> None:
-    """Say which values are not used as they were logged."""
+    """Warn of the values that are not used as they were logged: those that are clipped, and missing ones."""
     for name, (low, high) in RANGES.items():
         values = [row[name] for row in rows if name in row]
-        if over := sum(not low - NOISE <= value <= high + NOISE for value in values):
+        over = sum(not low - NOISE <= value <= high + NOISE for value in values)
+        if over:
             warn(f"{root}: {name} is clipped to {low} to {high} in {over:,} of {len(rows):,} samples")
         if 0 < len(values) < len(rows):
             effect = "the policy is given 0" if name == "speed" else "it is not learnt"
@@ -137,7 +158,10 @@ def _warn_of_changes(root: Path, rows: list[Row]) -> None:
 
 
 def numbers(where: str, cells: Mapping[str, object]) -> dict[str, float]:
-    """The cells as finite numbers, which may have a decimal comma. Blanks and the like of NaN are omitted."""
+    """Parse a line's cells as finite numbers, which may have a decimal comma.
+
+    Cells that are blank, or say "NaN" or the like, are omitted. Other text is an error that names `where`.
+    """
     found = {}
     for name, cell in cells.items():
         text = unicodedata.normalize("NFKC", str(cell)).strip()
@@ -153,29 +177,33 @@ def numbers(where: str, cells: Mapping[str, object]) -> dict[str, float]:
 
 
 def checked(where: str, values: dict[str, float]) -> dict[str, float]:
-    """Refuse what is in other units, such as steering in degrees."""
+    """Return `values`, unless one is so far out of range that it must be in other units, such as degrees."""
     for name, value in values.items():
         low, high = RANGES[name]
-        if not low * (1 + OVERSHOOT) - NOISE * (low == 0) <= value <= high * (1 + OVERSHOOT):
-            advice = (
-                "If it is in degrees, divide it by the angle at full lock"
-                if name == "steer"
-                else "Rescale it"
-            )
+        least = low * (1 + OVERSHOOT) if low else -NOISE
+        if not least <= value <= high * (1 + OVERSHOOT):
+            advice = "Rescale it"
+            if name == "steer":
+                advice = "If it is in degrees, divide it by the angle at full lock"
             raise VectionError(f"{where}: {name} must be from {low} to {high}, not {value:g}. {advice}.")
     return values
 
 
 def clipped(values: dict[str, float]) -> dict[str, float]:
+    """Clip each control, and the speed, to its range."""
     return {name: min(max(value, RANGES[name][0]), RANGES[name][1]) for name, value in values.items()}
 
 
 def unlabelled(where: str) -> LeftOut:
+    """Note that the line at `where` is left out because it has no steering value."""
     return LeftOut("having no steering value", where)
 
 
 def with_side_cameras(row: Row, sides: dict[str, Logged], context: Context) -> list[Row]:
-    """A camera to the left sees what a car too far left would, so its label steers further right."""
+    """Return a row, and if `data.log.sideOffset` is set, a copy of it for each side camera.
+
+    The left camera sees what a car that is too far left would see, so its label steers further right.
+    """
     offset = context.data.log.side_offset
     if offset is None:
         return [row]

@@ -1,4 +1,4 @@
-"""A driving log as a table with named columns."""
+"""Reading a driving log that is a table with named columns."""
 
 import re
 from collections.abc import Iterator
@@ -30,12 +30,16 @@ SYNONYMS = {
     "cmd": "command",
     **dict.fromkeys(("speedkph", "speedkmph"), "speedkmh"),
 }
-_SPEEDS = {"speedkmh": KMH, "speedmph": MPH}
+"""Other names for the columns, in lower case and without punctuation, and the name that each stands for."""
+_SPEEDS = {"speedkmh": KMH, "speedmph": MPH}  # The columns that name a unit, and that unit in m/s.
 _OPTIONAL = ("throttle", "brake", "speed", *_SPEEDS, "command", "left", "right", "scene", "split")
 
 
 def read_rows(log: Path, context: Context, speed_unit: float = 1) -> Iterator[Entry]:
-    """`speed_unit` is for a `speed` column whose name gives none."""
+    """Yield a row for each usable line of a table, and a reason for each line that is left out.
+
+    `speed_unit` is the unit, in m/s, of a `speed` column whose name gives none.
+    """
     lines = [] if is_blank(log) else read_table(log, ("image", "steer"), SYNONYMS, _OPTIONAL)
     for line, cells in with_scenes_spelt_alike(lines):
         where = f"{log}, line {line}"
@@ -58,11 +62,13 @@ def read_rows(log: Path, context: Context, speed_unit: float = 1) -> Iterator[En
 
 
 def _is_units(cells: dict[str, str]) -> bool:
+    """Tell whether a line holds units such as "km/h", with words in place of its numbers and no file name."""
     text = "".join(cells.get(name, "") for name in (*RANGES, *_SPEEDS))
     return "." not in cells["image"] and bool(plain(text)) and not any(map(str.isdecimal, text))
 
 
 def _command(where: str, cell: str) -> int:
+    """Parse a command's name or number into its index. An empty cell means `follow`."""
     for index, name in enumerate(COMMANDS):
         if plain(cell or "follow") == name or re.fullmatch(rf"{index}([.,]0*)?", cell):
             return index
@@ -70,6 +76,7 @@ def _command(where: str, cell: str) -> int:
 
 
 def _logs(place: Path) -> list[Path]:
+    """List the tables in a folder that mention steering or are empty; or the table `place` itself."""
     return [log for log in tables(place) if log == place or mentions(log, "steer", "angle") or is_blank(log)]
 
 

@@ -1,7 +1,8 @@
-"""The Udacity simulator's `driving_log.csv`: three images, steering, throttle, brake, and mph.
+"""Reading the Udacity simulator's `driving_log.csv`: three images, steering, throttle, brake, and mph.
 
-It is not quite CSV. The simulator quotes nothing, though folders may have commas in their names,
-and in many countries so do numbers. So a line is cut at its file names, and then its numbers.
+The file is not quite CSV. The simulator quotes nothing, though a folder's name may contain a comma, and in
+many countries a number does too. So a line is first cut after each file name, and only the rest is split
+into numbers.
 """
 
 import csv
@@ -31,13 +32,20 @@ from vection.formats.text import numbered_lines, plain, read_text
 
 _CAMERAS = 3
 _IMAGE_END = re.compile(r"\.(?:jpe?g|png)\b", re.IGNORECASE)
+# The simulator's own columns, once punctuation and capitals are removed.
 _HEADER = re.compile(r"cent(er|re)leftright(steer|angle)[a-z]*throttle(brake|reverse)speed(mph)?")
 _FRACTION = re.compile(r"\d*[1-9](E[-+]?\d+)?", re.IGNORECASE)  # The simulator writes no trailing 0.
 
 
 @dataclass(frozen=True)
 class Line:
-    """`paths` are as logged: centre, then left and right. `values` are in our units, and omit blanks."""
+    """One line of the simulator's log.
+
+    Attributes:
+        number: its line number in the file.
+        paths: the images as logged: the centre camera's, and then any left and right ones.
+        values: the controls, and the speed in m/s. Blank cells are omitted.
+    """
 
     number: int
     paths: list[str]
@@ -45,14 +53,16 @@ class Line:
 
     @property
     def images(self) -> list[str]:
-        """The file names."""
+        """The images' file names, without their folders."""
         return [re.split(r"[\\/]", path)[-1] for path in self.paths]
 
 
 def read_log(path: Path) -> list[Line]:
+    """Parse every line of a log that names an image. A header and a row of totals are skipped."""
     lines: list[Line] = []
     text = read_text(path)
-    # Opening such a log in a spreadsheet turns the cells "-0" and "05" into 0 and 5.
+    # A spreadsheet splits -0,05 into the cells "-0" and "05", and saves them as 0 and 5. So a log that still
+    # has such a cell, or the simulator's space after a separator, was not saved by a spreadsheet.
     intact = bool(re.search(r"[,;\t] *(-0[,;\t]|0\d)|[,;\t] \d", text))
     for count, line in numbered_lines(text):
         *starts, tail = _IMAGE_END.split(line)
@@ -61,7 +71,8 @@ def read_log(path: Path) -> list[Line]:
             paths = [_path(start) + end for start, end in zip(starts, _IMAGE_END.findall(line), strict=True)]
             cells = _cells(where, tail, intact, _CAMERAS - len(paths))
             values = checked(where, numbers(where, dict(zip(RANGES, cells, strict=True))))
-            values |= {"speed": values["speed"] * MPH} if "speed" in values else {}
+            if "speed" in values:
+                values["speed"] *= MPH
             lines.append(Line(count, paths, values))
         elif is_total(re.split(f"[{SEPARATORS}]", line)):
             say(f"{where} is a total, and is left out")
@@ -73,14 +84,21 @@ def read_log(path: Path) -> list[Line]:
 
 
 def _path(start: str) -> str:
-    """The path at the end of `start`. Its folders may hold separators, but its file name may not."""
+    """Extract the image path at the end of `start`. Only its folders may contain separators."""
     name = re.split(r'[\\/,;\t|"]', start)[-1]
     folder = start.removesuffix(name).rpartition('"')[2].lstrip(f"{SEPARATORS} ")
     return (folder if folder.endswith(("/", "\\")) else "") + name.strip()
 
 
 def _cells(where: str, tail: str, intact: bool, absent: int) -> list[str]:
-    """The four numbers after the last file name, and after the empty cells of `absent` cameras."""
+    """Split the end of a line into four cells: steering, throttle, brake and speed.
+
+    Args:
+        where: the file and line, for error messages.
+        tail: what follows the last file name.
+        intact: whether the log is known not to have been saved by a spreadsheet.
+        absent: the number of cameras that the line does not name, whose empty cells may come first.
+    """
     tail = tail.lstrip('" ')
     separator = tail[:1] if tail[:1] in tuple(SEPARATORS) else ","
     try:
@@ -100,6 +118,8 @@ def _cells(where: str, tail: str, intact: bool, absent: int) -> list[str]:
     if not (len(RANGES) < len(filled) <= 2 * len(RANGES) and all(four)) or "." in tail:
         raise VectionError(f"{where} must end in four numbers: steering, throttle, brake and speed")
 
+    # There are five to eight cells, so the numbers have decimal commas. If a space follows each real
+    # separator, that tells them apart. Otherwise only one way of joining the cells may make sense.
     spaced = [cell.strip(f'"{separator} ') for cell in tail.split(f"{separator} ")[1:]]
     if len(spaced) == len(RANGES):
         return [cell.replace(separator, ".") for cell in spaced]
@@ -120,7 +140,7 @@ def _cells(where: str, tail: str, intact: bool, absent: int) -> list[str]:
 
 
 def _readings(pieces: list[str]) -> Iterator[list[str]]:
-    """Each way to join pieces, split at decimal commas, into four numbers within their ranges."""
+    """Yield each way to rejoin pieces, split at decimal commas, into four numbers within their ranges."""
     for cuts in combinations(range(1, len(pieces)), len(RANGES) - 1):
         groups = [pieces[start:end] for start, end in pairwise((0, *cuts, len(pieces)))]
         if all(map(_is_number, groups)):
@@ -130,6 +150,7 @@ def _readings(pieces: list[str]) -> Iterator[list[str]]:
 
 
 def _is_number(group: list[str]) -> bool:
+    """Tell whether one piece, or two joined by a decimal comma, is a number as the simulator writes it."""
     if len(group) == 1:
         return bool(re.fullmatch(r"0|-?[1-9](\d*|E-\d+)", group[0], re.IGNORECASE))
     return len(group) == 2 and bool(
@@ -138,7 +159,7 @@ def _is_number(group: list[str]) -> bool:
 
 
 def _own_header(log: Path) -> set[str]:
-    """The names in a header, unless it has none or they are the simulator's, in its order."""
+    """Return the column names of a header that the user wrote, or none if it is the simulator's or absent."""
     for line in read_text(log).splitlines()[:HEADER_WITHIN]:
         names = {plain(cell) for cell in re.split(f"[{SEPARATORS}]", line)}
         meanings = {table.SYNONYMS.get(name, name) for name in names}
@@ -148,7 +169,9 @@ def _own_header(log: Path) -> set[str]:
 
 
 def _rows(log: Path, context: Context) -> Iterator[Entry]:
-    if names := _own_header(log):  # It was edited, and is a plain table now.
+    """Yield the rows of one log, and a reason for each line that is left out."""
+    names = _own_header(log)
+    if names:  # It was edited, and is a plain table now.
         yield from table.read_rows(log, context, MPH if names & {"center", "centre"} else 1)
         return
     for line in read_log(log):
@@ -161,7 +184,10 @@ def _rows(log: Path, context: Context) -> Iterator[Entry]:
 
 
 def _logs(place: Path) -> list[Path]:
-    """Tables that name the simulator's images. A table of the user's own may be called the same."""
+    """List the tables at `place` that name the simulator's images or columns.
+
+    The content decides, because a table of the user's own may also be called `driving_log.csv`.
+    """
     return [
         log
         for log in tables(place)

@@ -1,6 +1,7 @@
-"""Who may enter a junction. One arm has it at a time, so nobody turns across oncoming traffic.
+"""The rules that say who may enter a junction.
 
-An arm is named by the direction in which its cars enter. The `main` arm is the route's.
+Only one arm may enter at a time, so nobody turns across oncoming traffic. An arm is named by the direction,
+0 to 3, in which its cars enter. The `main` arm is the one by which the camera's car arrives.
 """
 
 from enum import Enum
@@ -8,52 +9,80 @@ from enum import Enum
 import numpy as np
 
 Light = Enum("Light", ["RED", "AMBER", "GREEN"])
-MAIN_GREEN, SIDE_GREEN = (6, 11), (3, 5)
-AMBER, ALL_RED = 3, 1
-PATIENCE = 6
-"""Seconds for which the lights wait for the junction to clear, before they let the straggler go on."""
+
+# How long each phase of the lights lasts. A pair is a range to draw from.
+MAIN_GREEN_S = (6, 11)
+SIDE_GREEN_S = (3, 5)
+AMBER_S = 3
+ALL_RED_S = 1
+PATIENCE_S = 6
+"""The lights wait this long for the junction to clear, and then give green to a car that is still in it."""
 
 
 class GiveWay:
-    """A junction without lights. Amber stands for "stop if you can", and entering is never an offence."""
+    """A junction without lights, where the first waiting car may go once no other arm's car is inside.
+
+    The other arms are shown amber, which means "stop if you can". So entering is never an offence.
+    """
 
     def __init__(self) -> None:
         self._open: int | None = None
 
     def shows(self, arm: int) -> Light:
+        """Return green for the arm that may enter, and amber for the others."""
         return Light.GREEN if arm == self._open else Light.AMBER
 
     def step(self, inside: set[int], waiting: list[int], seconds: float) -> None:
-        """`inside`: the arms with a car in the junction. `waiting`: those with one near, by priority."""
+        """Decide which arm may enter next.
+
+        Args:
+            inside: the arms that have a car in the junction.
+            waiting: the arms that have a car near it, in order of priority.
+            seconds: the time since the last step.
+        """
         self._open = waiting[0] if waiting and inside <= {waiting[0]} else None
 
 
 class TrafficLights:
-    """The main arm has every second turn. All stay red until the junction is clear."""
+    """A junction with lights, which give every second green to the main arm.
+
+    Between two greens, all lights stay red until the junction is clear.
+    """
 
     def __init__(self, main: int, sides: list[int], rng: np.random.Generator) -> None:
-        self._main, self._sides, self._rng = main, sides, rng
-        self._arm, self._light, self._left = main, Light.RED, 0.0
-        for _ in range(rng.integers(1, 60)):  # Start anywhere in the cycle.
+        """Start the lights at a random point of their cycle."""
+        self._main = main
+        self._sides = sides
+        self._rng = rng
+        self._arm = main
+        self._light = Light.RED
+        self._seconds_left = 0.0
+        for _ in range(rng.integers(1, 60)):
             self.step(set(), [], 1)
 
     def shows(self, arm: int) -> Light:
+        """Return the light that an arm sees now."""
         return self._light if arm == self._arm else Light.RED
 
     def step(self, inside: set[int], waiting: list[int], seconds: float) -> None:
-        self._left -= seconds
-        if self._left > 0:
+        """Let time pass, and change the lights if their phase is over. The arguments are `GiveWay.step`'s."""
+        self._seconds_left -= seconds
+        if self._seconds_left > 0:
             return
         if self._light == Light.GREEN:
-            self._light, self._left = Light.AMBER, AMBER
+            self._light = Light.AMBER
+            self._seconds_left = AMBER_S
         elif self._light == Light.AMBER:
-            self._light, self._left = Light.RED, ALL_RED
-        elif not inside or self._left < -PATIENCE:
+            self._light = Light.RED
+            self._seconds_left = ALL_RED_S
+        elif not inside or self._seconds_left < -PATIENCE_S:
             self._arm = min(inside) if inside else self._next(waiting)
             self._light = Light.GREEN
-            self._left = self._rng.uniform(*(MAIN_GREEN if self._arm == self._main else SIDE_GREEN))
+            duration = MAIN_GREEN_S if self._arm == self._main else SIDE_GREEN_S
+            self._seconds_left = self._rng.uniform(*duration)
 
     def _next(self, waiting: list[int]) -> int:
+        """Choose the arm for the next green: the main one, or after that a side arm where a car waits."""
         if self._arm != self._main:
             return self._main
         return next((arm for arm in waiting if arm != self._main), self._sides[0])

@@ -1,4 +1,4 @@
-"""A way through a town, measured in metres from its start."""
+"""Random routes through a town. A `distance` is measured in metres along a route, from its start."""
 
 import math
 from bisect import bisect_right
@@ -12,23 +12,33 @@ from vection.core.tasks import COMMANDS
 from vection.data.driving.simulator.roads import GRID, LANE_WIDTH, Node, Road, Town, neighbour
 
 JUNCTIONS = 3
-COMMAND_BEFORE, COMMAND_AFTER = 15, 2
+"""The number of junctions on a route."""
+COMMAND_BEFORE = 15
+"""A junction's command is given from this many metres before it."""
+COMMAND_AFTER = 2
+"""It is given until this many metres after it."""
 LAST_STRETCH = 25
+"""The goal is this many metres after the end of the last command."""
 STOP_LINE = 3
-"""Metres before a junction."""
-SIDEWAYS = 3
+"""A stop line is this many metres before its junction."""
+LATERAL_ACCELERATION = 3
 """The acceleration, in m/s², that drivers allow themselves in bends."""
 TRACK_STEP = 0.1
+"""The metres between the points of `Route.track`."""
 _COMMAND_OF_TURN = {-1: COMMANDS.index("left"), 0: COMMANDS.index("straight"), 1: COMMANDS.index("right")}
 
 
 @dataclass(frozen=True)
 class Junction:
-    """
+    """One junction on a route, and what the route does there.
+
     Attributes:
-        entry, exit: where along the route it is entered and left.
-        direction: in which it is entered, from 0 to 3.
-        exits: the commands that it allows.
+        node: its place in the town's grid.
+        direction: the direction, 0 to 3, in which the route enters it.
+        entry: the distance along the route at which it is entered.
+        exit: the distance at which it is left.
+        command: the index of the command that the route gives.
+        exits: the indices of all commands that could be followed here.
     """
 
     node: Node
@@ -40,26 +50,33 @@ class Junction:
 
     @property
     def start(self) -> float:
-        """Where its command is first given."""
+        """The distance along the route at which its command is first given."""
         return self.entry - COMMAND_BEFORE
 
     @property
     def end(self) -> float:
+        """The distance along the route at which its command ends."""
         return self.exit + COMMAND_AFTER
 
     @property
     def stop_line(self) -> float:
+        """The distance along the route of its stop line."""
         return self.entry - STOP_LINE
 
 
 class Route:
-    """
+    """A way through a town along the right-hand lanes, with a random turn at each of three junctions.
+
     Attributes:
-        roads: where along the route each of its roads begins.
+        lanes: its straight and curved pieces, in order.
+        starts: the distance at which each lane begins.
+        roads: the distance at which each of its roads begins.
+        junctions: those that it passes, in order.
+        length: the distance of the goal.
     """
 
     def __init__(self, town: Town, rng: np.random.Generator, first: Road | None = None) -> None:
-        """It begins with the road `first`, or else in the middle of the town."""
+        """Choose a route that begins with the road `first`, or else in the middle of the town."""
         middle = (GRID // 2, GRID // 2)
         node, direction = first or (middle, town.exits(middle)[0])
         self.lanes: list[AbstractLane] = town.road(node, direction, LANE_WIDTH / 2)
@@ -68,9 +85,11 @@ class Route:
         for _ in range(JUNCTIONS):
             node = neighbour(node, direction)
             turns = [turn for turn in (-1, 0, 1) if (direction + turn) % 4 in town.exits(node)]
-            turn, entry = int(rng.choice(turns)), float(sum(lane.length for lane in self.lanes))
+            turn = int(rng.choice(turns))
+            entry = float(sum(lane.length for lane in self.lanes))
             self.lanes += town.crossing(node, direction, turn, LANE_WIDTH / 2)
-            leaving, commands = entry + float(self.lanes[-1].length), [_COMMAND_OF_TURN[t] for t in turns]
+            leaving = entry + float(self.lanes[-1].length)
+            commands = [_COMMAND_OF_TURN[t] for t in turns]
             self.junctions.append(
                 Junction(node, direction % 4, entry, leaving, _COMMAND_OF_TURN[turn], commands)
             )
@@ -82,7 +101,7 @@ class Route:
 
     @cached_property
     def track(self) -> np.ndarray:
-        """[2, points], complex: the position and the unit direction every `TRACK_STEP` along its lanes."""
+        """The position and the unit direction every `TRACK_STEP` metres, as [2, points] complex numbers."""
         ends = [*self.starts, self.starts[-1] + self.lanes[-1].length]
         turns = (lane.heading_at(lane.length) - lane.heading_at(0) for lane in self.lanes)
         headings = np.cumsum([self.lanes[0].heading_at(0), *turns])
@@ -91,25 +110,29 @@ class Route:
         return np.array([points, directions])
 
     def bend_speed(self, distance: float) -> float:
-        """The speed, in m/s, that the next few metres' bends allow."""
+        """Return the greatest speed, in m/s, that the bends in the 8 metres after `distance` allow."""
         lanes = (self.lane_at(distance + ahead)[0] for ahead in (0, 4, 8))
-        return math.sqrt(SIDEWAYS * min(getattr(lane, "radius", math.inf) for lane in lanes))
+        return math.sqrt(LATERAL_ACCELERATION * min(getattr(lane, "radius", math.inf) for lane in lanes))
 
     def lane_at(self, distance: float) -> tuple[AbstractLane, float]:
-        """The lane, and how far along it `distance` is."""
+        """Return the lane that the route is on at `distance`, and the metres from that lane's start."""
         index = max(0, bisect_right(self.starts, distance) - 1)
         return self.lanes[index], distance - self.starts[index]
 
     def point(self, distance: float, right: float = 0) -> np.ndarray:
+        """Return the position (x, y) at `distance` along the route, `right` metres from the lane's centre."""
         lane, along = self.lane_at(distance)
         return lane.position(along, right)
 
     def outline(self) -> np.ndarray:
-        """[points, 2], about two metres apart."""
+        """Return the route's positions at every two metres, as [points, 2]."""
         return np.array([self.point(distance) for distance in np.arange(0, self.length, 2)])
 
     def locate(self, position: np.ndarray, near: float) -> tuple[float, float]:
-        """How far along the route a car is, and how far right of it. It was `near` a moment ago."""
+        """Find how far along the route a position is, and how far to the right of the lane's centre.
+
+        `near` is a distance to start the search from, such as the car's a moment ago.
+        """
         for _ in range(2):  # The first answer may lie on the next lane.
             lane, along = self.lane_at(near)
             found, offset = lane.local_coordinates(position)
@@ -117,4 +140,5 @@ class Route:
         return near, offset
 
     def junction_at(self, distance: float) -> Junction | None:
+        """Return the junction whose command applies at `distance`, if there is one."""
         return next((j for j in self.junctions if j.start <= distance < j.end), None)

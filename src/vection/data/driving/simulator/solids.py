@@ -19,20 +19,22 @@ FACE = np.dtype(
         ("glows", bool),
     ]
 )
-"""The normal of a level face is 0: the camera is above them all."""
+"""One flat face. A horizontal one has a normal of 0, so it is always drawn: the camera is above them all."""
 
 Placed = tuple[np.ndarray, complex, complex]
-"""An array of `FACE`, its position, and its unit direction."""
+"""A solid in the town: its array of `FACE`, its position, and its unit direction."""
 Span = tuple[float, float]
 Colour = tuple[float, float, float] | np.ndarray
 
-_DARK, _GLASS = (25, 25, 28), (40, 52, 66)
+_DARK = (25, 25, 28)
+_GLASS = (40, 52, 66)
 _LAMPS = {Light.RED: (255, 30, 20), Light.AMBER: (255, 190, 0), Light.GREEN: (20, 255, 110)}
 
 
 def car(paint: np.ndarray) -> np.ndarray:
-    """`paint` is RGB, from 0 to 255."""
-    front, side = CAR_LENGTH / 2, CAR_WIDTH / 2
+    """Build the faces of a car, with its lamps and its cabin. `paint` is its RGB colour, from 0 to 255."""
+    front = CAR_LENGTH / 2
+    side = CAR_WIDTH / 2
     faces = _box((0.1 - front, front - 0.1), (-side, side), (0, 0.3), _DARK)
     faces += _box((-front, front), (-side, side), (0.3, 0.95), paint, top=paint)
     for lamp in ((-0.8, -0.45), (0.45, 0.8)):
@@ -43,14 +45,20 @@ def car(paint: np.ndarray) -> np.ndarray:
 
 @cache
 def traffic_light(light: Light) -> np.ndarray:
-    """It faces backwards, with red nearest the road. The lamps are 0.8 m wide, to show at 200 pixels."""
+    """Build the faces of a traffic light that shows `light` to the cars that approach it.
+
+    Its lamps are side by side, with red nearest the road. They are 0.8 m wide, to show in a small frame.
+    """
     left = 0.85 * list(_LAMPS).index(light) - 1.25
     faces = _box((0, 0.15), (-0.08, 0.08), (0, 2.4), _DARK) + _box((0, 0.3), (-1.3, 1.3), (2.4, 3.3), _DARK)
     return np.array([*faces, _panel(0, (left, left + 0.8), (2.45, 3.25), -1, _LAMPS[light])], FACE)
 
 
 def _box(along: Span, across: Span, up: Span, colour: Colour, top: Colour | None = None) -> list[tuple]:
-    (back, front), (left, right), (low, high) = along, across, up
+    """Build a box's four shaded sides from its range along each axis, and its top if that has a colour."""
+    back, front = along
+    left, right = across
+    low, high = up
     plan = [complex(back, left), complex(front, left), complex(front, right), complex(back, right)]
     faces: list[tuple] = [
         ((a, b, b, a), (low, low, high, high), (a - b) * 1j, np.multiply(colour, shade), False)
@@ -60,6 +68,6 @@ def _box(along: Span, across: Span, up: Span, colour: Colour, top: Colour | None
 
 
 def _panel(along: float, across: Span, up: Span, normal: int, colour: Colour) -> tuple:
-    """A lamp that faces forwards (`normal` 1) or backwards."""
+    """Build one glowing face, for a lamp. It faces forwards if `normal` is 1, and backwards if it is -1."""
     a, b = (complex(along, side) for side in across)
     return (a, b, b, a), (up[0], up[0], up[1], up[1]), normal, colour, True

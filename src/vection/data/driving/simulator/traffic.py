@@ -1,7 +1,7 @@
-"""Other cars, parked cars and traffic lights, on every road at the route's junctions.
+"""Other cars, parked cars and traffic lights, on every road that meets one of the route's junctions.
 
-Each car follows a random route of its own, and exists only while it is near. As in `solids`, a
-position or a direction is a complex number.
+Each car follows a random route of its own, and exists only while it is near. The car that carries the camera
+is called the ego. As in `solids`, a position or a direction is a complex number.
 """
 
 import cmath
@@ -20,32 +20,46 @@ from vection.data.driving.simulator.roads import JUNCTION, LANE_WIDTH, Node, Roa
 from vection.data.driving.simulator.routes import STOP_LINE, TRACK_STEP, Junction, Route
 from vection.data.driving.simulator.solids import CAR_LENGTH, CAR_WIDTH, Placed
 
-WITH_LIGHTS = 0.75
-"""The share of junctions that have them."""
-APPEAR, VANISH = 58, 66
-"""Metres from the camera, beyond its sight."""
-NEAR = 20
-"""Metres before the line from which a car counts as waiting."""
-CRUISE, ACCELERATION, BRAKING = (4.5, 7.5), 2.5, 7
-MARGIN, HEADWAY = 1.5, 1.2
-PAUSE_EVERY, PAUSE = 40, (3, 7)
-"""Now and then, a car stops in its lane for some seconds."""
-PARKED_OFFSET = (2.2, 3.2)
-"""From the lane's centre to a parked car's. The nearest stand 0.7 m into the lane."""
-BERTH = 1.1
-"""The space to leave beside a parked car."""
+LIGHTS_CHANCE = 0.75
+"""The chance that a junction has traffic lights."""
+APPEAR_M = 58
+"""A car appears when the ego comes this near to its starting place, which is still out of sight."""
+VANISH_M = 66
+"""A car is removed once it is this far from the ego."""
+WAITING_M = 20
+"""A car that is this near to its stop line counts as waiting at the junction."""
 
-_STRIDE = 30  # Points of a track between those at which a driver looks for other cars.
+# How the other cars drive. A pair is a range to draw from.
+CRUISE_MPS = (4.5, 7.5)
+ACCELERATION = 2.5  # In m/s².
+BRAKING = 7  # In m/s².
+MARGIN_M = 1.5  # They stop this far short of a car or a stop line.
+HEADWAY_S = 1.2  # They stay this long from the place where they must stop.
+PAUSE_EVERY_S = 40  # About this often, a car stops in its lane without a reason.
+PAUSE_S = (3, 7)
+
+PARKED_CHANCE = 0.6
+"""The chance that one side of a road has a parked car."""
+PARKED_OFFSET_M = (2.2, 3.2)
+"""The range of a parked car's distance from the lane's centre. The nearest stand 0.7 m into the lane."""
+BERTH_M = 1.1
+"""The space that the expert leaves beside a parked car."""
+
+_STRIDE = 30  # A driver looks for other cars at every so many points of its track, which is every 3 m.
 _LOOKS = np.arange(8) * _STRIDE
-_CORRIDOR = 2.2  # Half the width in which another car's axis is in the way.
+_CORRIDOR_M = 2.2  # Another car is in the way if its axis is this near to the driver's track.
 
 
 @dataclass(eq=False)
 class Car:
-    """
+    """A car that moves along a route, as the traffic sees it.
+
     Attributes:
-        distance: of its middle, along its route.
-        gap: metres from its front to the next car on its route.
+        distance: how far along its route its middle is, in metres.
+        solid: its faces, for drawing.
+        cruise: its speed on a free road, in m/s.
+        gap: the metres from its front to the next car on its route.
+        pause: the seconds for which it will still stand in its lane, if positive.
         junction: the one that it is in, or comes to next.
     """
 
@@ -62,48 +76,61 @@ class Car:
     junction: Junction | None = None
 
     def move_to(self, distance: float) -> None:
+        """Put the car at `distance` along its route, and update its pose and its next junction."""
         self.distance = distance
         self.position, self.direction = self.route.track[:, self.index].tolist()
         self.junction = next((j for j in self.route.junctions if distance < j.exit), None)
 
     @property
     def index(self) -> int:
-        """Its place in its route's track."""
+        """The index of the point of its route's track at which the car is."""
         return max(0, round(self.distance / TRACK_STEP))
 
     @property
     def to_line(self) -> float:
-        """Metres from its front to its junction's stop line; negative once past it."""
+        """The metres from its front to its junction's stop line, which are negative once it has passed it."""
         return self.junction.stop_line - self.distance - self.length / 2 if self.junction else math.inf
 
     @property
     def stopping_distance(self) -> float:
+        """The metres that it needs to stop from its present speed."""
         return self.speed**2 / (2 * BRAKING)
 
 
 class Traffic:
-    """
+    """The other cars and the junctions' rules around one route, simulated step by step.
+
     Attributes:
         ego: the car with the camera, as the others see it.
-        ran_red: whether it crossed a line at red in the last step.
+        ran_red: whether the ego crossed a stop line at red in the last step.
+        cars: the other moving cars that are near enough to exist.
+        parked: the parked cars.
+        controls: the lights, or the rule of giving way, at each of the route's junctions.
     """
 
     def __init__(self, town: Town, route: Route, rng: np.random.Generator) -> None:
-        self._town, self._rng = town, rng
-        self.ego, self.ran_red = Car(route, 0, Vehicle.LENGTH), False
+        """Choose each junction's rule, and place cars on all roads that meet the route's junctions."""
+        self._town = town
+        self._rng = rng
+        self.ran_red = False
+        self.ego = Car(route, 0, Vehicle.LENGTH)
         self.ego.move_to(0)
         self.cars: list[Car] = []
         self.parked: list[Placed] = []
         self.controls: dict[Node, GiveWay | TrafficLights] = {}
+        # The cars that have not appeared yet: each one's position, road, and distance along that road.
         self._to_come: list[tuple[complex, Road, float]] = []
-        self._to_pass: list[tuple[float, float]] = []  # Parked cars: where, and the berth needed.
-        self._arms: list[tuple[Node, int, complex, complex]] = []  # With the lane's end and direction.
+        # The parked cars on the ego's route: each one's distance, and how far left the ego must swerve.
+        self._to_pass: list[tuple[float, float]] = []
+        # The lanes into the junctions: each one's junction, arm, end and direction.
+        self._arms: list[tuple[Node, int, complex, complex]] = []
 
         roads: list[Road] = []
         for junction in route.junctions:
-            node, arms = junction.node, [(way + 2) % 4 for way in town.exits(junction.node)]
+            node = junction.node
+            arms = [(way + 2) % 4 for way in town.exits(node)]
             sides = [arm for arm in arms if arm != junction.direction]
-            has_lights = rng.random() < WITH_LIGHTS
+            has_lights = rng.random() < LIGHTS_CHANCE
             self.controls[node] = TrafficLights(junction.direction, sides, rng) if has_lights else GiveWay()
             for arm in arms:
                 end = complex(*town.centres[node]) + complex(-JUNCTION, LANE_WIDTH / 2) * 1j**arm
@@ -115,7 +142,9 @@ class Traffic:
         self._measure_gaps()
 
     def _populate(self, road: Road) -> None:
-        rng, lanes = self._rng, self._town.road(*road, LANE_WIDTH / 2)
+        """Plan one or two moving cars for one side of a road, and perhaps park a car there."""
+        rng = self._rng
+        lanes = self._town.road(*road, LANE_WIDTH / 2)
         length = sum(lane.length for lane in lanes)
 
         def pose(along: float, right: float) -> tuple[complex, complex]:
@@ -127,21 +156,25 @@ class Traffic:
 
         for along in rng.uniform(5, length - 12, rng.integers(1, 3)).tolist():
             self._to_come.append((pose(along, 0)[0], road, along))
-        if rng.random() < 0.6:
-            along, offset = rng.uniform(16, length - 20), rng.uniform(*PARKED_OFFSET)
+        if rng.random() < PARKED_CHANCE:
+            along = rng.uniform(16, length - 20)
+            offset = rng.uniform(*PARKED_OFFSET_M)
             self.parked.append((self._painted(), *pose(along, offset)))
             if road in self.ego.route.roads:
                 clearance = offset - (CAR_WIDTH + Vehicle.WIDTH) / 2
-                self._to_pass.append((self.ego.route.roads[road] + along, max(0, BERTH - clearance)))
+                self._to_pass.append((self.ego.route.roads[road] + along, max(0, BERTH_M - clearance)))
 
     def _painted(self) -> np.ndarray:
+        """Build the faces of a car of a random colour."""
         return solids.car(self._rng.uniform(20, 240, 3))
 
     def step(self, vehicle: Vehicle, distance: float, seconds: float) -> None:
-        """Follow the ego's `vehicle`, now `distance` along its route, and move everything else on."""
-        ego, was_before_line = self.ego, self.ego.to_line > 0
+        """Advance the lights and the other cars by `seconds`, once the ego's `vehicle` is at `distance`."""
+        ego = self.ego
+        was_before_line = ego.to_line > 0
         ego.move_to(float(distance))
-        ego.position, ego.direction = complex(*vehicle.position), cmath.rect(1, vehicle.heading)
+        ego.position = complex(*vehicle.position)
+        ego.direction = cmath.rect(1, vehicle.heading)
         ego.speed = float(vehicle.speed)
         self.ran_red = was_before_line and ego.to_line <= 0 and self.light(ego) == Light.RED
         self._control_junctions(seconds)
@@ -151,51 +184,56 @@ class Traffic:
         self._measure_gaps()
 
     def _control_junctions(self, seconds: float) -> None:
-        near = [(to_line, car) for car in (self.ego, *self.cars) if (to_line := car.to_line) < NEAR]
-        near.sort(key=lambda pair: (pair[1] is not self.ego, pair[0]))  # Others give way to the ego.
+        """Tell each junction which arms have cars waiting, and which have cars that can no longer stop."""
+        near = [car for car in (self.ego, *self.cars) if car.to_line < WAITING_M]
+        near.sort(key=lambda car: (car is not self.ego, car.to_line))  # Others give way to the ego.
         for node, control in self.controls.items():
-            here = [
-                (car.junction.direction, to_line < car.stopping_distance)
-                for to_line, car in near
-                if car.junction and car.junction.node == node
-            ]
-            control.step({arm for arm, inside in here if inside}, [arm for arm, _ in here], seconds)
+            inside = set()
+            waiting = []
+            for car in near:
+                if car.junction and car.junction.node == node:
+                    waiting.append(car.junction.direction)
+                    if car.to_line < car.stopping_distance:
+                        inside.add(car.junction.direction)
+            control.step(inside, waiting, seconds)
 
     def _drive(self, car: Car, seconds: float) -> None:
+        """Move one other car on, as fast as its cruising speed, the bends and the room ahead allow."""
         car.pause -= seconds
-        if self._rng.random() < seconds / PAUSE_EVERY and car.to_line > NEAR:
-            car.pause = self._rng.uniform(*PAUSE)
+        if self._rng.random() < seconds / PAUSE_EVERY_S and car.to_line > WAITING_M:
+            car.pause = self._rng.uniform(*PAUSE_S)
         room = self.room(car, car.stopping_distance)
-        wanted = min(
-            car.cruise * (car.pause <= 0), car.route.bend_speed(car.distance), (room - MARGIN) / HEADWAY
-        )
+        cruise = car.cruise if car.pause <= 0 else 0
+        wanted = min(cruise, car.route.bend_speed(car.distance), (room - MARGIN_M) / HEADWAY_S)
         car.speed = max(0, car.speed - BRAKING * seconds, min(wanted, car.speed + ACCELERATION * seconds))
         car.move_to(car.distance + car.speed * seconds)
 
     def _come_and_go(self) -> None:
+        """Remove the cars that are far from the ego or at their route's end, and add those that it nears."""
         here = self.ego.position
         self.cars = [
-            c for c in self.cars if abs(c.position - here) < VANISH and c.distance < c.route.length + 12
+            c for c in self.cars if abs(c.position - here) < VANISH_M and c.distance < c.route.length + 12
         ]
-        for coming in [coming for coming in self._to_come if abs(coming[0] - here) < APPEAR]:
+        for coming in [coming for coming in self._to_come if abs(coming[0] - here) < APPEAR_M]:
             self._to_come.remove(coming)
             position, road, along = coming
             car = Car(Route(self._town, self._rng, road), along, solid=self._painted())
-            car.cruise = self._rng.uniform(*CRUISE)
+            car.cruise = self._rng.uniform(*CRUISE_MPS)
             car.move_to(along)
+            # It is dropped if it would appear close to a car that goes the same way.
             beside = (other for other in (self.ego, *self.cars) if abs(other.position - position) < 11)
             if all((other.direction / car.direction).real < 0 for other in beside):
                 self.cars.append(car)
 
     def _measure_gaps(self) -> None:
-        """Every car looks along its own route for the rear, the middle and the front of every other."""
+        """Set each car's `gap`, by looking along its route for the rear, middle and front of the others."""
         cars = [self.ego, *self.cars]
         points, directions = np.stack([c.route.track.take(c.index + _LOOKS, 1, mode="clip") for c in cars], 1)
         bodies = np.array([c.position + c.direction * c.length * end for c in cars for end in (-0.5, 0, 0.5)])
         seen = (bodies - points[..., None]) * directions.conj()[..., None]  # [car, look, point of a body]
         ahead = seen.real + TRACK_STEP * _LOOKS[:, None]
         in_the_way = (
-            (abs(seen.imag) < _CORRIDOR) & (abs(seen.real) < 0.7 * _STRIDE * TRACK_STEP) & (ahead > 0)
+            (abs(seen.imag) < _CORRIDOR_M) & (abs(seen.real) < 0.7 * _STRIDE * TRACK_STEP) & (ahead > 0)
         )
         nearest = np.where(in_the_way, ahead, np.inf).min(1).reshape(len(cars), len(cars), 3).min(2)
         np.fill_diagonal(nearest, np.inf)
@@ -203,25 +241,29 @@ class Traffic:
             car.gap = distance - car.length / 2
 
     def light(self, car: Car) -> Light:
-        """What its junction shows it. Those away from the ego's route are always open."""
+        """Return the light that a car's next junction shows it. Junctions off the ego's route are green."""
         if car.junction and car.junction.node in self.controls:
             return self.controls[car.junction.node].shows(car.junction.direction)
         return Light.GREEN
 
     def room(self, car: Car, stopping_distance: float) -> float:
-        """Metres from its front to the next car, or to a line at which it must stop and can."""
-        light, to_line = self.light(car), car.to_line
+        """Return the metres from a car's front to the next car, or to a line where it must and can stop."""
+        light = self.light(car)
+        to_line = car.to_line
         must_stop = light != Light.GREEN and to_line > (stopping_distance if light == Light.AMBER else 0)
         return min(car.gap, to_line) if must_stop else car.gap
 
     def berth(self, distance: float) -> float:
-        """How far left of the lane's centre to aim, `distance` along the ego's route, to pass parked cars."""
+        """Return how many metres to the left the ego should swerve at `distance`, to pass parked cars."""
+        # The swerve grows from 14 m to 7 m before a parked car, and fades from 4 m to 7 m after it.
         shifts = (
             shift * min(1, (distance - at + 14) / 7, (at + 7 - distance) / 3) for at, shift in self._to_pass
         )
         return max((0, *shifts))
 
     def collided(self) -> bool:
+        """Tell whether the ego's rectangle overlaps that of any other car, moving or parked."""
+
         def outline(position: complex, direction: complex, size: tuple[float, float]) -> tuple:
             place = position - self.ego.position  # OpenCV works in float32.
             return (place.real, place.imag), size, math.degrees(cmath.phase(direction))
@@ -234,17 +276,20 @@ class Traffic:
         )
 
     def _vehicles(self) -> list[Placed]:
+        """List the other cars, moving and parked, as placed solids."""
         return [(car.solid, car.position, car.direction) for car in self.cars] + self.parked
 
     def things(self) -> list[Placed]:
-        """Everything to draw. A traffic light stands on the right, where its junction begins."""
-        return self._vehicles() + [
-            (solids.traffic_light(control.shows(arm)), end + 3.6j * direction, direction)
-            for node, arm, end, direction in self._arms
-            if isinstance(control := self.controls[node], TrafficLights)
-        ]
+        """List the solids to draw: the cars, and a traffic light to the right of each lane that has one."""
+        things = self._vehicles()
+        for node, arm, end, direction in self._arms:
+            control = self.controls[node]
+            if isinstance(control, TrafficLights):
+                things.append((solids.traffic_light(control.shows(arm)), end + 3.6j * direction, direction))
+        return things
 
     def stop_lines(self) -> Iterator[StraightLane]:
+        """Yield the half metre of each lane into a junction on which its stop line is painted."""
         for _, _, end, direction in self._arms:
             near, far = (end - (STOP_LINE - depth) * direction for depth in (0, 0.5))
             yield StraightLane((near.real, near.imag), (far.real, far.imag))

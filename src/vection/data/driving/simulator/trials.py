@@ -1,4 +1,4 @@
-"""Driving routes, and what came of it."""
+"""Letting a driver drive routes in the simulator, and scoring how it did."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from vection.data.driving.simulator.expert import expert
 from vection.data.driving.simulator.routes import Route
 
 AT_ONCE = 25
-"""Routes driven side by side, so that a network predicts for all in one batch."""
+"""This many routes are driven side by side, so that a network predicts for all of them in one batch."""
 OVER_THE_LINE = 1
 """Further than this from the lane's centre, in metres, a wheel is over a line."""
 
@@ -24,15 +24,19 @@ CONDITIONS: dict[str, Callable[[], DrivingEnv]] = {
 }
 
 Driver = Callable[[list[DrivingEnv]], Arrays]
-"""From environments to a batch of controls."""
+"""A function that gives `steer`, `throttle` and `brake`, with one value for each environment."""
 
 
 @dataclass
 class Trip:
-    """
+    """The record of one attempt to drive a route.
+
     Attributes:
-        path, offsets, commands: the car's place, its distance from the lane's centre, and the
-            route's command, at each step.
+        failure: why it ended early, or None.
+        distance: how far along the route the car got, in metres.
+        path: the car's position at each step.
+        offsets: its distance from the lane's centre at each step.
+        commands: the route's command at each step.
         film: what the car saw and did at each step, if it was filmed.
     """
 
@@ -48,18 +52,22 @@ class Trip:
 
     @property
     def success(self) -> bool:
+        """Whether the finished trip reached its goal."""
         return self.failure is None
 
     @property
     def completion(self) -> float:
+        """The fraction of the route that was driven."""
         return min(max(self.distance / self.route.length, 0), 1)
 
     @property
     def departures(self) -> int:
+        """The number of times that a wheel crossed a line of the lane."""
         return sum(before <= OVER_THE_LINE < after for before, after in pairwise([0, *self.offsets]))
 
     @property
     def outcome(self) -> str:
+        """A phrase for the user that says how the trip ended."""
         if self.success:
             return f"reached the goal, at most {max(self.offsets):.2f} m from the lane's centre"
         return f"{self.failure} after {self.completion:.0%} of the route"
@@ -68,12 +76,20 @@ class Trip:
 def drive_routes(
     driver: Driver, seeds: Sequence[int], condition: str = "empty", filmed: bool = False
 ) -> list[Trip]:
-    """Drive the route of each seed to its end. Trips that are `filmed` keep their frames."""
+    """Let a driver drive the route of each seed, until it arrives or fails.
+
+    Args:
+        driver: decides the controls.
+        seeds: one for each route.
+        condition: a key of `CONDITIONS`.
+        filmed: keep every frame in the trip's `film`.
+    """
     groups = (seeds[start : start + AT_ONCE] for start in range(0, len(seeds), AT_ONCE))
     return [trip for group in groups for trip in _side_by_side(driver, group, condition, filmed)]
 
 
 def _side_by_side(driver: Driver, seeds: Sequence[int], condition: str, filmed: bool) -> list[Trip]:
+    """Drive several routes in step, asking the driver once in each step for all that have not ended."""
     going = {seed: CONDITIONS[condition]() for seed in seeds}
     for seed, env in going.items():
         env.begin(seed)
@@ -81,11 +97,14 @@ def _side_by_side(driver: Driver, seeds: Sequence[int], condition: str, filmed: 
     while going:
         decided = driver(list(going.values()))
         for index, (seed, env) in enumerate(list(going.items())):
-            trip, controls = trips[seed], {name: decided[name][index] for name in DRIVING.outputs}
+            trip = trips[seed]
+            controls = {name: decided[name][index] for name in DRIVING.outputs}
             trip.commands.append(env.command)
-            trip.film += [env.observe() | controls] if filmed else []
+            if filmed:
+                trip.film.append(env.observe() | controls)
             env.advance(as_action(controls))
-            trip.failure, trip.distance = env.failure, env.distance
+            trip.failure = env.failure
+            trip.distance = env.distance
             trip.path.append(env.car.position.copy())
             trip.offsets.append(abs(env.offset))
             if env.success or env.failure:
@@ -94,6 +113,7 @@ def _side_by_side(driver: Driver, seeds: Sequence[int], condition: str, filmed: 
 
 
 def _observations(envs: list[DrivingEnv]) -> Arrays:
+    """Stack the environments' observations into a batch of a policy's inputs."""
     seen = [env.observe() for env in envs]
     return {
         name: np.array([each[name] for each in seen], port.dtype) for name, port in DRIVING.inputs.items()
@@ -101,24 +121,32 @@ def _observations(envs: list[DrivingEnv]) -> Arrays:
 
 
 def by_policy(predict: Predict) -> Driver:
+    """Make a driver from a policy's function for predicting batches."""
     return lambda envs: predict(_observations(envs))
 
 
 def by_expert(envs: list[DrivingEnv]) -> Arrays:
+    """Drive as the scripted expert does."""
     controls = [expert(env) for env in envs]
     return {name: np.array([each[name] for each in controls]) for name in DRIVING.outputs}
 
 
 def straight_ahead(envs: list[DrivingEnv]) -> Arrays:
+    """Drive with the expert's pedals but without steering, as a baseline."""
     return by_expert(envs) | {"steer": np.zeros(len(envs))}
 
 
 def never_braking(envs: list[DrivingEnv]) -> Arrays:
+    """Drive as the expert does but without the brake, as a baseline."""
     return by_expert(envs) | {"brake": np.zeros(len(envs))}
 
 
 def misdirected(predict: Predict) -> Driver:
-    """The policy, with each junction's command redrawn among its exits. It should then fail."""
+    """Make a driver that gives a policy a random one of each junction's commands, in place of the route's.
+
+    A policy that obeys its commands then fails most routes. One that still succeeds has found the route by
+    some other means.
+    """
 
     def command(env: DrivingEnv) -> int:
         junction = env.route.junction_at(env.distance)
@@ -127,13 +155,18 @@ def misdirected(predict: Predict) -> Driver:
         draw = np.random.default_rng([env.np_random_seed, 2, env.route.junctions.index(junction)])
         return int(draw.choice(junction.exits))
 
-    return lambda envs: predict(
-        _observations(envs) | {"command": np.array(list(map(command, envs)), np.int32)}
-    )
+    def driver(envs: list[DrivingEnv]) -> Arrays:
+        commands = np.array([command(env) for env in envs], np.int32)
+        return predict(_observations(envs) | {"command": commands})
+
+    return driver
 
 
 def trip_figures(trips: list[Trip]) -> Figures:
-    """`successByCommand` is the share of the stretches under a command that were got through."""
+    """Summarise trips as the figures of a closed-loop evaluation, such as `successRate`.
+
+    `successByCommand` is, for each command, the fraction of its stretches that the car got through.
+    """
     passed: dict[str, list[bool]] = {name: [] for name in COMMANDS}
     for trip in trips:
         for before, after in pairwise([*trip.commands, None]):
@@ -154,7 +187,7 @@ def trip_figures(trips: list[Trip]) -> Figures:
 
 
 def traffic_figures(trips: list[Trip]) -> Figures:
-    """`trip_figures`, and the shares of the routes that ended in each of traffic's own failures."""
+    """Summarise trips as `trip_figures` does, and add the fractions that ended in a collision or at red."""
     causes = {"collisionRate": Failure.COLLISION, "redLightRate": Failure.RED_LIGHT}
     failures = [trip.failure for trip in trips]
     return trip_figures(trips) | {

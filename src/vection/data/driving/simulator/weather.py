@@ -1,4 +1,4 @@
-"""Light and weather. They change the picture, and not the grip."""
+"""The simulator's light and weather, which change the picture but not the car's grip."""
 
 from dataclasses import dataclass
 
@@ -7,12 +7,13 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Weather:
-    """
+    """One kind of weather, as its effects on the camera's picture.
+
     Attributes:
         light: the gain of red, green and blue.
         cloud: how grey the sky is, from 0 to 1.
-        sight: metres ahead at which the haze hides everything.
-        drops: streaks of rain in a frame.
+        sight: the distance, in metres, at which the haze hides everything.
+        drops: the number of streaks of rain in a frame.
     """
 
     name: str
@@ -22,13 +23,15 @@ class Weather:
     drops: int = 0
 
     def lit(self, colours: np.ndarray) -> np.ndarray:
+        """Return [..., 3] RGB colours as they look in this weather's light."""
         return colours * self.light
 
     def sky(self, blue: np.ndarray) -> np.ndarray:
+        """Return the sky's RGB colour in this weather, given its colour `blue` on a clear day."""
         return self.lit(blue + self.cloud * (blue.mean() - blue))
 
     def haze(self, ahead: np.ndarray) -> np.ndarray:
-        """How much of a thing's colour is the sky's, so many metres `ahead`."""
+        """Return the fraction of an object's colour that the sky's replaces, at `ahead` metres."""
         return np.minimum(ahead / self.sight, 1) ** 2
 
 
@@ -50,4 +53,5 @@ CLIMATES = {
 
 
 def draw_weather(climate: str, rng: np.random.Generator) -> Weather:
+    """Choose one of a climate's kinds of weather at random."""
     return CLIMATES[climate][rng.integers(len(CLIMATES[climate]))]
