@@ -1,4 +1,4 @@
-"""Flow error and latency, beside OpenCV's methods."""
+"""Flow error and latency on each public dataset, beside OpenCV's methods."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -11,8 +11,8 @@ import pandas as pd
 import vection
 from benchmarks import real_pairs
 from benchmarks.measuring import seconds
-from benchmarks.yardstick import errors
-from vection.core.tasks import Predict
+from benchmarks.suite import errors
+from vection.core.tasks import Arrays, Predict
 from vection.geometry.image.classical import dis, zero
 
 OPENCV = {
@@ -23,11 +23,13 @@ OPENCV = {
 
 
 def _model(path: Path | str | None, fast: bool = False) -> Predict:
+    """Load an export, or the pretrained model for None, as a function from a sample to its prediction."""
     model = vection.load(path, fast=fast)
     return lambda sample: {"flow": model(sample["frame1"], sample["frame2"])}
 
 
 def models(exports: list[Path], fast: list[Path]) -> dict[str, Predict]:
+    """Load the models to compare, by name: the pretrained one in both modes, and the given exports."""
     pretrained = {"Pretrained": _model(None), "Pretrained, fast": _model(None, True)}
     return (
         pretrained
@@ -37,18 +39,15 @@ def models(exports: list[Path], fast: list[Path]) -> dict[str, Predict]:
 
 
 def by_dataset(data: Path, methods: Mapping[str, Predict]) -> pd.DataFrame:
-    """Mean end-point errors on the twelve pairs, and the time that one of Sintel's takes."""
-    sets = {name: real_pairs.labelled(data, name) for name in real_pairs.DATASETS}
-    table = pd.DataFrame(
-        {
-            name: {
-                method: np.mean([np.nanmean(errors(pair, f(pair))) for pair in pairs])
-                for method, f in methods.items()
-            }
-            for name, pairs in sets.items()
-        }
-    )
-    table["ms"] = 1000 * np.array(
-        seconds(*(partial(f, sets["sintel"][0]) for f in methods.values()), turns=4)
-    )
+    """Tabulate each method's mean end-point error on each dataset, and its time for one Sintel pair."""
+    datasets = {name: real_pairs.labelled(data, name) for name in real_pairs.DATASETS}
+
+    def mean_error(predict: Predict, pairs: list[Arrays]) -> float:
+        return np.mean([np.nanmean(errors(pair, predict(pair))) for pair in pairs])
+
+    table = pd.DataFrame(index=list(methods))
+    for name, pairs in datasets.items():
+        table[name] = [mean_error(predict, pairs) for predict in methods.values()]
+    runs = [partial(predict, datasets["sintel"][0]) for predict in methods.values()]
+    table["ms"] = 1000 * np.array(seconds(*runs, turns=4))
     return table

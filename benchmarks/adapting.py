@@ -22,23 +22,29 @@ from vection.params.recipes import load_recipe
 from vection.training.trained import load_trained
 
 Files = dict[str, Path]
-"""What to put in `data/raw`, by its name there."""
+"""The files to copy into a project's `data/raw`, by their names there."""
 
 
 def dark(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A tenth of the light, at four electrons to a grey level, with a read noise of one level."""
+    """Simulate a night image: a tenth of the light, with shot noise and read noise.
+
+    A grey level is four electrons, and the read noise is one grey level.
+    """
     return (rng.poisson(0.4 * image) / 4 + rng.normal(0, 1, image.shape)).round().clip(0, 255).astype("u1")
 
 
 def kitti(data: Path, year: int) -> list[Arrays]:
+    """Load every labelled KITTI pair of this year's benchmark that is below `data`."""
     return [x for folder in sorted(data.glob(f"**/kitti{year}/training")) for x in kitti_pairs(folder)]
 
 
 def particles(data: Path, *flows: str) -> Files:
+    """List the files of the named particle image velocimetry (PIV) flows: frames, and their true flow."""
     return {path.name: path for name in flows for path in sorted((data / "piv" / name).iterdir())}
 
 
 def trained(recipe: str, files: Files, teacher: Path | None = None) -> Predict:
+    """Train a recipe on `files` in a temporary project, and return the model as a predictor of samples."""
     with TemporaryDirectory() as project, chdir(project):
         for name, source in files.items():
             Path("data/raw", name).parent.mkdir(parents=True, exist_ok=True)
@@ -52,16 +58,21 @@ def trained(recipe: str, files: Files, teacher: Path | None = None) -> Predict:
 
 
 def gain(adapted: Predict, scored: list[Arrays]) -> dict[str, float]:
-    start = vection.load()
-    before, after = (
-        np.array([np.nanmean(speed(flow(x) - x["flow"])) for x in scored])
-        for flow in (lambda x: start(x["frame1"], x["frame2"]), lambda x: adapted(x)["flow"])
-    )
+    """Compare the pretrained and an adapted model: their mean errors, and how many of the pairs improved."""
+    pretrained = vection.load()
+
+    def error(flow: np.ndarray, sample: Arrays) -> float:
+        return np.nanmean(speed(flow - sample["flow"]))
+
+    before = np.array([error(pretrained(sample["frame1"], sample["frame2"]), sample) for sample in scored])
+    after = np.array([error(adapted(sample)["flow"], sample) for sample in scored])
     return {"Before": before.mean(), "After": after.mean(), "Gain": sum(after < before), "Of": len(scored)}
 
 
 def table(data: Path, teacher: Path, scratch: Path) -> pd.DataFrame:
-    rng, years = np.random.default_rng(0), {year: kitti(data, year) for year in (2012, 2015)}
+    """Train each adapting recipe on its data, and tabulate its `gain` on pairs that it has not seen."""
+    rng = np.random.default_rng(0)
+    years = {year: kitti(data, year) for year in (2012, 2015)}
     drive = {path.name: path for path in sorted(data.glob("kitti_raw/**/image_02/data/*"))}
     night = {f"{path.stem}.png": scratch / f"{path.stem}.png" for path in drive.values()}
     for source, path in zip(drive.values(), night.values(), strict=True):
@@ -75,6 +86,7 @@ def table(data: Path, teacher: Path, scratch: Path) -> pd.DataFrame:
     piv = particles(data, "DNS_turbulence", "backstep")
     unlabelled = {name: path for name, path in piv.items() if path.suffix == ".tif"}
     others = list(particles(data, "JHTDB_isotropic1024_hd", "SQG").values())
+    # In order of name, each PIV sample is three files: its flow, and then its two frames.
     unseen = [pair(*others[n + 1 : n + 3]) | {"flow": vection.read_flow(others[n])} for n in range(0, 12, 3)]
     runs = {
         "distil, KITTI raw": (trained("distil", drive, teacher), years),

@@ -1,4 +1,4 @@
-"""The CPU time of one training example, files read: `python -m benchmarks.examples FLYINGCHAIRS`."""
+"""The CPU time to read and augment one training example: `python -m benchmarks.examples FLYINGCHAIRS`."""
 
 import sys
 import time
@@ -17,10 +17,12 @@ EXAMPLES = 200
 
 
 def milliseconds(recipe: str, folder: Path) -> float:
+    """Measure the CPU time that one training example of a recipe takes, on the dataset in `folder`."""
     params = load_recipe(recipe, None).changed({"data": {"path": folder, "validationShare": 0}}).params
     with TemporaryDirectory() as scratch:
         samples = prepare(params.task, params.data, Path(scratch), limit=EXAMPLES)
-        batches, positions = Batches(params, samples, reads=("flow",)), count()
+        batches = Batches(params, samples, reads=("flow",))
+        positions = count()
         runs = repeat(lambda: batches.example(next(positions)), timer=time.process_time, number=EXAMPLES)
     return 1000 * min(runs) / EXAMPLES
 

@@ -1,4 +1,4 @@
-"""Examples a second from the input alone, by workers: `python -m benchmarks.feeding FLYINGCHAIRS`."""
+"""The input pipeline's throughput by number of workers: `python -m benchmarks.feeding FLYINGCHAIRS`."""
 
 import sys
 from pathlib import Path
@@ -15,6 +15,7 @@ BATCHES = 40
 
 
 def per_second(folder: Path, workers: int) -> float:
+    """Measure how many of RAFT's training examples this many workers deliver in a second."""
     changes = {"data": {"path": folder, "validationShare": 0}, "runtime": {"workers": workers}}
     params = load_recipe("raft", None).changed(changes).params
     with TemporaryDirectory() as scratch:

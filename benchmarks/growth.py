@@ -1,4 +1,4 @@
-"""Time and peak memory, as the job grows."""
+"""How time and peak memory grow with the size of the frames, of a video, and of a dataset."""
 
 import sys
 from itertools import islice
@@ -22,8 +22,9 @@ CLIP_FRAMES = 20
 
 
 def with_pixels() -> pd.DataFrame:
-    """`vection predict` on one pair, start-up included."""
-    pair, table = scene(0, (216, 384), 10), {}
+    """Tabulate the time and memory of `vection predict` on one pair of each size, start-up included."""
+    pair = scene(0, (216, 384), 10)
+    table = {}
     with TemporaryDirectory() as name:
         folder = Path(name)
         for size in ((384, 216), (1216, 684), (1920, 1080), (3840, 2160)):
@@ -35,8 +36,10 @@ def with_pixels() -> pd.DataFrame:
 
 
 def of_commands(video: Path) -> pd.DataFrame:
+    """Tabulate the time and memory of `vection --help`, and of predicting a short and a long video."""
     with TemporaryDirectory() as name:
-        folder, source = Path(name), Video(video)
+        folder = Path(name)
+        source = Video(video)
         table = {"`vection --help`": cost(*VECTION, "--help", folder=folder)}
         for count in (CLIP_FRAMES, 10 * CLIP_FRAMES):
             write_video(folder / "clip.mp4", islice(source, count), source.rate)
@@ -46,12 +49,14 @@ def of_commands(video: Path) -> pd.DataFrame:
 
 
 def with_samples() -> pd.DataFrame:
-    """`prepare`, and 50 steps of a narrow FlowNetS, on a table of small labelled pairs."""
+    """Tabulate the time and memory of `prepare` and of 50 training steps, on 2,000 and 20,000 tiny pairs."""
     params = yaml.safe_load((paths.TEMPLATE / "recipes/unsupflownet-cpu.yaml").read_text())
     params |= {"iterations": 50, "loss": {"name": "sequence"}, "data": {"format": "csv", "path": "pairs"}}
-    rng, table = np.random.default_rng(0), {}
+    rng = np.random.default_rng(0)
+    table = {}
     with TemporaryDirectory() as name:
-        folder, lines = Path(name), ["frame1,frame2,flow"]
+        folder = Path(name)
+        lines = ["frame1,frame2,flow"]
         (folder / "params.yaml").write_text(yaml.safe_dump(params))
         for count in (2_000, 20_000):
             for n in range(len(lines) - 1, count):

@@ -10,7 +10,7 @@ import pandas as pd
 
 import vection
 from benchmarks import real_pairs
-from benchmarks.yardstick import errors
+from benchmarks.suite import errors
 from vection.core.tasks import Arrays, Predict
 from vection.formats.images import read_image
 from vection.geometry.image.warping import speed

@@ -13,11 +13,13 @@ from vection.runtime.loading import EXPORTS
 SHOWN = 8
 
 
-def shares() -> pd.DataFrame:
+def time_by_operator() -> pd.DataFrame:
+    """Profile the pretrained model on one pair, and tabulate its slowest operators' percentages of time."""
     pair = scene(0, (436, 1024), 40)
     with TemporaryDirectory() as folder:
         options = onnxruntime.SessionOptions()
-        options.enable_profiling, options.profile_file_prefix = True, f"{folder}/profile"
+        options.enable_profiling = True
+        options.profile_file_prefix = f"{folder}/profile"
         session = onnxruntime.InferenceSession(EXPORTS / "default.onnx", options)
         for _ in range(5):
             session.run(None, {name: pair[name][None] for name in ("frame1", "frame2")})

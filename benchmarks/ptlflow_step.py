@@ -17,6 +17,7 @@ inputs = {
 
 
 def step() -> None:
+    """Take one training step on the random batch."""
     optimizer.zero_grad()
     model.loss_fn(model(inputs), inputs).backward()
     optimizer.step()

@@ -15,10 +15,10 @@ from vection.metrics.flow.scores import compare, measure
 FIGURES = ("epe", "mismatch")
 
 
-def _corrupted(predict: Predict, share: float) -> Predict:
-    """`predict`, with that share of the blocks of a grid thrown off by about 40 pixels."""
+def _corrupted(predict: Predict, fraction: float) -> Predict:
+    """Wrap a predictor so that this fraction of the blocks of its flow is wrong by about 40 pixels."""
     rng = np.random.default_rng(0)
-    errors = (rng.normal(0, 30, (8, 16, 2)) * (rng.random((8, 16, 1)) < share)).astype(np.float32)
+    errors = (rng.normal(0, 30, (8, 16, 2)) * (rng.random((8, 16, 1)) < fraction)).astype(np.float32)
 
     def spoilt(sample: Arrays) -> Arrays:
         flow = predict(sample)["flow"]
@@ -28,14 +28,16 @@ def _corrupted(predict: Predict, share: float) -> Predict:
 
 
 def beside_truth(data: Path) -> pd.DataFrame:
-    """Each method's means on the real pairs; and how often a figure ranks two of them as `epe` does."""
+    """Tabulate each method's `epe` and `mismatch` on the real pairs, and how often their orders agree."""
     chosen = {name: f for name, f in models([], []).items() if "large" not in name} | OPENCV
     chosen |= {
-        f"Pretrained, {share:.0%} corrupted": _corrupted(chosen["Pretrained"], share) for share in (0.1, 0.7)
+        f"Pretrained, {fraction:.0%} corrupted": _corrupted(chosen["Pretrained"], fraction)
+        for fraction in (0.1, 0.7)
     }
     scores = [_figures(pair, chosen) for name in DATASETS for pair in labelled(data, name)]
     table = pd.DataFrame(np.nanmean(scores, 0), list(chosen), FIGURES).sort_values("epe")
 
+    # Each is [comparisons, figures]: every two methods are compared on every pair of frames.
     first, second = np.array([two for pair in scores for two in combinations(pair, 2)]).swapaxes(0, 1)
     agrees = (first < second) == (first < second)[:, :1]
     clear = np.maximum(first, second)[:, 0] > 2 * np.minimum(first, second)[:, 0]
@@ -45,7 +47,9 @@ def beside_truth(data: Path) -> pd.DataFrame:
 
 
 def _figures(pair: Arrays, chosen: dict[str, Predict]) -> list[list[float]]:
-    frames, rows = {name: pair[name] for name in ("frame1", "frame2")}, []
+    """Score each of the chosen methods on one pair, as a row of `FIGURES` for each method."""
+    frames = {name: pair[name] for name in ("frame1", "frame2")}
+    rows = []
     for predict in chosen.values():
         prediction = predict(frames)
         line = compare(prediction["flow"], pair["flow"]) | measure(frames, prediction, predict)

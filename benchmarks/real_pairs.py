@@ -1,4 +1,8 @@
-"""Real frame pairs with their flow. Each has `frame1`, `frame2`, and `flow`, which is NaN where unknown."""
+"""Loading the real frame pairs that the benchmarks score on.
+
+Each has `frame1` and `frame2`, and most have `flow`, which is NaN where unknown. `data` is the folder of the
+real samples.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,6 +31,7 @@ CLIPS = {
 
 
 def labelled(data: Path, folder: str) -> list[Arrays]:
+    """Load every pair of the public dataset in `data / folder`, whose last name is its format."""
     with TemporaryDirectory() as scratch:
         options = DataParams(format=Path(folder).name, path=data / folder)
         samples = prepare("flow", options, Path(scratch), "evaluate")
@@ -34,20 +39,21 @@ def labelled(data: Path, folder: str) -> list[Arrays]:
 
 
 def with_truth(data: Path) -> Iterator[Arrays]:
+    """Yield every pair that has a public dataset's true flow."""
     for folder in (*DATASETS, *MORE):
         yield from labelled(data, folder)
     yield from kitti_pairs(data / "more_flow/kitti2012/training")
 
 
 def kitti_pairs(training: Path) -> Iterator[Arrays]:
-    """With `flow_occ`, or for a pair that lacks it, `flow_noc`."""
+    """Yield the pairs of a KITTI `training` folder, with `flow_occ` as the truth, or else `flow_noc`."""
     for first in sorted(training.glob("image_[02]/*_10.png")):
         truth = max(training.glob(f"flow_*/{first.name}"))
         yield pair(first, first.with_stem(f"{first.stem[:-1]}1")) | {"flow": vection.read_flow(truth)}
 
 
 def stereo_as_flow(data: Path) -> Iterator[Arrays]:
-    """From the left view to the right, a pixel moves left by its disparity."""
+    """Yield stereo pairs as flow pairs: from the left view to the right, a pixel moves by its disparity."""
     kitti = data / "kitti2015_stereo/training"
     views = [
         (kitti / "image_2" / truth.name, kitti / "image_3" / truth.name, truth, 256)
@@ -65,49 +71,60 @@ def stereo_as_flow(data: Path) -> Iterator[Arrays]:
 
 
 def footage(data: Path) -> Iterator[Arrays]:
-    """Without `flow`."""
+    """Yield the pairs of real video that `CLIPS` lists. They have no `flow`."""
     for pattern, firsts in CLIPS.items():
         frames = sorted(data.glob(pattern))
         yield from (pair(*frames[first : first + 2]) for first in firsts)
 
 
 def model_labelled(data: Path, teacher: Path) -> Iterator[Arrays]:
-    """The footage with an export's flow, where its flow in the other direction leads back."""
+    """Yield the footage with the export `teacher`'s flow, kept where its backward flow agrees with it."""
     label = vection.load(teacher)
     for frames in footage(data):
-        forward, backward = label(**frames), label(frames["frame2"], frames["frame1"])
-        yield frames | {"flow": np.where(round_trip(forward, backward)[1][..., None] > 0.5, forward, np.nan)}
+        forward = label(frames["frame1"], frames["frame2"])
+        backward = label(frames["frame2"], frames["frame1"])
+        _, agreement = round_trip(forward, backward)
+        yield frames | {"flow": np.where(agreement[..., None] > 0.5, forward, np.nan)}
 
 
 def known_motion(data: Path) -> Iterator[Arrays]:
-    """A photograph that pans by 5 to 25% of its width, turns and zooms, behind three pieces of another."""
+    """Yield pairs with large, exactly known motion, made by moving photographs.
+
+    The background pans by 5 to 25% of its width, turns and zooms, behind three pieces of another photograph.
+    """
     rng = np.random.default_rng(0)
     photographs = [frames["frame1"] for frames in footage(data)]
     for index, photograph in enumerate(photographs):
         extent = np.array(photograph.shape[1::-1]) * 3 // 4
-        angle, length = rng.uniform(0, 2 * np.pi), np.interp(index % 5, [0, 4], [0.05, 0.25]) * extent[0]
+        angle = rng.uniform(0, 2 * np.pi)
+        length = np.interp(index % 5, [0, 4], [0.05, 0.25]) * extent[0]
         pan = length * np.array([np.cos(angle), np.sin(angle) * extent[1] / extent[0]])
         layers = [(photograph, None, shift(-extent / 6 - pan / 2), _motion(rng, extent / 2, pan))]
         for radius in (60, 30, 15):
-            source, centre = photographs[index - 5], rng.uniform(0.25, 0.75, 2) * extent
+            source = photographs[index - 5]
+            centre = rng.uniform(0.25, 0.75, 2) * extent
             at = (rng.uniform(0.3, 0.7, 2) * source.shape[1::-1]).astype(int)
             axes = (radius * 3 // 2, radius)
             mask = cv2.ellipse(0 * source[..., 0], at, axes, rng.uniform(0, 180), 0, 360, 255, -1)
-            layers.append(
-                (source, mask, shift(centre - at), _motion(rng, centre, pan + rng.normal(0, 20, 2)))
-            )
+            move = _motion(rng, centre, pan + rng.normal(0, 20, 2))
+            layers.append((source, mask, shift(centre - at), move))
         yield _composed(layers, extent, rng)
 
 
 def _motion(rng: np.random.Generator, centre: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """Draw a homography that turns and zooms a little about `centre`, and then shifts by `offset`."""
     turn = cv2.getRotationMatrix2D(tuple(centre), rng.normal(0, 3), np.exp(rng.normal(0, 0.06)))
     return shift(offset) @ np.vstack([turn, [0, 0, 1]])
 
 
 def _composed(layers: list[tuple], extent: np.ndarray, rng: np.random.Generator) -> Arrays:
-    """Layers are (picture, mask, its place in the first frame, its motion). Each frame has its own noise."""
+    """Paint layers into two frames, each with its own noise, and compute the flow between the frames.
+
+    A layer is a picture, its mask or None, its homography into the first frame, and its motion from there.
+    """
     grid = pixels(*extent[::-1])
-    frames, flow = np.zeros((2, *extent[::-1], 3)), np.zeros_like(grid)
+    frames = np.zeros((2, *extent[::-1], 3))
+    flow = np.zeros_like(grid)
     for picture, mask, place, move in layers:
         for view, matrix in enumerate((place, move @ place)):
             drawn = cv2.warpPerspective(
@@ -122,4 +139,5 @@ def _composed(layers: list[tuple], extent: np.ndarray, rng: np.random.Generator)
 
 
 def pair(first: Path, second: Path) -> Arrays:
+    """Read two image files as a sample's `frame1` and `frame2`."""
     return {"frame1": read_image(first), "frame2": read_image(second)}

@@ -1,4 +1,4 @@
-"""A training step of PWC-Net at its published size, in float32, beside ptlflow's."""
+"""The time of a training step of PWC-Net at its published size, in float32, beside ptlflow's."""
 
 import subprocess
 from pathlib import Path
@@ -15,6 +15,7 @@ BATCH, HEIGHT, WIDTH = 2, 384, 448
 
 
 def _ours() -> float:
+    """Measure the seconds that one of vection's PWC-Net training steps takes on the CPU."""
     from vection.training.devices import choose_devices  # Only this table needs TensorFlow.
     from vection.training.trainer import Trainer
 
@@ -27,6 +28,7 @@ def _ours() -> float:
 
 
 def beside_peer(python: Path | None) -> pd.DataFrame:
+    """Tabulate the seconds of our training step, and of ptlflow's if the `python` that has it is given."""
     table = {"vection": _ours()}
     if python:
         script = Path(__file__).with_name("ptlflow_step.py")

@@ -10,29 +10,35 @@ import vection
 from vection.data.flow.synthetic.scenes import scene
 from vection.geometry.image.classical import dis
 
-WIDTH, CAPTION, MARGIN = 1200, 26, 2
+# In pixels.
+WIDTH = 1200
+CAPTION_HEIGHT = 26
+MARGIN = 2
 
 
 def panel(caption: str, image: np.ndarray, width: int) -> np.ndarray:
+    """Resize an image, and give it a white margin and a caption, so that the whole is `width` wide."""
     inner = width - 2 * MARGIN
     size = (inner, round(inner * image.shape[0] / image.shape[1]))
     image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    image = np.pad(image, [(CAPTION, MARGIN), (MARGIN, MARGIN), (0, 0)], constant_values=255)
-    cv2.putText(image, caption, (2 * MARGIN, CAPTION - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (40, 40, 40))
+    image = np.pad(image, [(CAPTION_HEIGHT, MARGIN), (MARGIN, MARGIN), (0, 0)], constant_values=255)
+    cv2.putText(image, caption, (2 * MARGIN, CAPTION_HEIGHT - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (40, 40, 40))
     return image
 
 
 def row(images: dict[str, np.ndarray]) -> np.ndarray:
+    """Set images side by side, with their keys as captions."""
     return np.hstack([panel(caption, image, WIDTH // len(images)) for caption, image in images.items()])
 
 
 def coloured(flows: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """All on the first one's scale."""
+    """Draw flows as colours, all on the scale of the first one."""
     fastest = np.percentile(np.linalg.norm(next(iter(flows.values())), axis=-1), 99)
     return {caption: vection.flow_to_color(flow, fastest) for caption, flow in flows.items()}
 
 
-model, made = vection.load(), scene(4, (192, 256), 24)
+model = vection.load()
+made = scene(4, (192, 256), 24)
 left, right, _ = skimage.data.stereo_motorcycle()
 above = {
     "Truth": made["flow"],

@@ -12,17 +12,22 @@ from vection.data.sceneflow.scenes import scene
 from vection.metrics.flow.colour import heat
 from vection.runtime.flow.track import Sighting, drawn
 
-SIZE, ZOOM, CAPTION, MARGIN = (192, 256), 1.25, 26, 2
+SIZE = (192, 256)
+ZOOM = 1.25
+CAPTION_HEIGHT = 26
+MARGIN = 2
 
 
 def panel(caption: str, image: np.ndarray) -> np.ndarray:
+    """Enlarge an image, and give it a white margin and a caption."""
     image = cv2.resize(image, None, fx=ZOOM, fy=ZOOM, interpolation=cv2.INTER_CUBIC)
-    image = np.pad(image, [(CAPTION, MARGIN), (MARGIN, MARGIN), (0, 0)], constant_values=255)
-    cv2.putText(image, caption, (2 * MARGIN, CAPTION - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (40, 40, 40))
+    image = np.pad(image, [(CAPTION_HEIGHT, MARGIN), (MARGIN, MARGIN), (0, 0)], constant_values=255)
+    cv2.putText(image, caption, (2 * MARGIN, CAPTION_HEIGHT - 8), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (40, 40, 40))
     return image
 
 
-model, clip = vection.load(), generate(1, length=10)
+model = vection.load()
+clip = generate(1, length=10)
 points = clip.corners(60)
 paths, visible = model.track(clip.frames, points)
 numbers = np.arange(len(points))

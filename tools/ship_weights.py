@@ -1,4 +1,7 @@
-"""Ship a Kestrel as the pretrained weights: `ship_weights.py CHECKPOINT "HOW AND WHERE IT WAS TRAINED"`."""
+"""Install a trained Kestrel checkpoint as the pretrained weights, with its card and ONNX export.
+
+Usage: python tools/ship_weights.py CHECKPOINT "HOW AND WHERE IT WAS TRAINED"
+"""
 
 import sys
 from dataclasses import replace
@@ -16,9 +19,12 @@ from vection.models.weights import load_weights
 from vection.runtime.loading import EXPORTS
 
 with clear_errors():
-    path, training = Path(sys.argv[1]), sys.argv[2]
-    checkpoint = replace(read_checkpoint(path), state=[])  # The optimiser's is larger than the weights.
-    model = build_model(params := settled(settings_of(checkpoint, path)))
+    path = Path(sys.argv[1])
+    training = sys.argv[2]
+    # The optimiser's state is left out, because it is larger than the weights.
+    checkpoint = replace(read_checkpoint(path), state=[])
+    params = settled(settings_of(checkpoint, path))
+    model = build_model(params)
     load_weights(model, checkpoint, path)
     card = model_card(params, {}, checkpoint) | model.facts() | {"training": training}
     write_checkpoint(paths.PRETRAINED / "kestrel" / KEPT_NAME, checkpoint)
