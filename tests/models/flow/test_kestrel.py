@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from vection.models.flow.kestrel import layers, mixing, pyramid
+from vection.models.flow.kestrel import mixing, pyramid
 from vection.models.flow.kestrel.coarse import Features, match_globally, match_widely
 from vection.models.ops.correlation import correlate, l2_normalise
 
@@ -54,11 +54,6 @@ def test_upsampling_starts_nearly_bilinear_and_can_keep_an_edge_sharp():
     logits[:] = -20
     logits[:, :, 4] = 20  # Each cell's own.
     np.testing.assert_allclose(upsampled(), [0, 0, 0, 0, 40, 40, 40, 40], atol=0.01)
-
-
-def test_unfolding_is_depth_to_space():
-    x = np.arange(2 * 3 * 5 * 8, dtype=np.float32).reshape(2, 3, 5, 8)
-    np.testing.assert_array_equal(layers.unfolded(x), tf.nn.depth_to_space(x, 2))
 
 
 @pytest.mark.parametrize("size", [(16, 16), (448, 1024), (1088, 1920), (3072, 4096), (16, 32768)])

@@ -1,1 +1,1 @@
-"""Driving networks. To add one, write a file here and a line in `driving/learning.py`."""
+"""Driving networks and their loss. To add one, write a file here and list it in `models/tasks.py`."""

@@ -1,1 +1,1 @@
-"""Flow networks. To add one, write a file here and a line in `flow/learning.py`."""
+"""Flow networks and their losses. To add one, write a file here and list it in `models/tasks.py`."""

@@ -1,37 +1,53 @@
-"""What every flow model is."""
+"""The base class of every flow model."""
 
 from tensorflow import Tensor
 
 from vection.models.contract import check_estimates
 from vection.models.network import Network
-from vection.models.ops.resizing import resize_flow, size_of, to_float32
+from vection.models.ops.resizing import resize_flow
+from vection.models.ops.tensors import size_of, to_float32
 
 
 class FlowNetwork(Network):
-    """Frames are [batch, height, width, 3], RGB, 0 to 255, of any size."""
+    """The base class of optical flow models. A subclass writes `create_layers` and `estimates`.
+
+    Frames are [batch, height, width, 3], RGB, 0 to 255, and of any size.
+    """
 
     def estimates(self, frame1: Tensor, frame2: Tensor, training: bool = False) -> list[Tensor]:
-        """The flows that a loss sees, coarse to fine.
+        """Estimate the flow from `frame1` to `frame2`, and return every estimate that a loss should see.
 
-        Each is [batch, h, w, 2], covers the whole frame, and is (right, down) in its own pixels.
-        `training` turns on dropout, and makes batch normalisation use and record the batch's statistics.
-        Layers get it even if it is not passed on to them.
+        Args:
+            frame1: the earlier frames.
+            frame2: the later frames.
+            training: turns on dropout, and makes batch normalisation use and record the batch's statistics.
+                Layers get it even if it is not passed on to them.
+
+        Returns:
+            Flows from coarse to fine. Each is [batch, h, w, 2], covers the whole frame, and is (right, down)
+            in its own pixels.
         """
         raise NotImplementedError
 
     def supervised(
         self, frame1: Tensor, frame2: Tensor, truth: Tensor, training: bool = False
     ) -> tuple[list[Tensor], dict[str, Tensor]]:
-        """The `estimates`, and any loss terms of the network's own, [batch] each, for the `sequence` loss."""
+        """Return the `estimates` and any loss terms of the network's own, for the `sequence` loss.
+
+        `truth` is the true flow, [batch, height, width, 2], NaN where unknown. Each term is [batch].
+        """
         return self.estimates(frame1, frame2, training=training), {}
 
     def flow(self, frame1: Tensor, frame2: Tensor) -> Tensor:
-        """The prediction: [batch, height, width, 2], (right, down) in the frames' pixels."""
-        return resize_flow(to_float32(self.estimates(frame1, frame2, training=False)[-1]), *size_of(frame1))
+        """Predict the flow at the frames' size: [batch, height, width, 2], (right, down) in pixels."""
+        finest = self.estimates(frame1, frame2, training=False)[-1]
+        return resize_flow(to_float32(finest), *size_of(frame1))
 
     def check(self, inputs: dict[str, Tensor]) -> None:
+        """Raise a clear error unless `estimates` returns a list of flows for these inputs."""
         estimates = self.estimates(inputs["frame1"], inputs["frame2"], training=False)
         check_estimates(self, estimates, len(inputs["frame1"]), channels=2)
 
     def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Predict the output `flow` from the inputs `frame1` and `frame2`, as an export does."""
         return {"flow": self.flow(inputs["frame1"], inputs["frame2"])}

@@ -1,27 +1,33 @@
 """The layers that PWC-Net, FlowNetS and DWARF are made of."""
 
 from collections.abc import Sequence
-from itertools import accumulate
 
 import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
 from vection.models.ops.correlation import l2_normalise
-from vection.models.ops.resizing import normalise_contrast, resize, round_up, size_of, to_float32
+from vection.models.ops.portable import round_up
+from vection.models.ops.resizing import normalise_contrast, resize
+from vection.models.ops.tensors import size_of, to_float32
 
 FLOW_SCALE = 20
 """As published, these networks predict in units of this many full-size pixels, at every level."""
 
 
 def leaky_relu(x: Tensor) -> Tensor:
+    """Apply a leaky ReLU with the published slope of 0.1."""
     return tf.nn.leaky_relu(x, 0.1)
 
 
 class SymmetricConv2D(keras.layers.Conv2D):
-    """Pads both sides alike, as Caffe and PyTorch do. With a stride of 2, "same" pads less at the start."""
+    """A convolution that pads both sides alike, as Caffe and PyTorch do.
+
+    With a stride of 2, Keras's "same" pads less at the start.
+    """
 
     def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
+        """Pad `inputs` with half of the kernel's size on every side, and convolve them."""
         rows, columns = (size // 2 for size in self.kernel_size)
         padded = tf.pad(inputs, [[0, 0], [rows, rows], [columns, columns], [0, 0]])
         return keras.ops.conv(padded, kernel, self.strides, "valid")
@@ -30,7 +36,9 @@ class SymmetricConv2D(keras.layers.Conv2D):
 def conv(
     width: int, size: int = 3, stride: int = 1, dilation: int = 1, symmetric: bool = False
 ) -> keras.Layer:
-    return (SymmetricConv2D if symmetric else keras.layers.Conv2D)(
+    """Create a convolution with `width` output channels and a leaky ReLU. `symmetric` pads as Caffe does."""
+    layer_class = SymmetricConv2D if symmetric else keras.layers.Conv2D
+    return layer_class(
         width,
         size,
         stride,
@@ -42,26 +50,28 @@ def conv(
 
 
 def head(channels: int) -> keras.Layer:
-    """A linear prediction that starts near zero, so that the first warps are harmless."""
+    """Create a linear 3×3 prediction layer that starts near zero, so that the first warps are harmless."""
     return keras.layers.Conv2D(
         channels, 3, padding="same", kernel_initializer=keras.initializers.VarianceScaling(1e-4)
     )
 
 
 def upsampler(channels: int) -> keras.Layer:
+    """Create a transposed convolution that doubles the height and width."""
     return keras.layers.Conv2DTranspose(channels, 4, 2, "same")
 
 
 class BilinearUpsample2x(keras.layers.Layer):
-    """Bilinear, and so without weights."""
+    """A layer without weights that doubles the height and width bilinearly."""
 
     def call(self, x: Tensor) -> Tensor:
+        """Resize `x` to twice its size, as float32."""
         height, width = size_of(x)
         return resize(to_float32(x), 2 * height, 2 * width)
 
 
 def pyramid_levels(widths: Sequence[int], symmetric: bool = False) -> list[keras.Layer]:
-    """Each level halves the one before it."""
+    """Create an encoder's levels, with `widths` channels. Each has three convolutions and halves the size."""
     return [
         keras.Sequential([conv(width, stride=2, symmetric=symmetric), conv(width), conv(width)])
         for width in widths
@@ -69,32 +79,44 @@ def pyramid_levels(widths: Sequence[int], symmetric: bool = False) -> list[keras
 
 
 def encode(levels: Sequence[keras.Layer], x: Tensor) -> list[Tensor]:
-    """`x` itself, and then what each level makes of the one before."""
-    return list(accumulate(levels, lambda below, level: level(below), initial=x))
+    """Run `levels` one after another, and return `x` followed by the output of each."""
+    outputs = [x]
+    for level in levels:
+        outputs.append(level(outputs[-1]))
+    return outputs
 
 
 def context_network(widths: Sequence[int], channels: int) -> keras.Layer:
-    """Dilations double from 1, except in the last hidden layer."""
+    """Create PWC-Net's context network: dilated convolutions that predict a correction with `channels`.
+
+    The dilations double from 1, except that the last hidden layer has none.
+    """
     dilations = [*(2**index for index in range(len(widths) - 1)), 1]
-    return keras.Sequential(
-        [*(conv(w, dilation=d) for w, d in zip(widths, dilations, strict=True)), head(channels)]
-    )
+    hidden = [conv(width, dilation=dilation) for width, dilation in zip(widths, dilations, strict=True)]
+    return keras.Sequential([*hidden, head(channels)])
 
 
 def dense_block(layers: Sequence[keras.Layer], x: Tensor, dense: bool = True) -> Tensor:
-    """Apply `layers` in turn. If `dense`, each sees all that came before, and so does the result."""
+    """Apply `layers` in turn. If `dense`, each one's output is joined to its input, as in DenseNet."""
     for layer in layers:
         x = concat([layer(x), x]) if dense else layer(x)
     return x
 
 
 def concat(tensors: Sequence[Tensor]) -> Tensor:
-    """Concatenate channels, in the precision of the first."""
+    """Concatenate tensors along their channels, in the precision of the first."""
     return tf.concat([tf.cast(x, tensors[0].dtype) for x in tensors], -1)
 
 
 def network_input(frames: Tensor, levels: int, normalise: bool, centre: bool = True) -> Tensor:
-    """Frames centred on zero or from 0 to 1, stretched so that they halve exactly `levels` times."""
+    """Scale frames of 0 to 255 for an encoder, and stretch them so that they halve exactly.
+
+    Args:
+        frames: [batch, height, width, 3].
+        levels: how many times the encoder halves them.
+        normalise: whether to remove their local mean and contrast.
+        centre: otherwise, whether their values are to be from -0.5 to 0.5 rather than from 0 to 1.
+    """
     height, width = size_of(frames)
     frames = resize(to_float32(frames) / 255, round_up(height, 2**levels), round_up(width, 2**levels))
     if normalise:
@@ -103,7 +125,7 @@ def network_input(frames: Tensor, levels: int, normalise: bool, centre: bool = T
 
 
 def normalise_features(features: Tensor, normalise: bool) -> Tensor:
-    """float32 features whose dot product is a mean over channels, or if `normalise` a cosine."""
+    """Scale features so that their dot product is a mean over the channels, or if `normalise`, a cosine."""
     features = to_float32(features)
     if normalise:
         return l2_normalise(features - tf.reduce_mean(features, -1, keepdims=True))

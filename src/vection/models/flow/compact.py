@@ -17,27 +17,22 @@ from vection.models.flow import matching
 from vection.models.flow.base import FlowNetwork
 from vection.models.ops.correlation import correlate, l2_normalise
 from vection.models.ops.fusion import fused
-from vection.models.ops.resizing import (
-    Side,
-    average_pool,
-    box_filter,
-    channels_first,
-    channels_last,
-    normalise_contrast,
-    resize,
-    resize_flow,
-    size_of,
-    to_float32,
-)
+from vection.models.ops.portable import channels_first, channels_last
+from vection.models.ops.resizing import average_pool, box_filter, normalise_contrast, resize, resize_flow
+from vection.models.ops.tensors import Side, size_of, to_float32
 from vection.models.ops.warping import in_frame, warp
 from vection.params.section import ADJUSTABLE, Section
 
-COARSEST = 16
+COARSEST_SIDE = 16
 """Levels are added while the shorter side stays at least this many pixels long."""
 MAX_LEVELS = 9
+MEMORY_CHANNELS = 16
+"""The channels of the first frame's appearance, and so of the `memory` that an update may add to it."""
 
 
 class CompactOptions(Section):
+    """The options under `model.compact` in params.yaml."""
+
     width: PositiveInt = Field(48, description="Channels of the update block")
     repeats: Annotated[PositiveInt, ADJUSTABLE] = Field(
         3, description="Updates per level when predicting; the finest level gets one"
@@ -51,31 +46,38 @@ class CompactOptions(Section):
 
 
 def conv(width: int, size: int = 3, stride: int = 1, **options: Any) -> keras.Layer:
+    """Create a convolution with `width` output channels, and a ReLU unless `activation` says otherwise."""
     return keras.layers.Conv2D(width, size, stride, "same", **{"activation": "relu", **options})
 
 
 @keras.saving.register_keras_serializable("vection")
 class Compact(FlowNetwork):
+    """A small flow network that runs one update block at every level of an image pyramid."""
+
     Options = CompactOptions
     options: CompactOptions
 
     def create_layers(self) -> None:
+        """Create the update block: two small encoders, a U-Net of two levels, and a head for the controls."""
         width = self.options.width
         self.encoder = keras.Sequential([conv(16, 4, 2), conv(16, activation=None)])
-        self.appearance = conv(16, 4, 2)
+        self.appearance = conv(MEMORY_CHANNELS, 4, 2)
         self.local = keras.Sequential([conv(width, 1), conv(width)])
         self.context = keras.Sequential([conv(width, 3, 2), conv(width), conv(4 * 16, 1)])
         self.merge = conv(width)
         self.head = conv(matching.CONTROLS, 1, activation=None, kernel_initializer="zeros")
 
     def estimates(self, frame1: Tensor, frame2: Tensor, training: bool = False) -> list[Tensor]:
+        """Return the flow after each of training's updates, from the coarsest level to the finest."""
         return self._unrolled(_pyramid(frame1, frame2), self.options.training_updates)
 
     def flow(self, frame1: Tensor, frame2: Tensor) -> Tensor:
+        """Predict the flow at the frames' size, with as many pyramid levels as that size allows."""
         height, width = size_of(frame1)
         pyramid = _pyramid(frame1, frame2)
         updates = (1, *[self.options.repeats] * (MAX_LEVELS - 1))
-        thresholds = COARSEST * 2 ** np.arange(1, MAX_LEVELS, dtype=np.int32)
+        # A frame gets one more level for each of these lengths that its shorter side reaches.
+        thresholds = COARSEST_SIDE * 2 ** np.arange(1, MAX_LEVELS, dtype=np.int32)
         if isinstance(height, int) and isinstance(width, int):
             coarsest = int(np.sum(min(height, width) >= thresholds))
             flow = self._unrolled(pyramid, updates[: coarsest + 1])[-1]
@@ -85,17 +87,21 @@ class Compact(FlowNetwork):
         return resize_flow(flow, height, width)
 
     def _unrolled(self, pyramid: list[Tensor], updates: tuple[int, ...]) -> list[Tensor]:
-        """Every estimate, for images of a known size."""
+        """Run `updates` (finest level first) on frames of a known size, and return the flow after each."""
         flows = [_no_motion(pyramid[len(updates) - 1])]
         for frames, count in reversed(list(zip(pyramid, updates, strict=False))):
-            update, flow = self.updater(frames), resize_flow(flows[-1], *size_of(frames))
+            update = self.updater(frames)
+            flow = resize_flow(flows[-1], *size_of(frames))
             for _ in range(count):
                 flow, _ = update(flow)
                 flows.append(flow)
         return flows[1:]
 
     def _looped(self, pyramid: list[Tensor], updates: Tensor, coarsest: Tensor) -> Tensor:
-        """The last estimate, in a graph that learns the number of levels only when it runs."""
+        """Run the updates as a loop in the graph, for frames of unknown size, and return the last flow.
+
+        The graph learns the index of the `coarsest` level only when it runs.
+        """
         # A loop cannot index a list of differently sized tensors, so they are laid end to end.
         shapes = tf.stack([tf.shape(frames) for frames in pyramid])
         pixels = tf.concat([tf.reshape(channels_first(frames), [-1]) for frames in pyramid], 0)
@@ -111,22 +117,27 @@ class Compact(FlowNetwork):
         return _count_down(coarsest + 1, refine, _no_motion(pyramid[-1]))
 
     def updater(self, frames: Tensor) -> Callable[..., tuple[Tensor, Tensor]]:
-        """The function that improves a flow, at the size of this level of the pyramid.
+        """Encode the first frame of one pyramid level, and return a function that improves a flow there.
 
-        At half of that size, it also returns its last hidden layer, and may take 16 channels of `memory`.
+        Args:
+            frames: [2·batch, height, width, 3], both frames along the batch axis, 0 to 1.
+
+        Returns:
+            `update(flow, memory=None)`, which returns the new flow and the block's last hidden layer. Flows
+            are [batch, height, width, 2]. The hidden layer and `memory`, which is a further input with
+            `MEMORY_CHANNELS`, have half of that size.
         """
         image1, image2 = tf.split(normalise_contrast(frames), 2)
         features = self.encoder(image1)
         appearance = self.appearance(4 * tf.split(frames, 2)[0] - 2)
 
         def update(flow: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor]:
-            # Warping the image, not its features, gathers three channels and needs no gradient.
+            # Warping the image, rather than its features, gathers only three channels and needs no gradient.
             warped, flow, step, cues = _align(image1, image2, tf.stop_gradient(flow))
             costs = _similarity(features, self.encoder(warped))
             evidence = [tf.cast(x, appearance.dtype) for x in (costs, cues)]
-            hidden = self.local(
-                tf.concat([*evidence, appearance if memory is None else appearance + memory], -1)
-            )
+            seen = appearance if memory is None else appearance + memory
+            hidden = self.local(tf.concat([*evidence, seen], -1))
             context = tf.nn.depth_to_space(self.context(hidden), 2)
             hidden = self.merge(tf.concat([hidden, context], -1))
             return matching.decode(flow, costs, step, self.head(hidden)), hidden
@@ -135,7 +146,7 @@ class Compact(FlowNetwork):
 
 
 def _count_down(count: Tensor, step: Callable[[Tensor, Tensor], Tensor], flow: Tensor) -> Tensor:
-    """`flow = step(index, flow)`, for each index from `count - 1` to 0, as a loop in the graph."""
+    """Apply `flow = step(index, flow)` for each index from `count - 1` to 0, as a loop in the graph."""
     _, planes = tf.while_loop(
         lambda index, _: index >= 0,
         lambda index, planes: (index - 1, channels_first(step(index, channels_last(planes)))),
@@ -146,26 +157,38 @@ def _count_down(count: Tensor, step: Callable[[Tensor, Tensor], Tensor], flow: T
 
 
 def _pyramid(frame1: Tensor, frame2: Tensor) -> list[Tensor]:
-    """Both frames along the batch axis, in 0 to 1, at full size and at each halving of it."""
-
-    def side(full: Side, level: int) -> Side:
-        quarters = (full + 2 * 2**level) // (4 * 2**level)  # The block halves its input twice.
-        return 4 * (max(2, quarters) if isinstance(quarters, int) else tf.maximum(2, quarters))
+    """Stack both frames along the batch axis, scaled to 0 to 1, at about full size and at each halving."""
 
     height, width = size_of(frame1)
     levels = [tf.concat([to_float32(frame1), to_float32(frame2)], 0) / 255]
     for level in range(MAX_LEVELS):
-        levels.append(resize(levels[-1], side(height, level), side(width, level)))
+        levels.append(resize(levels[-1], _level_side(height, level), _level_side(width, level)))
     return levels[1:]
 
 
+def _level_side(full: Side, level: int) -> Side:
+    """Halve a length `level` times, to the nearest multiple of 4 that is at least 8.
+
+    It must be a multiple of 4 because the block halves its input twice.
+    """
+    quarters = (full + 2 * 2**level) // (4 * 2**level)
+    if isinstance(quarters, int):
+        return 4 * max(2, quarters)
+    return 4 * tf.maximum(2, quarters)
+
+
 def _no_motion(frames: Tensor) -> Tensor:
+    """Make a flow of zeros for one level of the pyramid."""
     return tf.zeros_like(tf.split(frames, 2)[0][..., :2])
 
 
 @fused
 def _align(image1: Tensor, image2: Tensor, flow: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """The warped `image2`; and at half size the flow, its Lucas–Kanade step, and 8 cues."""
+    """Warp `image2` by `flow`, and measure what still differs from `image1`.
+
+    Returns:
+        The warped image; and at half size the flow, its Lucas–Kanade step, and 8 channels of cues.
+    """
     inside = in_frame(flow)
     warped = warp(image2, flow) * inside
     step, trust = matching.lucas_kanade(image1, warped)
@@ -176,4 +199,5 @@ def _align(image1: Tensor, image2: Tensor, flow: Tensor) -> tuple[Tensor, Tensor
 
 @fused
 def _similarity(first: Tensor, second: Tensor) -> Tensor:
+    """Compute the cost volume of cosine similarities between two images' features."""
     return correlate(l2_normalise(to_float32(first)), l2_normalise(to_float32(second)), matching.RADIUS)

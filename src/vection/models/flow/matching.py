@@ -1,4 +1,7 @@
-"""The weightless half of the compact network: matching, spreading and upsampling flow."""
+"""The steps of the compact network that have no weights: matching, spreading and upsampling flow.
+
+Scout and Kestrel use its Lucas–Kanade step too. *Planes* are [batch, channels, height, width].
+"""
 
 import numpy as np
 import tensorflow as tf
@@ -6,119 +9,160 @@ from tensorflow import Tensor
 
 from vection.models.ops.correlation import offsets
 from vection.models.ops.fusion import fused
-from vection.models.ops.resizing import (
-    average_pool,
-    box_filter,
-    channel_mean,
-    channels_first,
-    channels_last,
-    to_float32,
-)
+from vection.models.ops.portable import channel_mean, channels_first, channels_last, multiply_by_table
+from vection.models.ops.resizing import average_pool, box_filter
+from vection.models.ops.tensors import to_float32, weighted_sum
 
 RADIUS = 3
+"""How far the cost volume reaches each way, in pixels of the half-size grid."""
 REACHES = (9, 3, 1)
-"""How far, in pixels, each round of spreading carries a good match."""
+"""How far, in those pixels, each round of spreading carries a good match."""
+SPREAD_CHANNELS = 1 + 9
+"""One round of `spread` takes, at each pixel, a trust and a weight for each of the 3×3 neighbours."""
 
-# What the network decides for each pixel, as channel counts.
-_LOGITS = (2 * RADIUS + 1) ** 2
-_GATES, _NUDGE, _SPREAD, _UPSAMPLE = 2, 2, len(REACHES) * (1 + 9), 4 * 9
-CONTROLS = _LOGITS + 1 + _GATES + _NUDGE + _SPREAD + _UPSAMPLE
+# The *controls* are what the network decides for each pixel. These are their numbers of channels, in order.
+_LOGITS = (2 * RADIUS + 1) ** 2  # A correction to each match's logit.
+_SHARPNESS = 1  # How much the costs count in those logits.
+_GATES = 2  # How much of the best match to take, and how much of the Lucas–Kanade step.
+_NUDGE = 2  # A small free correction of the flow.
+_SPREAD = len(REACHES) * SPREAD_CHANNELS
+_UPSAMPLE = 4 * 9  # For each of the four finer pixels, a weight for each neighbour.
+CONTROLS = _LOGITS + _SHARPNESS + _GATES + _NUDGE + _SPREAD + _UPSAMPLE
 
-_NEAR = ([1, 3, 0.01], [0.01, 3, 1])
-_BILINEAR = np.array([np.outer(y, x) for y in _NEAR for x in _NEAR], np.float32).reshape(-1, 1, 1)
-"""The first weights of upsampling."""
+_FIRST_SHARPNESS = 12
+"""Before training, a match's logit is this times the cosine of the two pixels' features."""
+_MAX_LOGIT = 60
+"""A match's logit is limited to plus or minus this, so that its exponential is neither infinite nor 0."""
+_MAX_LOG_WEIGHT = 7
+"""The same, softly, for the logarithm of a neighbour's weight."""
+_NUDGE_SCALE = 0.3
+"""In pixels per unit of the network's output."""
+
+_DAMPING = 0.01
+"""Added to the diagonal of the Lucas–Kanade equations, so that a window without texture takes no step."""
+_MAX_STEP = 2
+"""In pixels. A longer Lucas–Kanade step is cut, since the image is linear only over a short distance."""
+_MIN_RESIDUAL = 1e-4
+"""Added to the squared difference of the images, whose root would have no gradient at 0."""
+
+_LINEAR = ([1, 3, 0.01], [0.01, 3, 1])  # Along one axis, for the first and for the second finer pixel.
+_BILINEAR = np.array([np.outer(y, x) for y in _LINEAR for x in _LINEAR], np.float32).reshape(-1, 1, 1)
+"""The weights of upsampling before training. None is quite 0, so that the network can raise any of them."""
 
 
 def lucas_kanade(image1: Tensor, image2: Tensor) -> tuple[Tensor, Tensor]:
-    """One least-squares step between two nearly aligned [batch, height, width, 3] images.
+    """Take one Lucas–Kanade step between two nearly aligned [batch, height, width, channels] images.
 
     Returns:
-        At half size: the step, (right, down) in the images' pixels; and three channels that say
-        how far to trust it (texture along x, texture along y, remaining difference).
+        At half size: the step, (right, down) in the images' pixels; and three channels that say how far to
+        trust it, which are the texture along x, the texture along y, and the remaining difference.
     """
-    products = gradient_products(*(channel_mean(image)[..., 0] for image in (image1, image2)))
-    step, trust = least_squares(box_filter(average_pool(products), 3))
+    grey1 = channel_mean(image1)[..., 0]
+    grey2 = channel_mean(image2)[..., 0]
+    step, trust = least_squares(box_filter(average_pool(gradient_products(grey1, grey2)), 3))
     return channels_last(step), channels_last(trust)
 
 
 def gradient_products(first: Tensor, second: Tensor) -> Tensor:
-    """[batch, height, width, 6]: each pixel's normal equations, from two [batch, height, width] images."""
-    mean = tf.pad(first + second, [[0, 0], [1, 1], [1, 1]], "REFLECT") / 4
-    dx = mean[:, 1:-1, 2:] - mean[:, 1:-1, :-2]
-    dy = mean[:, 2:, 1:-1] - mean[:, :-2, 1:-1]
+    """Compute each pixel's terms of the Lucas–Kanade equations, from two [batch, height, width] grey images.
+
+    Returns:
+        [batch, height, width, 6]: the products xx, xy, yy, xt, yt and tt of the derivatives, where t is time.
+    """
+    half_mean = tf.pad(first + second, [[0, 0], [1, 1], [1, 1]], "REFLECT") / 4
+    dx = half_mean[:, 1:-1, 2:] - half_mean[:, 1:-1, :-2]
+    dy = half_mean[:, 2:, 1:-1] - half_mean[:, :-2, 1:-1]
     dt = second - first
     # XLA's CPU compiler gets these wrong if they are stacked as planes and then transposed.
     return tf.stack([dx * dx, dx * dy, dy * dy, dx * dt, dy * dt, dt * dt], -1)
 
 
 def least_squares(products: Tensor) -> tuple[Tensor, Tensor]:
-    """The step and its trust, as planes, from `gradient_products` that were averaged over windows."""
+    """Solve the Lucas–Kanade equations, from `gradient_products` that were averaged over windows.
+
+    Returns:
+        The step and the cues to its trust, as `lucas_kanade` describes them, but as planes.
+    """
     xx, xy, yy, xt, yt, tt = tf.split(channels_first(products), 6, 1)
-    xx, yy = xx + 0.01, yy + 0.01
+    xx += _DAMPING
+    yy += _DAMPING
     step = tf.concat([xy * yt - yy * xt, xy * xt - xx * yt], 1) / (xx * yy - xy * xy)
-    return tf.clip_by_value(step, -2, 2), tf.sqrt(tf.concat([xx, yy, tt + 1e-4], 1))
+    step = tf.clip_by_value(step, -_MAX_STEP, _MAX_STEP)
+    return step, tf.sqrt(tf.concat([xx, yy, tt + _MIN_RESIDUAL], 1))
 
 
 @fused
 def decode(flow: Tensor, costs: Tensor, step: Tensor, controls: Tensor) -> Tensor:
-    """Move to the best match, spread good matches to their neighbours, and upsample.
+    """Update a flow: move it to the best match, spread good matches to their neighbours, and upsample it.
 
-    With all controls at zero this is already a plain patch matcher, so training starts from a
-    network that works.
+    With all controls at zero this is already a plain patch matcher, so training starts from a network that
+    works.
 
     Args:
-        flow, step: [batch, height, width, 2], in pixels of an image of twice that size.
-        costs: [batch, height, width, 49] cosine similarities.
-        controls: [batch, height, width, CONTROLS].
+        flow: [batch, height, width, 2], in pixels of an image of twice that size.
+        costs: [batch, height, width, 49], the cosine similarities around the flow.
+        step: the Lucas–Kanade step, with the shape and the units of `flow`.
+        controls: [batch, height, width, CONTROLS], from the network.
 
     Returns:
-        [batch, 2·height, 2·width, 2].
+        The new flow, [batch, 2·height, 2·width, 2], in its own pixels.
     """
     flow, costs, step, controls = (channels_first(to_float32(x)) for x in (flow, costs, step, controls))
-    logits, sharpness, gates, nudge, weights = tf.split(controls, [_LOGITS, 1, _GATES, _NUDGE, -1], 1)
-    odds = tf.exp(tf.clip_by_value(logits + 12 * tf.exp(tf.tanh(sharpness)) * costs, -60, 60))
-    # A softmax and its expectation, as one product: ONNX Runtime's softmax is slow on short axes.
-    moments = np.pad(2 * offsets(RADIUS), [(0, 0), (0, 1)], constant_values=1)
-    votes = channels_first(tf.nn.conv2d(channels_last(odds), moments[None, None], 1, "VALID"))
+    counts = [_LOGITS, _SHARPNESS, _GATES, _NUDGE, -1]
+    logits, sharpness, gates, nudge, weight_logits = tf.split(controls, counts, 1)
+
+    logits += _FIRST_SHARPNESS * tf.exp(tf.tanh(sharpness)) * costs
+    odds = tf.exp(tf.clip_by_value(logits, -_MAX_LOGIT, _MAX_LOGIT))
+    # The best match is a soft-argmax: the sum of the weighted offsets, divided by the sum of the weights.
+    offsets_and_ones = np.pad(2 * offsets(RADIUS), [(0, 0), (0, 1)], constant_values=1)
+    sums = channels_first(multiply_by_table(channels_last(odds), offsets_and_ones))
     use_match, use_step = tf.split(tf.sigmoid(gates), 2, 1)
-    flow += use_match * votes[:, :2] / votes[:, 2:] + use_step * step
+    flow += use_match * sums[:, :2] / sums[:, 2:] + use_step * step
 
-    spreading, upsample = tf.split(positive(weights), [_SPREAD, _UPSAMPLE], 1)
+    spreading, upsampling = tf.split(positive_weights(weight_logits), [_SPREAD, _UPSAMPLE], 1)
     flow = spread(flow, spreading, REACHES)
-    near = _neighbours(flow + 0.3 * nudge, tf.ones_like(use_step), 1)
-    corners = tf.concat([_average(near, corner) for corner in tf.split(upsample * _BILINEAR, 4, 1)], 1)
-    return tf.nn.depth_to_space(channels_last(corners), 2)
+
+    near = _trusted_neighbours(flow + _NUDGE_SCALE * nudge, tf.ones_like(use_step), 1)
+    corners = [_average(near, weights) for weights in tf.split(upsampling * _BILINEAR, 4, 1)]
+    return tf.nn.depth_to_space(channels_last(tf.concat(corners, 1)), 2)
 
 
-def positive(logits: Tensor) -> Tensor:
-    """Weights that are 1 at first, and never so far apart that a sum of them underflows."""
-    return tf.exp(7 * tf.tanh(logits / 7))
+def positive_weights(logits: Tensor) -> Tensor:
+    """Turn logits into positive weights that are 1 at a logit of 0, and bounded so that no sum underflows."""
+    return tf.exp(_MAX_LOG_WEIGHT * tf.tanh(logits / _MAX_LOG_WEIGHT))
 
 
 def spread(flow: Tensor, weights: Tensor, reaches: tuple[int, ...]) -> Tensor:
-    """Rounds of weighted averaging over 3×3 pixels that are each of `reaches` apart.
+    """Spread reliable flow to nearby pixels, by rounds of weighted averaging over 3×3 neighbours.
 
     Args:
         flow: [batch, 2, height, width].
-        weights: [batch, 10·rounds, height, width]. For each round, how far a pixel is to be trusted, and
-            how much it takes from each neighbour. At 1, they favour the centre.
+        weights: [batch, 10·rounds, height, width]. For each round: how far a pixel is to be trusted, and
+            how much it takes from each neighbour. Where all are 1, a pixel favours its own flow.
+        reaches: for each round, the distance between the neighbours, in pixels.
     """
-    priors = np.array([[1, 1, 1, 1, 1, 2 * reach**1.5, 1, 1, 1, 1] for reach in reaches], np.float32)
+    priors = np.ones((len(reaches), SPREAD_CHANNELS), np.float32)
+    priors[:, 1 + 4] = [2 * reach**1.5 for reach in reaches]  # After the trust, the fifth of nine is central.
     rounds = tf.split(weights * priors.reshape(-1, 1, 1), [1, 9] * len(reaches), 1)
-    for reach, trust, shares in zip(reaches, rounds[::2], rounds[1::2], strict=True):
-        flow = _average(_neighbours(flow, trust, reach), shares)
+    for reach, trust, neighbour_weights in zip(reaches, rounds[::2], rounds[1::2], strict=True):
+        flow = _average(_trusted_neighbours(flow, trust, reach), neighbour_weights)
     return flow
 
 
-def _neighbours(flow: Tensor, trust: Tensor, reach: int) -> Tensor:
-    """[batch, 3, 9, height, width]: trusted flow, and the trust, of 3×3 pixels `reach` apart."""
-    x = tf.concat([flow * trust, trust], 1)
-    x = tf.pad(x, [[0, 0], [0, 0], [reach, reach], [reach, reach]])
+def _trusted_neighbours(flow: Tensor, trust: Tensor, reach: int) -> Tensor:
+    """Gather the flow times its trust, and the trust, of the 3×3 neighbours that are `reach` apart.
+
+    Returns:
+        [batch, 3, 9, height, width]. Neighbours beyond the border have no trust.
+    """
+    planes = tf.concat([flow * trust, trust], 1)
+    planes = tf.pad(planes, [[0, 0], [0, 0], [reach, reach], [reach, reach]])
     shifts = (slice(0, -2 * reach), slice(reach, -reach), slice(2 * reach, None))
-    x = tf.stack([x[:, :, :, shift] for shift in shifts], 2)
-    return tf.concat([x[:, :, :, shift] for shift in shifts], 2)
+    across = tf.stack([planes[:, :, :, shift] for shift in shifts], 2)
+    return tf.concat([across[:, :, :, shift] for shift in shifts], 2)
 
 
 def _average(neighbours: Tensor, weights: Tensor) -> Tensor:
-    total = tf.reduce_sum(neighbours * tf.expand_dims(weights, 1), 2)
+    """Average the flows of `_trusted_neighbours`, each weighted by its trust times one of `weights`."""
+    total = weighted_sum(neighbours, weights)
     return total[:, :2] / total[:, 2:]

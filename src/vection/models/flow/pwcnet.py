@@ -11,16 +11,20 @@ from vection.models.flow import blocks
 from vection.models.flow.base import FlowNetwork
 from vection.models.flow.blocks import FLOW_SCALE, concat, dense_block, leaky_relu, normalise_features
 from vection.models.ops.correlation import correlate
-from vection.models.ops.resizing import to_float32
+from vection.models.ops.tensors import to_float32
 from vection.models.ops.warping import in_frame, warp
 from vection.params.section import Section
 
 Widths = Annotated[list[PositiveInt], Field(min_length=1, max_length=8)]
 FINEST = 2
 """The last level at which flow is estimated. Level n is 2ⁿ times smaller than the frames."""
+_WHOLLY_INSIDE = 0.9999
+"""The authors keep a warped pixel only if at least this fraction of it comes from inside the image."""
 
 
 class PyramidOptions(Section):
+    """The options that PWC-Net and DWARF have in common."""
+
     pyramid: Widths = Field(
         [16, 32, 64, 96, 128, 196], min_length=2, description="Channels of each encoder level"
     )
@@ -33,11 +37,13 @@ class PyramidOptions(Section):
     scale: PositiveFloat = Field(FLOW_SCALE, description="Full-size pixels per unit of output")
 
     def upsampling_layer(self, channels: int) -> keras.Layer:
-        """What carries an estimate to the next level."""
+        """Create the layer that enlarges an estimate for the next level. It is bilinear if `residual`."""
         return blocks.BilinearUpsample2x(dtype="float32") if self.residual else blocks.upsampler(channels)
 
 
 class PWCNetOptions(PyramidOptions):
+    """The options under `model.pwcnet` in params.yaml."""
+
     estimator: Widths = Field([128, 128, 96, 64, 32], description="Channels of each level's dense block")
     published: bool = Field(
         True, description="Scale the input, pad and mask exactly as the authors do, as their weights need"
@@ -46,10 +52,13 @@ class PWCNetOptions(PyramidOptions):
 
 @keras.saving.register_keras_serializable("vection")
 class PWCNet(FlowNetwork):
+    """PWC-Net: at each level of a feature pyramid, it warps, builds a cost volume and estimates the flow."""
+
     Options = PWCNetOptions
     options: PWCNetOptions
 
     def create_layers(self) -> None:
+        """Create the encoder, each level's estimator and upsamplers, and the context network."""
         levels = range(FINEST, len(self.options.pyramid) + 1)
         self.encoder = blocks.pyramid_levels(self.options.pyramid, symmetric=self.options.published)
         self.estimators = [[blocks.conv(width) for width in self.options.estimator] for _ in levels]
@@ -59,6 +68,7 @@ class PWCNet(FlowNetwork):
         self.context = blocks.context_network(self.options.context, 2)
 
     def estimates(self, frame1: Tensor, frame2: Tensor, training: bool = False) -> list[Tensor]:
+        """Return the flow of each pyramid level, from the coarsest to a quarter of the frames' size."""
         options = self.options
         frames = blocks.network_input(
             tf.concat([frame1, frame2], 0), len(self.encoder), options.normalise, centre=not options.published
@@ -66,24 +76,10 @@ class PWCNet(FlowNetwork):
         pyramid = blocks.encode(self.encoder, frames)
 
         flows: list[Tensor] = []
-        from_above: list[Tensor] = []
+        from_above: list[Tensor] = []  # The coarser level's flow and features, enlarged to this level.
         for index, level in enumerate(range(len(self.encoder), FINEST - 1, -1)):
             to_pixels = options.scale / 2**level
-            first, second = tf.split(pyramid[level], 2)
-            if from_above:
-                guess = to_float32(from_above[0]) * to_pixels
-                inside = to_float32(in_frame(guess) >= 0.9999) if options.published else in_frame(guess)
-                second = warp(to_float32(second), guess) * inside
-            costs = correlate(
-                normalise_features(first, options.normalise),
-                normalise_features(second, options.normalise),
-                options.radius,
-            )
-            evidence = (
-                concat([first, leaky_relu(costs), *from_above])
-                if from_above
-                else tf.cast(leaky_relu(costs), first.dtype)
-            )
+            evidence = self._evidence(pyramid[level], from_above, to_pixels)
             features = dense_block(self.estimators[index], evidence)
             flow = to_float32(self.heads[index](features))
             if from_above and options.residual:
@@ -94,3 +90,28 @@ class PWCNet(FlowNetwork):
                 flow += to_float32(self.context(features))
             flows.append(flow * to_pixels)
         return flows
+
+    def _evidence(self, features: Tensor, from_above: list[Tensor], to_pixels: float) -> Tensor:
+        """Warp and correlate one level's features, and join the costs with the estimator's other inputs.
+
+        Args:
+            features: of both frames, along the batch axis.
+            from_above: the coarser level's flow and features. At the coarsest level it is empty.
+            to_pixels: how many of this level's pixels one unit of that flow is.
+        """
+        options = self.options
+        first, second = tf.split(features, 2)
+        if from_above:
+            flow = to_float32(from_above[0]) * to_pixels
+            inside = in_frame(flow)
+            if options.published:
+                inside = to_float32(inside >= _WHOLLY_INSIDE)
+            second = warp(to_float32(second), flow) * inside
+        costs = correlate(
+            normalise_features(first, options.normalise),
+            normalise_features(second, options.normalise),
+            options.radius,
+        )
+        if from_above:
+            return concat([first, leaky_relu(costs), *from_above])
+        return tf.cast(leaky_relu(costs), first.dtype)

@@ -1,82 +1,115 @@
-"""How a training step uses XLA.
+"""Choosing which parts of a training step XLA compiles.
 
-On a GPU, the whole step is one program. On a CPU, convolutions are faster in oneDNN than in XLA, while cost
-volumes and warps are up to ten times faster in XLA, so only those islands are compiled. Exports must hold no
-XLA at all, so either way holds only inside `fusing()`.
+On a GPU, the whole step is one XLA program. On a CPU, convolutions are faster in oneDNN than in XLA, while
+cost volumes and warps are up to ten times faster in XLA. So only the functions marked `@fused` are compiled
+there, each as a subgraph. Exports must hold no XLA at all, so nothing is compiled outside `fusing()`.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from enum import Enum, auto
 from functools import wraps
-from typing import Literal, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 import tensorflow as tf
 from tensorflow import Tensor
-from tensorflow.compiler.tf2xla.python import xla
 
 P = ParamSpec("P")
 R = TypeVar("R")
-Compiling = Literal["nothing", "islands", "this island", "whole"]
 
-_mode: ContextVar[Compiling] = ContextVar("compiling", default="nothing")
-"""What XLA will compile of the graph that is being traced. It is `this island` while one is traced."""
+
+class _Tracing(Enum):
+    """The kind of graph that is being traced, which decides what XLA will compile of it."""
+
+    PLAIN = auto()
+    """A prediction or an export. Nothing is compiled."""
+    CPU_STEP = auto()
+    """A training step in which only `@fused` functions are compiled, at a point outside them."""
+    SUBGRAPH = auto()
+    """The same step, at a point inside a `@fused` function."""
+    WHOLE_STEP = auto()
+    """A training step that is compiled as one program."""
+
+
+_tracing: ContextVar[_Tracing] = ContextVar("tracing", default=_Tracing.PLAIN)
 
 
 def fusing(whole: bool = False) -> AbstractContextManager[None]:
-    return _compiling("whole" if whole else "islands")
+    """Return the context in which to trace a training step, so that it uses XLA.
+
+    Args:
+        whole: whether the caller compiles the whole step. If not, each `@fused` function compiles itself.
+    """
+    return _tracing_as(_Tracing.WHOLE_STEP if whole else _Tracing.CPU_STEP)
 
 
 @contextmanager
-def _compiling(what: Compiling) -> Iterator[None]:
-    token = _mode.set(what)
+def _tracing_as(kind: _Tracing) -> Iterator[None]:
+    """Record which kind of graph is being traced, until the context ends."""
+    token = _tracing.set(kind)
     try:
         yield
     finally:
-        _mode.reset(token)
+        _tracing.reset(token)
 
 
 def in_xla() -> bool:
-    """Whether XLA will compile what is being traced."""
-    return _mode.get() in ("this island", "whole")
+    """Return whether XLA will compile the operators that are being traced now."""
+    return _tracing.get() in (_Tracing.SUBGRAPH, _Tracing.WHOLE_STEP)
 
 
 def in_cpu_step() -> bool:
-    """Whether what is being traced is part of a training step with islands, in one of them or not."""
-    return _mode.get() in ("islands", "this island")
+    """Return whether a training step is being traced in which only the `@fused` functions are compiled."""
+    return _tracing.get() in (_Tracing.CPU_STEP, _Tracing.SUBGRAPH)
 
 
 def opaque(x: Tensor) -> Tensor:
-    """`x`, hidden from XLA's constant folding, which would write whole grids of it into the program."""
-    return tf.stop_gradient(xla.optimization_barrier(x)[0]) if _mode.get() == "whole" else x
+    """Hide `x` from XLA's constant folding when the whole step is compiled, and otherwise return it as it is.
+
+    Use it on a row of coordinates. XLA would compute every full-size grid that is made from the row while
+    it compiles, and store those grids in the program.
+    """
+    if _tracing.get() is not _Tracing.WHOLE_STEP:
+        return x
+    # TensorFlow has no public name for this operator. It is imported here, so that only this kind of step
+    # would fail if an upgrade moved it.
+    from tensorflow.compiler.tf2xla.python.xla import optimization_barrier
+
+    return tf.stop_gradient(optimization_barrier(x)[0])
 
 
 def reused(function: Callable[P, R]) -> Callable[P, R]:
-    """Mark a function of tensors that graphs call often, so that it is traced once for each shape.
+    """Decorate a function of tensors so that a prediction's graph traces it only once for each input shape.
 
-    It must not use variables. Training would trace its gradient too, and gain nothing. And within a compiled
-    step, XLA would take a nested function's inputs for constants.
+    That saves time for a function that a graph calls often. The function must not use variables.
+    A training step calls it directly: it would have to trace the gradient too, and so gain nothing, and in
+    a compiled step XLA would take a nested function's inputs for constants.
     """
     traced: Callable[P, R] = tf.function(function, autograph=False)
 
     @wraps(function)
     def choose(*args: P.args, **kwargs: P.kwargs) -> R:
-        reusing = tf.inside_function() and _mode.get() == "nothing"
-        return (traced if reusing else function)(*args, **kwargs)
+        if tf.inside_function() and _tracing.get() is _Tracing.PLAIN:
+            return traced(*args, **kwargs)
+        return function(*args, **kwargs)
 
     return choose
 
 
 def fused(function: Callable[P, R]) -> Callable[P, R]:
-    """As `reused`, for a function that is an island."""
+    """Decorate a function of tensors so that a CPU training step compiles it as an XLA subgraph.
+
+    In any other graph it behaves as with `reused`. The function must not use variables.
+    """
     compiled: Callable[P, R] = tf.function(function, jit_compile=True, autograph=False)
     plain = reused(function)
 
     @wraps(function)
     def choose(*args: P.args, **kwargs: P.kwargs) -> R:
-        if _mode.get() != "islands":
+        if _tracing.get() is not _Tracing.CPU_STEP:
             return plain(*args, **kwargs)
-        with _compiling("this island"):
+        with _tracing_as(_Tracing.SUBGRAPH):
             return compiled(*args, **kwargs)
 
     return choose

@@ -1,17 +1,24 @@
-"""RAFT's two ways to enlarge flow. It is [batch, height, width, 2], float32, and keeps its units."""
+"""RAFT's two ways to enlarge flow. Neither scales the vectors."""
 
 import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
-from vection.models.ops.resizing import channels_first, channels_last, size_of, to_float32
+from vection.models.ops.portable import channels_first, channels_last
+from vection.models.ops.tensors import size_of, to_float32
 
 
 def convex_upsample(flow: Tensor, logits: Tensor, factor: int) -> Tensor:
-    """Make each fine pixel a weighted mean of the 3×3 coarse ones around it, with 0 beyond the border.
+    """Enlarge flow, making each fine pixel a weighted mean of the 3×3 coarse pixels around it.
 
     Args:
-        logits: [batch, height, width, 9·factor²], by neighbour and then by fine pixel, both row by row.
+        flow: [batch, height, width, 2], float32. It counts as 0 beyond the border.
+        logits: [batch, height, width, 9·factor²], ordered by neighbour and then by fine pixel, both row by
+            row. A softmax over the neighbours gives the weights.
+        factor: how many times larger the result is.
+
+    Returns:
+        [batch, factor·height, factor·width, 2].
     """
     batch, height, width, _ = keras.ops.shape(flow)
     padded = tf.pad(flow, [[0, 0], [1, 1], [1, 1], [0, 0]])
@@ -23,13 +30,18 @@ def convex_upsample(flow: Tensor, logits: Tensor, factor: int) -> Tensor:
 
 
 def corner_upsample(flow: Tensor, factor: int) -> Tensor:
-    """Bilinear, with the corner pixels' centres kept in place, as PyTorch's `align_corners=True`."""
+    """Enlarge [batch, height, width, 2] flow bilinearly by `factor`, keeping the corner pixels in place.
+
+    This is PyTorch's `align_corners=True`.
+    """
     planes = channels_first(flow)
-    for side in size_of(flow):
+    for side in size_of(flow):  # Each pass enlarges the rows, and then swaps rows and columns.
         last = side * factor - 1
         position = tf.range(last + 1) * (side - 1)  # In 1 / last of a coarse row, and so exact.
         above = position // last
-        weight = tf.reshape(to_float32(position - above * last) / to_float32(last), [-1, 1])
-        first, second = (tf.gather(planes, row, axis=2) for row in (above, tf.minimum(above + 1, side - 1)))
-        planes = tf.transpose(first + (second - first) * weight, [0, 1, 3, 2])
+        fraction = tf.reshape(to_float32(position - above * last) / to_float32(last), [-1, 1])
+        below = tf.minimum(above + 1, side - 1)
+        upper = tf.gather(planes, above, axis=2)
+        lower = tf.gather(planes, below, axis=2)
+        planes = tf.transpose(upper + (lower - upper) * fraction, [0, 1, 3, 2])
     return channels_last(planes)

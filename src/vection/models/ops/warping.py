@@ -6,27 +6,44 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 from vection.models.ops.fusion import fused, opaque
-from vection.models.ops.resizing import channels_first, channels_last, size_of, to_float32
+from vection.models.ops.portable import channels_first, channels_last
+from vection.models.ops.tensors import size_of, to_float32
 
-_ACROSS, _DOWN = np.eye(2, dtype=np.float32).reshape(2, 2, 1, 1)
+# Multiplying a grid of coordinates by one of these puts it into the plane of x, or of y.
+_X_PLANE = np.array([1, 0], np.float32).reshape(2, 1, 1)
+_Y_PLANE = np.array([0, 1], np.float32).reshape(2, 1, 1)
+
+_FEW_CHANNELS = 3
+"""An image with at most this many channels is packed with its neighbours before it is sampled."""
 
 
 def _targets(flow: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Where each pixel lands, the nearest place in the image, and the last pixel: planes of x and of y."""
+    """Compute the (x, y) position to which `flow` moves each pixel.
+
+    Returns:
+        Those positions, [batch, 2, height, width]; the same, clamped into the image; and the position of the
+        bottom right pixel, [2, 1, 1].
+    """
     height, width = size_of(flow)
-    x, y = tf.reshape(to_float32(tf.range(width)), [1, -1]), tf.reshape(to_float32(tf.range(height)), [-1, 1])
-    at = channels_first(flow) + (opaque(x) * _ACROSS + y * _DOWN)
+    x = tf.reshape(to_float32(tf.range(width)), [1, -1])
+    y = tf.reshape(to_float32(tf.range(height)), [-1, 1])
+    target = channels_first(flow) + (opaque(x) * _X_PLANE + y * _Y_PLANE)
     last = tf.reshape(to_float32(tf.stack([width, height]) - 1), [2, 1, 1])
-    return at, tf.minimum(tf.maximum(at, 0.0), last), last
+    return target, tf.minimum(tf.maximum(target, 0.0), last), last
 
 
 def in_frame(flow: Tensor) -> Tensor:
-    """[batch, height, width, 1]: 1 where `flow` stays in the image, fading to 0 a pixel outside.
+    """Mark the pixels that `flow` keeps inside the image.
 
-    A hard edge would let two runtimes' rounding disagree about a pixel on it.
+    Args:
+        flow: [batch, height, width, 2], (right, down) in pixels, float32.
+
+    Returns:
+        [batch, height, width, 1]: 1 inside, fading to 0 one pixel outside. With a hard edge, two runtimes'
+        rounding could disagree about a pixel that lands on it.
     """
-    wanted, nearest, _ = _targets(flow)
-    return channels_last(tf.nn.relu(1 - tf.reduce_sum(tf.abs(wanted - nearest), 1, keepdims=True)))
+    target, clamped, _ = _targets(flow)
+    return channels_last(tf.nn.relu(1 - tf.reduce_sum(tf.abs(target - clamped), 1, keepdims=True)))
 
 
 @fused
@@ -41,27 +58,33 @@ def warp(image: Tensor, flow: Tensor) -> Tensor:
         `image` aligned with the first frame. Samples outside it repeat the border.
     """
     batch, height, width, channels = keras.ops.shape(image)
-    _, at, last = _targets(flow)
-    # The top left of the four pixels around each place. At the far border, that is the last but one.
-    corner = tf.minimum(tf.floor(at), tf.maximum(last - 1, 0))
-    # Clamped again as integers, so that NaN flow gives a NaN loss rather than a bad index.
+    _, target, last = _targets(flow)
+    # This is the top left of the four pixels around each target. At the far border, it is the last but one.
+    corner = tf.minimum(tf.floor(target), tf.maximum(last - 1, 0))
+    # It is clamped again as an integer, so that NaN flow gives a NaN loss rather than a bad index.
     column, row = tf.split(tf.maximum(tf.cast(corner, tf.int32), 0), 2, 1)
     index = row * width + column + tf.reshape(tf.range(batch), [-1, 1, 1, 1]) * (height * width)
-    if channels <= 3:  # A gather takes its time by the index, so each pixel brings the other three along.
+
+    if channels <= _FEW_CHANNELS:
+        # A gather's time depends on its number of indices, so one index fetches all four pixels.
         around = tf.gather(tf.reshape(_with_neighbours(image), [-1, 4 * channels]), index)
     else:
-        next_column, next_row = tf.minimum(width - 1, 1), tf.minimum(height - 1, 1) * width
-        others = tf.reshape(tf.stack([0, next_row, next_column, next_row + next_column]), [4, 1, 1])
-        around = tf.gather(tf.reshape(image, [-1, channels]), index + others)
-    # Without the reshape, ONNX Runtime would put the transpose off, and work on a short last axis.
+        next_column = tf.minimum(width - 1, 1)
+        next_row = tf.minimum(height - 1, 1) * width
+        steps = tf.reshape(tf.stack([0, next_row, next_column, next_row + next_column]), [4, 1, 1])
+        around = tf.gather(tf.reshape(image, [-1, channels]), index + steps)
+    # Without the reshape, ONNX Runtime would postpone the transpose, and work on a short last axis.
     planes = tf.reshape(tf.transpose(around, [0, 1, 4, 2, 3]), [batch, 4 * channels, height, width])
 
-    (before, after), (right, down) = tf.split(planes, 2, 1), tf.split(at - corner, 2, 1)
-    above, below = tf.split(before + (after - before) * right, 2, 1)
-    return channels_last(above + (below - above) * down)
+    left, right = tf.split(planes, 2, 1)
+    x_fraction, y_fraction = tf.split(target - corner, 2, 1)
+    above, below = tf.split(left + (right - left) * x_fraction, 2, 1)
+    return channels_last(above + (below - above) * y_fraction)
 
 
 def _with_neighbours(image: Tensor) -> Tensor:
-    """Each pixel's channels, and then those of the pixels below it, to its right, and below that."""
+    """Append to each pixel's channels those of the pixels below it, to its right, and below that one."""
     below = tf.concat([image[:, 1:], image[:, -1:]], 1)
-    return tf.concat([image, below, *(tf.concat([x[:, :, 1:], x[:, :, -1:]], 2) for x in (image, below))], -1)
+    right = tf.concat([image[:, :, 1:], image[:, :, -1:]], 2)
+    below_right = tf.concat([below[:, :, 1:], below[:, :, -1:]], 2)
+    return tf.concat([image, below, right, below_right], -1)

@@ -1,1 +1,1 @@
-"""Scene-flow networks. To add one, write a file here and a line in `sceneflow/learning.py`."""
+"""Scene-flow networks and their losses. To add one, write a file here and list it in `models/tasks.py`."""

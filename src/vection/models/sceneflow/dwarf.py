@@ -9,14 +9,19 @@ from vection.models.flow import blocks
 from vection.models.flow.blocks import concat, dense_block, leaky_relu, normalise_features
 from vection.models.flow.pwcnet import FINEST, PyramidOptions, Widths
 from vection.models.ops.correlation import correlate, correlate_rows, correlate_volumes
-from vection.models.ops.resizing import pad_reflecting, resize_flow, round_up, size_of, to_float32
+from vection.models.ops.portable import round_up
+from vection.models.ops.resizing import pad_reflecting, resize_flow
+from vection.models.ops.tensors import size_of, to_float32
 from vection.models.ops.warping import in_frame, warp
 from vection.models.sceneflow.base import SceneFlowNetwork, leftward
 
 OUTPUT_CHANNELS = (2, 1, 1)
+"""The channels of the flow and of each disparity. Each of the three has its own branch."""
 
 
 class DwarfOptions(PyramidOptions):
+    """The options under `model.dwarf` in params.yaml."""
+
     trunk: Widths = Field([128, 128, 96], description="Channels of the block that the outputs share")
     heads: Widths = Field([64, 32], description="Channels of each output's own block")
     dense: bool = Field(True, description="Dense connections in those blocks")
@@ -31,11 +36,15 @@ class DwarfOptions(PyramidOptions):
 
 @keras.saving.register_keras_serializable("vection")
 class Dwarf(SceneFlowNetwork):
+    """DWARF: at each level of a feature pyramid, it warps three views onto left1 and estimates scene flow."""
+
     Options = DwarfOptions
     options: DwarfOptions
 
     def create_layers(self) -> None:
-        options, levels = self.options, range(FINEST, len(self.options.pyramid) + 1)
+        """Create the encoder, and for each level a shared trunk and a branch for each output."""
+        options = self.options
+        levels = range(FINEST, len(self.options.pyramid) + 1)
         self.encoder = blocks.pyramid_levels(options.pyramid)
         self.trunks = [[blocks.conv(width) for width in options.trunk] for _ in levels]
         self.branches = [[[blocks.conv(w) for w in options.heads] for _ in OUTPUT_CHANNELS] for _ in levels]
@@ -47,16 +56,19 @@ class Dwarf(SceneFlowNetwork):
         ]
 
     def final(self, views: list[Tensor]) -> Tensor:
+        """Predict the scene flow at the views' size. As published, the views are padded and not stretched."""
         if not self.options.published:
             return super().final(views)
         height, width = size_of(views[0])
         rows, columns = (round_up(side, 2 ** len(self.encoder)) for side in (height, width))
-        top, left = (rows - height) // 2, (columns - width) // 2
+        top = (rows - height) // 2
+        left = (columns - width) // 2
         padded = pad_reflecting(to_float32(tf.concat(views, 0)), top, left, rows, columns)
         estimate = resize_flow(self.estimates(tf.split(padded, 4))[-1], rows, columns, half_pixel=False)
         return estimate[:, top : top + height, left : left + width]
 
     def estimates(self, views: list[Tensor], training: bool = False) -> list[Tensor]:
+        """Return the scene flow of each pyramid level, from the coarsest to a quarter of the views' size."""
         options = self.options
         frames = blocks.network_input(
             tf.concat(views, 0), len(self.encoder), options.normalise, centre=not options.published
@@ -64,17 +76,14 @@ class Dwarf(SceneFlowNetwork):
         pyramid = blocks.encode(self.encoder, frames)
 
         estimates: list[Tensor] = []
-        from_above: list[Tensor] = []
+        from_above: list[Tensor] = []  # The coarser level's three outputs, and then their features, enlarged.
         for index, level in enumerate(range(len(self.encoder), FINEST - 1, -1)):
             to_pixels = options.scale / 2**level
             reference, *others = tf.split(pyramid[level], 4)
             aligned = to_float32(tf.concat(others, 0))
             if from_above:
-                flow, first, second = (to_float32(x) * to_pixels for x in from_above[:3])
-                moves = tf.concat([leftward(first), flow, flow + leftward(second)], 0)
-                aligned = warp(aligned, moves) * (
-                    _published_mask(moves) if options.published else in_frame(moves)
-                )
+                flow, disparity1, disparity2 = (to_float32(x) * to_pixels for x in from_above[:3])
+                aligned = self._warp_to_left1(aligned, flow, disparity1, disparity2)
             costs = tf.cast(self._costs(reference, aligned), reference.dtype)
             evidence = concat([costs, reference, *from_above]) if from_above else costs
 
@@ -91,8 +100,19 @@ class Dwarf(SceneFlowNetwork):
             estimates[-1] += to_float32(concat(_each(self.contexts, features))) * to_pixels
         return estimates
 
+    def _warp_to_left1(self, others: Tensor, flow: Tensor, disparity1: Tensor, disparity2: Tensor) -> Tensor:
+        """Warp the features of right1, left2 and right2, stacked along the batch axis, onto left1."""
+        moves = tf.concat([leftward(disparity1), flow, flow + leftward(disparity2)], 0)
+        warped = warp(others, moves)
+        inside = _published_mask(moves) if self.options.published else in_frame(moves)
+        return warped * inside
+
     def _costs(self, reference: Tensor, aligned: Tensor) -> Tensor:
-        """Both stereo pairs' 1D volumes, the left views' 2D one, and the 3D one between the first two."""
+        """Correlate the features of left1 with the `aligned` ones of the other views, and join the volumes.
+
+        They are a 1D volume for each stereo pair, a 2D one for the left views, and a 3D one between the
+        two stereo volumes.
+        """
         options = self.options
         left1 = normalise_features(reference, options.normalise)
         right1, left2, right2 = tf.split(normalise_features(aligned, options.normalise), 3)
@@ -106,10 +126,13 @@ class Dwarf(SceneFlowNetwork):
 
 
 def _published_mask(moves: Tensor) -> Tensor:
-    """[3·batch, height, width, 1]: 0 where the authors' warps of right1, left2 and right2 give zero.
+    """Mark with 0 the pixels at which the authors' warps of right1, left2 and right2 give zero.
 
     Their two samplers differ. The one for flow repeats the border. The one for right1 needs a pixel
     on both sides of a sample, along x and y, so it also blanks the last row.
+
+    Returns:
+        [3·batch, height, width, 1], for `moves` that are stacked in the same way.
     """
     height, width = size_of(moves)
     x = tf.split(moves[..., :1], 3)[0] + to_float32(tf.range(width))[:, None]
@@ -119,4 +142,5 @@ def _published_mask(moves: Tensor) -> Tensor:
 
 
 def _each(layers: list[keras.Layer], inputs: list[Tensor]) -> list[Tensor]:
+    """Apply each layer to the input with the same index."""
     return [layer(x) for layer, x in zip(layers, inputs, strict=True)]

@@ -1,4 +1,4 @@
-"""Losses against the three truths, dense or sparse. Each truth has its own holes."""
+"""Losses against the true flow and disparities. Each of the three may be sparse, with its own holes."""
 
 import tensorflow as tf
 from pydantic import Field, NonNegativeFloat
@@ -14,6 +14,8 @@ from vection.models.sceneflow.base import CHANNELS, SceneFlowNetwork, as_flow
 
 
 class DwarfLossOptions(MultiscaleOptions):
+    """The options under `loss.multiscale` in params.yaml, for the scene-flow task."""
+
     flow: NonNegativeFloat = Field(0.5, description="Weight of flow; each disparity has 1")
     upsample: bool = Field(False, description="Enlarge estimates to meet the truth, rather than shrink it")
     published: bool = Field(
@@ -30,6 +32,7 @@ class Multiscale(Loss):
     options: DwarfLossOptions
 
     def __call__(self, network: SceneFlowNetwork, batch: Batch, step: Tensor) -> Terms:
+        """Return a term for the flow and for each disparity, and any weight decay as `l2`."""
         height, width = batch["flow"].shape[1:3]
         estimates = network.estimates([batch[name] for name in SCENEFLOW.inputs], training=True)
         terms: Terms = dict.fromkeys(CHANNELS, 0.0)
@@ -37,10 +40,15 @@ class Multiscale(Loss):
             if self.options.upsample:
                 estimate = resize_flow(estimate, height, width, half_pixel=not self.options.published)
             rows, columns = estimate.shape[1:3]
-            full_size = estimate * [width / columns, height / rows, width / columns, width / columns]
+            in_full_size_pixels = estimate * [
+                width / columns,
+                height / rows,
+                width / columns,
+                width / columns,
+            ]
             for name, channels in CHANNELS.items():
                 target, valid = downsample_truth(batch[name], rows, columns)
-                error = tf.abs(full_size[..., channels] - target) / FLOW_SCALE
+                error = tf.abs(in_full_size_pixels[..., channels] - target) / FLOW_SCALE
                 terms[name] += weight * tf.reduce_sum(error * valid, [1, 2, 3])
         terms["flow"] *= self.options.flow
         if self.options.published and self.options.l2:
@@ -52,11 +60,14 @@ class Multiscale(Loss):
 
 
 class Sequence(Loss):
-    """The flow loss of that name, on each output."""
+    """The flow task's `sequence` loss, applied to the flow and to each disparity."""
 
     Options = SequenceOptions
 
     def __call__(self, network: SceneFlowNetwork, batch: Batch, step: Tensor) -> Terms:
+        """Return a term for each output that the network estimates, and any terms of the network's own."""
         estimates, own = network.supervised([batch[name] for name in SCENEFLOW.inputs], batch, training=True)
-        power = self.options.power
-        return {n: sequence_error(flows, as_flow(n, batch[n]), power) for n, flows in estimates.items()} | own
+        terms = {}
+        for output, flows in estimates.items():
+            terms[output] = sequence_error(flows, as_flow(output, batch[output]), self.options.power)
+        return terms | own

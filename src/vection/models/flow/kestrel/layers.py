@@ -1,4 +1,7 @@
-"""Kestrel's convolutions. They only add and rectify, which ONNX Runtime fuses into them."""
+"""Kestrel's convolutional layers.
+
+Between convolutions they use only sums and ReLUs, which ONNX Runtime fuses into the convolutions.
+"""
 
 from typing import Any
 
@@ -7,53 +10,65 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
+from vection.models.ops.portable import depth_to_space, multiply_by_table
+
 
 def conv(width: int, size: int = 3, stride: int = 1, gain: float = 2, **options: Any) -> keras.Layer:
-    """Linear, unless given an `activation`. `gain` is how much it scales its input's variance at first."""
-    start = keras.initializers.VarianceScaling(gain) if gain else "zeros"
-    return keras.layers.Conv2D(width, size, stride, "same", kernel_initializer=start, **options)
+    """Create a convolution with `width` output channels, which is linear unless it is given an `activation`.
 
-
-def unfolded(x: Tensor) -> Tensor:
-    """`tf.nn.depth_to_space(x, 2)`. ONNX Runtime's own moves one value at a time; this moves whole cells."""
-    batch, rows, columns, channels = keras.ops.shape(x)
-    halves = tf.transpose(tf.reshape(x, [batch * rows, columns, 2, channels // 2]), [0, 2, 1, 3])
-    return tf.reshape(halves, [batch, 2 * rows, 2 * columns, channels // 4])
+    Before training, it multiplies the variance of its input by `gain`. With a gain of 0 it starts at zero.
+    """
+    initializer = keras.initializers.VarianceScaling(gain) if gain else "zeros"
+    return keras.layers.Conv2D(width, size, stride, "same", kernel_initializer=initializer, **options)
 
 
 def soft_argmax(logits: Tensor, offsets: np.ndarray) -> Tensor:
-    """[batch, rows, columns, 2]: the mean of [n, 2] `offsets`, by a softmax over n channels."""
-    return tf.nn.conv2d(tf.nn.softmax(logits), offsets[None, None], 1, "VALID")
+    """Average [n, 2] `offsets` at each cell, weighted by the softmax of its n `logits`.
+
+    Returns:
+        [batch, rows, columns, 2].
+    """
+    return multiply_by_table(tf.nn.softmax(logits), offsets)
 
 
 class Residual(keras.layers.Layer):
+    """A residual layer with one 3×3 convolution."""
+
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.conv, self.built = conv(width, gain=0.25), True
+        self.conv = conv(width, gain=0.25)
+        self.built = True
 
     def call(self, x: Tensor) -> Tensor:
+        """Add the convolution of `x` to `x`, and apply a ReLU."""
         return tf.nn.relu(self.conv(x) + x)
 
 
 def halving(width: int, depth: int) -> keras.Layer:
-    """A convolution with a stride of 2, and `depth` residual ones."""
+    """Create a stack that halves the size: a convolution with a stride of 2, and `depth` residual layers."""
     return keras.Sequential([conv(width, 3, 2, activation="relu"), *(Residual(width) for _ in range(depth))])
 
 
 class Hourglass(keras.layers.Layer):
-    """The recurrent step: from a level's evidence and its hidden state to the next state."""
+    """The recurrent unit of a block: a small U-Net that updates the hidden state.
+
+    Args:
+        width: the channels of the hidden state.
+        depth: the number of residual layers at half size.
+    """
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__(autocast=False)
-        self.observe, self.recall = conv(width, 1, gain=1), conv(width, 1, gain=0.25, use_bias=False)
-        self.before, self.after = Residual(width), Residual(width)
-        self.down, self.up = (
-            halving(width + 32 if depth > 1 else width + 16, depth),
-            conv(4 * width, 1, gain=0.25),
-        )
+        self.observe = conv(width, 1, gain=1)
+        self.recall = conv(width, 1, gain=0.25, use_bias=False)
+        self.before = Residual(width)
+        self.after = Residual(width)
+        self.down = halving(width + 32 if depth > 1 else width + 16, depth)
+        self.up = conv(4 * width, 1, gain=0.25)
         self.built = True
 
     def call(self, evidence: Tensor, context: Tensor, hidden: Tensor) -> Tensor:
-        # The ceiling keeps the state bounded, however many updates there are.
+        """Compute the next hidden state from the matching evidence, the context and the last state."""
+        # The ceiling of relu6 keeps the state bounded, however many updates there are.
         x = self.before(tf.nn.relu6(self.observe(evidence) + (self.recall(hidden) + context)))
-        return self.after(x + unfolded(self.up(self.down(x))))
+        return self.after(x + depth_to_space(self.up(self.down(x))))

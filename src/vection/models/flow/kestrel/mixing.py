@@ -1,5 +1,6 @@
-"""Weighted means of neighbouring flows. Unlike a regression, they are exact across an edge of any height.
+"""Weighted means of neighbouring flows, by which Kestrel propagates and upsamples an estimate.
 
+Unlike a regression, such a mean can copy a neighbour's flow exactly, however great the jump at an edge.
 Tensors are planes: [batch, channels, rows, columns], float32.
 """
 
@@ -7,41 +8,52 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
+from vection.models.ops.portable import bounded_softmax
+from vection.models.ops.tensors import weighted_sum
+
 NEIGHBOURS = 9
+"""The number of logits that `propagate` takes for each cell."""
 UPSAMPLING = 4 * NEIGHBOURS
-_NEAR = ([1, 3, 0.1], [0.1, 3, 1])
-_BILINEAR = np.array([np.outer(y, x).ravel() for y in _NEAR for x in _NEAR], np.float32)
-_CENTRED = np.array([1, 1, 1, 1, 16, 1, 1, 1, 1], np.float32)
+"""The number that `upsample` takes: a set for each of the four finer cells."""
+
+_LINEAR = ([1, 3, 0.1], [0.1, 3, 1])  # Along one axis, for the first and for the second finer cell.
+_BILINEAR = np.array([np.outer(y, x).ravel() for y in _LINEAR for x in _LINEAR], np.float32)
+"""The weights of upsampling before training. None is quite 0, so that the network can raise any of them."""
+_MOSTLY_OWN = np.array([1, 1, 1, 1, 16, 1, 1, 1, 1], np.float32)
+"""The weights of propagation before training."""
 
 
-def shares(logits: Tensor, priors: np.ndarray) -> Tensor:
-    """[batch, n, rows, columns]: a softmax over the channels that stays within float16's range.
+def _neighbours(planes: Tensor, reach: int) -> Tensor:
+    """Gather the 3×3 cells around each cell, `reach` apart, repeating the border where they are outside.
 
-    ONNX Runtime's own is slow on so short an axis.
+    Returns:
+        [batch, channels, 9, rows, columns], with the neighbours row by row.
     """
-    odds = tf.exp(6 * tf.tanh(logits / 3)) * priors.reshape(-1, 1, 1).astype(np.float32)
-    return odds / tf.reduce_sum(odds, 1, keepdims=True)
-
-
-def neighbours(planes: Tensor, reach: int) -> Tensor:
-    """[batch, channels, 9, rows, columns]: the 3×3 cells `reach` apart, row by row. The border repeats."""
-    planes = tf.concat([*[planes[:, :, :1]] * reach, planes, *[planes[:, :, -1:]] * reach], 2)
-    planes = tf.concat([*[planes[..., :1]] * reach, planes, *[planes[..., -1:]] * reach], 3)
+    top = [planes[:, :, :1]] * reach
+    bottom = [planes[:, :, -1:]] * reach
+    planes = tf.concat([*top, planes, *bottom], 2)
+    left = [planes[..., :1]] * reach
+    right = [planes[..., -1:]] * reach
+    planes = tf.concat([*left, planes, *right], 3)
     shifts = (slice(0, -2 * reach), slice(reach, -reach), slice(2 * reach, None))
     across = tf.stack([planes[..., shift] for shift in shifts], 2)
     return tf.concat([across[:, :, :, shift] for shift in shifts], 2)
 
 
-def mean(options: Tensor, weights: Tensor) -> Tensor:
-    """[batch, channels, n, rows, columns] `options`, averaged by their `shares`."""
-    return tf.reduce_sum(options * tf.expand_dims(weights, 1), 2)
-
-
 def propagate(flow: Tensor, logits: Tensor, reach: int) -> Tensor:
-    return mean(neighbours(flow, reach), shares(logits, _CENTRED))
+    """Replace each cell's flow by a mean of its 3×3 neighbours, `reach` apart, weighted by nine `logits`."""
+    return weighted_sum(_neighbours(flow, reach), bounded_softmax(logits, _MOSTLY_OWN))
 
 
 def upsample(planes: Tensor, logits: Tensor) -> Tensor:
-    """RAFT's convex upsampling, which is bilinear at first: [batch, 4·channels, rows, columns], by corner."""
-    around, corners = neighbours(planes, 1), zip(tf.split(logits, 4, 1), _BILINEAR, strict=True)
-    return tf.concat([mean(around, shares(own, prior)) for own, prior in corners], 1)
+    """Compute four finer cells for each cell, by RAFT's convex upsampling. With zero logits it is bilinear.
+
+    Returns:
+        [batch, 4·channels, rows, columns]: the top left, top right, bottom left and bottom right cells.
+    """
+    around = _neighbours(planes, 1)
+    corners = [
+        weighted_sum(around, bounded_softmax(corner_logits, prior))
+        for corner_logits, prior in zip(tf.split(logits, 4, 1), _BILINEAR, strict=True)
+    ]
+    return tf.concat(corners, 1)

@@ -1,4 +1,4 @@
-"""Kestrel's widths, and how much work it does on each pair."""
+"""Kestrel's options: its widths, and how much work it does on each pair."""
 
 from typing import Annotated
 
@@ -11,6 +11,8 @@ Updates = Annotated[tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt], A
 
 
 class KestrelOptions(Section):
+    """The options under `model.kestrel` in params.yaml."""
+
     widths: tuple[Width, Width, Width] = Field(
         (32, 64, 96), description="Channels of the fine, the middle and the coarse block"
     )

@@ -1,7 +1,8 @@
-"""What Kestrel learns from true flow: every level's flow and its error, and features that match."""
+"""Kestrel's own loss terms: every level's flow, the predicted error, and features that match."""
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import tensorflow as tf
 from tensorflow import Tensor
@@ -9,19 +10,38 @@ from tensorflow import Tensor
 from vection.models.flow.kestrel.block import SHARPNESS
 from vection.models.flow.kestrel.coarse import GlobalMatch, WideMatch
 from vection.models.flow.kestrel.pyramid import MULTIPLE
-from vection.models.flow.uncertainty import STEEPNESS, flow_and_error, length
+from vection.models.flow.targets import favour_small_objects, interpolation_weights, step_to_truth
+from vection.models.flow.uncertainty import error_log_loss, flow_and_error, length
 from vection.models.loss import Terms, masked_mean
-from vection.models.ops.resizing import box_filter, resize, round_up, size_of, to_float32
+from vection.models.ops.portable import round_up
+from vection.models.ops.resizing import resize
+from vection.models.ops.tensors import size_of, to_float32
 from vection.models.ops.truth import downsample_truth
-from vection.models.ops.warping import warp
+
+_CONFIDENCE_WEIGHT = 0.05
+"""The weight of the term `confidence`, where that of `levels` is 1."""
+_MATCHING_WEIGHT = 0.2
+"""The weight of the term `matching`."""
+_MAGNIFICATION = 4
+"""Errors are magnified by this while `length` measures them, so that it rounds off only the very smallest."""
+_MIN_MEAN_ERROR = 0.01
+"""In cells. It is added to a level's mean error, so that the root of that has a bounded gradient."""
+_MIN_PROBABILITY = 1e-4
+"""Added before a logarithm, so that the loss gives up on occluded cells, which have no match."""
+_SMALL_OBJECT_BONUS = 2
+"""The most extra weight that a cell of a small object or an edge gets, where an ordinary cell has 1."""
+_BONUS_CELL = 8
+"""Only cells of at least this many pixels get it. A finer level can trim an object, but seldom finds one."""
 
 
 @dataclass(frozen=True)
 class Pass:
-    """What a forward pass leaves for the loss. Everything covers the padded frames.
+    """The results of a forward pass that the loss needs. All of them cover the padded frames.
 
     Attributes:
-        estimates: from coarse to fine.
+        coarse: the global match.
+        middle: the wide search.
+        estimates: after every update and every upsampling, from coarse to fine.
     """
 
     coarse: GlobalMatch
@@ -29,70 +49,104 @@ class Pass:
     estimates: list[Tensor]
 
 
-def terms(found: Pass, truth: Tensor) -> Terms:
-    """Each is [batch]. `truth` is [batch, height, width, 2], NaN where unknown."""
-    below, beside = (round_up(side, MULTIPLE) - side for side in size_of(truth))
-    known = tf.concat(downsample_truth(truth, *size_of(truth)), -1)
-    known = tf.pad(known, [[0, 0], [0, below], [0, beside], [0, 0]])
+class _Target(NamedTuple):
+    """The ground truth on one level's grid. Each tensor is [batch, rows, columns, channels].
 
-    @cache
-    def at(rows: int, columns: int) -> tuple[Tensor, Tensor, Tensor]:
-        return _at_cell_centres(known, rows, columns)
-
-    flows, surprises = [], []
-    for estimate in found.estimates:
-        (flow, expected), (target, valid, weight) = flow_and_error(estimate), at(*size_of(estimate))
-        error = length(4 * (flow - target)) / 4
-        # The root keeps a batch's hardest scenes from drowning what the others teach.
-        flows.append(tf.sqrt(masked_mean(error, weight) + 0.01))
-        excess = STEEPNESS * tf.math.log(tf.stop_gradient(error) / expected)
-        surprises.append(masked_mean(tf.nn.softplus(excess) + tf.nn.softplus(-excess), valid))
-    around, costs = found.middle.around, found.middle.costs
-    matching = _global_matching(found.coarse.chances, *at(*size_of(found.estimates[0]))[::2])
-    matching += _local_matching(around, costs, *at(*size_of(costs))[::2])
-    return {"levels": tf.add_n(flows), "confidence": 0.05 * tf.add_n(surprises), "matching": 0.2 * matching}
-
-
-def _at_cell_centres(known: Tensor, rows: int, columns: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The truth in cells; where it is known; and a weight that favours small objects and edges.
-
-    An average over the cell would invent a motion at every object's edge.
+    Attributes:
+        flow: in cells; 0 where it is unknown.
+        known: 1 where there is a truth.
+        weight: `known`, raised on small objects and edges.
     """
-    height, width = size_of(known)
-    total, share = tf.split(resize(known, rows, columns), [2, 1], -1)
-    target, valid = (
-        tf.math.divide_no_nan(total, share) * [columns / width, rows / height],
-        to_float32(share > 0),
-    )
-    surround = tf.math.divide_no_nan(box_filter(target, 5), box_filter(valid, 5))
-    # A finer level can trim an object that was found, but seldom finds one.
-    favour = 2 if height >= 8 * rows else 0
-    return target, valid, valid * (1 + favour * tf.tanh(length(target - surround)) ** 2)
+
+    flow: Tensor
+    known: Tensor
+    weight: Tensor
 
 
-def _global_matching(chances: Tensor, target: Tensor, weight: Tensor) -> Tensor:
-    rows, columns = size_of(target)
-    across, down = tf.split(target, 2, -1)
-    x, y = to_float32(tf.range(columns)), to_float32(tf.range(rows))
-    chances = tf.reshape(chances, [-1, rows, columns, rows, columns])
-    return masked_mean(_surprise(chances, x - (across + x[:, None]), y - (down + y[:, None, None])), weight)
-
-
-def _local_matching(around: Tensor, costs: Tensor, target: Tensor, weight: Tensor) -> Tensor:
-    side = round(costs.shape[-1] ** 0.5)
-    step = target - warp(around, target - around)  # In the warped second frame.
-    across, down = (to_float32(tf.range(side) - side // 2) - place for place in tf.split(step, 2, -1))
-    chances = tf.reshape(tf.nn.softmax(SHARPNESS * costs), [-1, *size_of(costs), side, side])
-    return masked_mean(_surprise(chances, across, down), weight)
-
-
-def _surprise(chances: Tensor, across: Tensor, down: Tensor) -> Tensor:
-    """Cross-entropy with the four cells around the true match, where that is among them.
+def terms(result: Pass, truth: Tensor) -> Terms:
+    """Compute Kestrel's loss terms `levels`, `confidence` and `matching`, each of the shape [batch].
 
     Args:
-        chances: [batch, rows, columns, height, width].
-        across, down: [batch, rows, columns, width or height]: how far each column or row is from the match.
+        result: of the forward pass.
+        truth: the true flow, [batch, height, width, 2], NaN where unknown.
     """
-    x, y = (tf.nn.relu(1 - tf.abs(distance)) for distance in (across, down))
-    # The floor gives up on hidden cells, which have no match.
-    return -tf.reduce_sum(y[..., None] * x[..., None, :] * tf.math.log(chances + 1e-4), [-2, -1])[..., None]
+    below, beside = (round_up(side, MULTIPLE) - side for side in size_of(truth))
+    flow_and_mask = tf.concat(downsample_truth(truth, *size_of(truth)), -1)
+    flow_and_mask = tf.pad(flow_and_mask, [[0, 0], [0, below], [0, beside], [0, 0]])
+
+    @cache
+    def target_at(rows: int, columns: int) -> _Target:
+        return _at_cell_centres(flow_and_mask, rows, columns)
+
+    flow_losses = []
+    confidence_losses = []
+    for estimate in result.estimates:
+        flow, expected_error = flow_and_error(estimate)
+        target = target_at(*size_of(estimate))
+        error = length(_MAGNIFICATION * (flow - target.flow)) / _MAGNIFICATION
+        # The root keeps a batch's hardest scenes from drowning what the others teach.
+        flow_losses.append(tf.sqrt(masked_mean(error, target.weight) + _MIN_MEAN_ERROR))
+        log_loss = error_log_loss(tf.stop_gradient(error), expected_error)
+        confidence_losses.append(masked_mean(log_loss, target.known))
+
+    matching = _global_matching(result.coarse, target_at(*size_of(result.estimates[0])))
+    matching += _wide_matching(result.middle, target_at(*size_of(result.middle.costs)))
+    return {
+        "levels": tf.add_n(flow_losses),
+        "confidence": _CONFIDENCE_WEIGHT * tf.add_n(confidence_losses),
+        "matching": _MATCHING_WEIGHT * matching,
+    }
+
+
+def _at_cell_centres(flow_and_mask: Tensor, rows: int, columns: int) -> _Target:
+    """Sample the full-size truth at the centre of each cell of a `rows`×`columns` grid.
+
+    An average over the whole cell would invent a motion at every object's edge.
+    """
+    height, width = size_of(flow_and_mask)
+    total, known_fraction = tf.split(resize(flow_and_mask, rows, columns), [2, 1], -1)
+    flow = tf.math.divide_no_nan(total, known_fraction) * [columns / width, rows / height]
+    known = to_float32(known_fraction > 0)
+    bonus = _SMALL_OBJECT_BONUS if height >= _BONUS_CELL * rows else 0
+    return _Target(flow, known, favour_small_objects(flow, known, bonus))
+
+
+def _global_matching(match: GlobalMatch, target: _Target) -> Tensor:
+    """Compute each example's cross-entropy between the global match's probabilities and the true matches."""
+    rows, columns = size_of(target.flow)
+    right, down = tf.split(target.flow, 2, -1)
+    x = to_float32(tf.range(columns))
+    y = to_float32(tf.range(rows))
+    probabilities = tf.reshape(match.probabilities, [-1, rows, columns, rows, columns])
+    x_distance = x - (right + x[:, None])
+    y_distance = y - (down + y[:, None, None])
+    return masked_mean(_cross_entropy(probabilities, x_distance, y_distance), target.weight)
+
+
+def _wide_matching(match: WideMatch, target: _Target) -> Tensor:
+    """Compute each example's cross-entropy between the softmax of the wide search and the true matches."""
+    side = round(match.costs.shape[-1] ** 0.5)
+    step = step_to_truth(target.flow, match.around)
+    x_distance, y_distance = (to_float32(tf.range(side) - side // 2) - part for part in tf.split(step, 2, -1))
+    probabilities = tf.nn.softmax(SHARPNESS * match.costs)
+    probabilities = tf.reshape(probabilities, [-1, *size_of(match.costs), side, side])
+    return masked_mean(_cross_entropy(probabilities, x_distance, y_distance), target.weight)
+
+
+def _cross_entropy(probabilities: Tensor, x_distance: Tensor, y_distance: Tensor) -> Tensor:
+    """Compute each cell's cross-entropy with the four places around its true match.
+
+    It is 0 for a cell whose true match is outside the searched area.
+
+    Args:
+        probabilities: [batch, rows, columns, height, width], of each place in the searched area.
+        x_distance: [batch, rows, columns, width], from each column of that area to the true match.
+        y_distance: [batch, rows, columns, height], the same for each row.
+
+    Returns:
+        [batch, rows, columns, 1].
+    """
+    x_weights = interpolation_weights(x_distance)
+    y_weights = interpolation_weights(y_distance)
+    weights = y_weights[..., None] * x_weights[..., None, :]
+    return -tf.reduce_sum(weights * tf.math.log(probabilities + _MIN_PROBABILITY), [-2, -1])[..., None]

@@ -1,4 +1,4 @@
-"""The parts of the label-free losses.
+"""The building blocks of the losses that need no labels.
 
 Images are [batch, height, width, channels] float32, flow is in their pixels, and masks have one
 channel. Each term returns one value per example.
@@ -11,45 +11,57 @@ from tensorflow import Tensor
 
 from vection.models.loss import masked_mean
 from vection.models.ops.fusion import fused, opaque
-from vection.models.ops.resizing import to_float32
+from vection.models.ops.tensors import to_float32
 
 Penalty = Callable[[Tensor], Tensor]
 CENSUS_REACH = 2
+"""In pixels: the distance from a pixel to the neighbours with which the census transform compares it."""
+_CENSUS_SOFTNESS = 0.81
+"""In squared grey levels of 0 to 255. A smaller difference from a neighbour counts as nearly equal."""
+_HAMMING_SOFTNESS = 0.1
+"""Two comparisons whose squared difference is this count as half different."""
+_CHARBONNIER_EPSILON = 0.001
+"""It rounds off the penalty near 0, where it would have no gradient."""
+_LUMA = [0.299, 0.587, 0.114]
+"""The weights of red, green and blue in grey (ITU-R BT.601)."""
 
 
 def charbonnier(x: Tensor, scale: float, robustness: float) -> Tensor:
-    return (tf.square(scale * x) + 0.001**2) ** robustness
+    """Apply the generalised Charbonnier penalty, ((scale·x)² + ε²)^robustness, to each value."""
+    return (tf.square(scale * x) + _CHARBONNIER_EPSILON**2) ** robustness
 
 
 def l1(x: Tensor) -> Tensor:
+    """Sum the absolute values of each pixel's channels, giving one channel."""
     return tf.reduce_sum(tf.abs(x), -1, keepdims=True)
 
 
 def grey(image: Tensor) -> Tensor:
-    return tf.reduce_sum(image * [0.299, 0.587, 0.114], -1, keepdims=True)
+    """Convert an RGB image to one channel of grey."""
+    return tf.reduce_sum(image * _LUMA, -1, keepdims=True)
 
 
 def _taps(x: Tensor, axis: int, count: int) -> list[Tensor]:
-    """`count` copies of `x`, each a pixel further along `axis`, cut to where they all exist."""
+    """Make `count` shifted copies of `x`, each a pixel further along `axis`, cut to where they all exist."""
     length = x.shape[axis] - count + 1
     return [x[:, i : i + length] if axis == 1 else x[:, :, i : i + length] for i in range(count)]
 
 
 def gradients(image: Tensor) -> Tensor:
-    """Two channels: the central differences of the grey image along x and y."""
+    """Compute the central differences of an RGB image's grey along x and y, as two channels."""
     x = tf.pad(grey(image), [[0, 0], [1, 1], [1, 1], [0, 0]], "SYMMETRIC")
     return tf.concat([x[:, 1:-1, 2:] - x[:, 1:-1, :-2], x[:, 2:, 1:-1] - x[:, :-2, 1:-1]], -1) / 2
 
 
 def edge_weights(image: Tensor, factor: float) -> Tensor:
-    """1 in flat areas, falling towards 0 at the edges of an image with values in 0 to 1."""
+    """Weight each pixel of an image, 0 to 1, by exp(-`factor`·|gradient|): 1 where flat, less at edges."""
     return tf.exp(-factor * tf.norm(gradients(image), axis=-1, keepdims=True))
 
 
 def visible_mean(penalty: Tensor, visible: Tensor, usable: Tensor) -> Tensor:
-    """The mean over `usable` pixels, to which only the `visible` ones give a gradient.
+    """Average `penalty` over the `usable` pixels, with a gradient only from those that are `visible`.
 
-    Hidden pixels still count towards the value, so hiding a pixel can never lower the loss.
+    Occluded pixels still count towards the value, so the network cannot lower the loss by hiding a pixel.
     """
     visible = tf.stop_gradient(visible)
     return masked_mean(visible * penalty + (1 - visible) * tf.stop_gradient(penalty), usable)
@@ -63,11 +75,16 @@ def smoothness(
     where: Callable[[list[Tensor]], Tensor],
     mask: Tensor,
 ) -> Tensor:
-    """The mean penalty on flow's first or second differences, along x plus along y.
+    """Compute the mean penalty on a flow's differences between neighbours, along x plus along y.
 
     Args:
-        weights: for each pixel, such as `edge_weights`.
-        where: from the `mask` at each pixel of a difference, how much that difference counts.
+        flow: [batch, height, width, 2].
+        order: 1 for first differences, or 2 for second differences.
+        penalty: applied to the sum of the absolute differences of the two components.
+        weights: one for each pixel, such as `edge_weights`.
+        where: combines the values of `mask` at the pixels of a difference into how much that difference
+            counts, as `all_of` does.
+        mask: one for each pixel.
     """
     total = 0.0
     for axis in (1, 2):
@@ -80,53 +97,63 @@ def smoothness(
 
 
 def all_of(masks: list[Tensor]) -> Tensor:
+    """Combine masks into one that is 1 only where all of them are."""
     return tf.reduce_min(masks, 0)
 
 
 def not_all_of(masks: list[Tensor]) -> Tensor:
+    """Combine masks into one that is 1 where any of them is 0."""
     return 1 - all_of(masks)
 
 
 def _with_next(x: Tensor) -> tuple[Tensor, Tensor]:
-    """Each pixel's neighbour to the right, and below; zero beyond the image."""
+    """Return each pixel's neighbour to the right, and its neighbour below. Beyond the image they are zero."""
     padded = tf.pad(x, [[0, 0], [0, 1], [0, 1], [0, 0]])
     return padded[:, :-1, 1:], padded[:, 1:, :-1]
 
 
 def forward_differences(x: Tensor) -> Tensor:
-    """Twice the channels: the step to the next pixel along x, then along y. Beyond the image is zero."""
+    """Subtract each pixel from the next one along x and along y, which doubles the channels.
+
+    The image counts as zero beyond its border.
+    """
     return tf.concat([neighbour - x for neighbour in _with_next(x)], -1)
 
 
 def eroded(mask: Tensor) -> Tensor:
-    """Where `forward_differences` reads only pixels of `mask`."""
+    """Shrink `mask` to the pixels at which `forward_differences` reads only pixels of the mask."""
     return all_of([mask, *_with_next(mask)])
 
 
 def strictly_in_frame(flow: Tensor) -> Tensor:
-    """1 where `flow` ends between the centres of the outermost pixels, and 0 on or beyond them."""
+    """Mark with 1 the pixels whose `flow` ends strictly between the centres of the outermost pixels."""
     height, width = flow.shape[1:3]
-    target = flow + to_float32(tf.stack(tf.meshgrid(opaque(tf.range(width)), opaque(tf.range(height))), -1))
+    x, y = tf.meshgrid(opaque(tf.range(width)), opaque(tf.range(height)))
+    target = flow + to_float32(tf.stack([x, y], -1))
     return to_float32(tf.reduce_all((target > 0) & (target < [width - 1, height - 1]), -1, keepdims=True))
 
 
 @fused
 def census_distance(image1: Tensor, image2: Tensor) -> Tensor:
-    """For each pixel, the soft share of its eight neighbours that compare differently with it.
+    """Compute each pixel's soft census distance between two images with values in 0 to 1.
 
-    That ignores changes of brightness and contrast. The images have values in 0 to 1.
+    It is the fraction of the pixel's eight neighbours that are brighter than it in one image but not in the
+    other. That ignores changes of brightness and contrast.
+
+    Returns:
+        [batch, height, width, 1], 0 to 1.
     """
-    height, width = image1.shape[1:3]
+    squared = tf.square(_census_transform(image1) - _census_transform(image2))
+    return tf.reduce_mean(squared / (_HAMMING_SOFTNESS + squared), 0)[..., None]
+
+
+def _census_transform(image: Tensor) -> Tensor:
+    """Compare each pixel with eight neighbours, giving [8, batch, height, width], from -1 (darker) to 1."""
+    height, width = image.shape[1:3]
     reach = CENSUS_REACH
-
-    def signature(image: Tensor) -> Tensor:
-        levels = 255 * grey(image)[..., 0]
-        padded = tf.pad(levels, [[0, 0], [reach, reach], [reach, reach]], "SYMMETRIC")
-        places = [
-            (y, x) for y in (0, reach, 2 * reach) for x in (0, reach, 2 * reach) if (y, x) != (reach, reach)
-        ]
-        difference = tf.stack([padded[:, y : y + height, x : x + width] - levels for y, x in places])
-        return difference * tf.math.rsqrt(0.81 + tf.square(difference))
-
-    squared = tf.square(signature(image1) - signature(image2))
-    return tf.reduce_mean(squared / (0.1 + squared), 0)[..., None]
+    levels = 255 * grey(image)[..., 0]
+    padded = tf.pad(levels, [[0, 0], [reach, reach], [reach, reach]], "SYMMETRIC")
+    starts = (0, reach, 2 * reach)
+    neighbours = [(y, x) for y in starts for x in starts if (y, x) != (reach, reach)]
+    difference = tf.stack([padded[:, y : y + height, x : x + width] - levels for y, x in neighbours])
+    return difference * tf.math.rsqrt(_CENSUS_SOFTNESS + tf.square(difference))

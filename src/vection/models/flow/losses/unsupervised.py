@@ -10,13 +10,18 @@ from vection.models.flow.flownets import MEAN_COLOUR as PUBLISHED_MEAN
 from vection.models.flow.losses import terms
 from vection.models.loss import Batch, Loss, Terms, l2_term
 from vection.models.ops.fusion import opaque
-from vection.models.ops.resizing import resize_flow, to_float32
+from vection.models.ops.resizing import resize_flow
+from vection.models.ops.tensors import squared_length, to_float32
 from vection.models.ops.truth import resize_area
 from vection.models.ops.warping import in_frame, warp
 from vection.params.section import Section, Share
 
 MEAN_COLOUR = (0.449, 0.431, 0.411)
+"""Subtracted from RGB images, 0 to 1, before they are compared. `PUBLISHED_MEAN` has more digits."""
 PUBLISHED_GREY = (0.2989, 0.587, 0.114)
+"""The weights of red, green and blue in the authors' grey."""
+_RESPONSE_POWER = 0.7
+"""The exponent of the local response normalisation that comes before the photometric term."""
 
 
 class Term(Section):
@@ -28,10 +33,13 @@ class Term(Section):
     weight: NonNegativeFloat
 
     def __call__(self, x: Tensor) -> Tensor:
+        """Apply the weighted penalty to each value of `x`."""
         return self.weight * terms.charbonnier(x, self.scale, self.robustness)
 
 
 class Backward(Section):
+    """The schedule by which the loss from the second frame to the first gains weight."""
+
     enabled: bool = Field(False, description="Also run from the second frame to the first")
     start: NonNegativeInt = Field(150_000, description="The backward weight is 0 until this step")
     every: PositiveInt = Field(10_000, description="Then it rises, and again after each such number of steps")
@@ -39,10 +47,13 @@ class Backward(Section):
     limit: Share = Field(0.5, description="Up to this; the forward direction has the remainder")
 
     def weight(self, step: Tensor) -> Tensor:
+        """Return the weight of the backward direction at this training step."""
         return tf.clip_by_value(self.rise * (tf.floor((step - self.start) / self.every) + 1), 0, self.limit)
 
 
 class UnsupervisedOptions(Section):
+    """The options under `loss.unsupervised` in params.yaml."""
+
     photometric: Term = Field(Term(scale=360, robustness=0.53, weight=1), description="Brightness constancy")
     gradient: Term = Field(
         Term(enabled=False, scale=255, robustness=0.46, weight=6.408), description="Image-gradient constancy"
@@ -73,19 +84,28 @@ class UnsupervisedOptions(Section):
 
 
 class Unsupervised(Loss):
+    """A loss without labels: the warped second frame must match the first, and the flow must be smooth."""
+
     Options = UnsupervisedOptions
     options: UnsupervisedOptions
-    labels, reads = "none", ("clean1", "clean2", "usable1", "usable2")
+    labels = "none"
+    reads = ("clean1", "clean2", "usable1", "usable2")
 
     def __call__(self, network: FlowNetwork, batch: Batch, step: Tensor) -> Terms:
+        """Return every enabled term, also for the backward direction if that is on, and any weight decay."""
         found = self._direction(network, batch, "1", "2")
         if self.options.backward.enabled:
-            backward, weight = self._direction(network, batch, "2", "1"), self.options.backward.weight(step)
+            backward = self._direction(network, batch, "2", "1")
+            weight = self.options.backward.weight(step)
             found = {name: (1 - weight) * value for name, value in found.items()}
             found |= {f"{name}Backward": weight * value for name, value in backward.items()}
         return found | l2_term(network, self.options.l2, batch["usable1"][:, 0, 0, 0])
 
     def _direction(self, network: FlowNetwork, batch: Batch, start: str, end: str) -> Terms:
+        """Compute the terms for the flow from frame `start` to frame `end`, each of which is "1" or "2".
+
+        The network sees the frames with a blank border, and the terms are averaged over its last estimates.
+        """
         height, width = batch["frame1"].shape[1:3]
         rows, columns = (round(self.options.border * side) for side in (height, width))
         inner = tf.ones([height - 2 * rows, width - 2 * columns, 1])
@@ -96,15 +116,31 @@ class Unsupervised(Loss):
         estimates = network.estimates(first, second, training=True)[-self.options.levels :]
         estimates[-1] = resize_flow(estimates[-1], height, width)
 
-        views = [to_float32(batch[f"clean{start}"]) / 255, to_float32(batch[f"clean{end}"]) / 255]
-        views += [batch[f"usable{start}"] * inner, batch[f"usable{end}"]]
+        views = [
+            to_float32(batch[f"clean{start}"]) / 255,
+            to_float32(batch[f"clean{end}"]) / 255,
+            batch[f"usable{start}"] * inner,
+            batch[f"usable{end}"],
+        ]
         terms_of = self.published_level if self.options.published else self.level
-        levels = [terms_of(flow, *(resize_area(x, *flow.shape[1:3]) for x in views)) for flow in estimates]
+        levels = []
+        for flow in estimates:
+            shrunk = [resize_area(view, *flow.shape[1:3]) for view in views]
+            levels.append(terms_of(flow, *shrunk))
         return {name: sum(level[name] for level in levels) / len(levels) for name in levels[0]}
 
     def level(self, flow: Tensor, image1: Tensor, image2: Tensor, usable1: Tensor, usable2: Tensor) -> Terms:
-        """Every enabled term for one estimate. The images have values in 0 to 1."""
-        options, fixed = self.options, tf.stop_gradient(flow)
+        """Compute every enabled term for one estimate, each of the shape [batch].
+
+        Args:
+            flow: [batch, h, w, 2], in its own pixels.
+            image1: the frame in which the flow starts, at the same size, 0 to 1.
+            image2: the frame in which it ends.
+            usable1: [batch, h, w, 1], 0 where `image1` is padding or masked.
+            usable2: the same for `image2`.
+        """
+        options = self.options
+        fixed = tf.stop_gradient(flow)
         stays = in_frame(fixed) * warp(usable2, fixed)
         weights = usable1 * (terms.edge_weights(image1, options.edge_factor) if options.edge_aware else 1)
 
@@ -114,12 +150,13 @@ class Unsupervised(Loss):
             ("gradient", options.gradient, terms.gradients),
         ):
             if term.enabled:
-                mismatch = terms.l1(describe(image1) - warp(describe(image2), flow))
-                found[name] = terms.visible_mean(term(mismatch), stays, usable1)
+                difference = terms.l1(describe(image1) - warp(describe(image2), flow))
+                found[name] = terms.visible_mean(term(difference), stays, usable1)
         if options.smoothness.enabled:
             found["smoothness"] = terms.smoothness(flow, 1, options.smoothness, weights, terms.all_of, stays)
         if options.asymmetric.enabled:
-            outward = stays * fixed + (1 - stays) * flow  # Pixels that stay lead, and do not follow.
+            # Only pixels that leave the frame get a gradient, so they follow the pixels that stay.
+            outward = stays * fixed + (1 - stays) * flow
             found["asymmetric"] = terms.smoothness(
                 outward, 1, options.asymmetric, usable1, terms.not_all_of, stays
             )
@@ -132,10 +169,12 @@ class Unsupervised(Loss):
     def published_level(
         self, flow: Tensor, image1: Tensor, image2: Tensor, usable1: Tensor, usable2: Tensor
     ) -> Terms:
-        """As `level`, with the authors' differences, masks and means."""
-        options, fixed = self.options, tf.stop_gradient(flow)
+        """Compute the terms of `level` as the authors' code does, with its differences, masks and means."""
+        options = self.options
+        fixed = tf.stop_gradient(flow)
         stays = terms.strictly_in_frame(fixed) * warp(usable2, fixed)
-        first, second = image1 - PUBLISHED_MEAN, image2 - PUBLISHED_MEAN
+        first = image1 - PUBLISHED_MEAN
+        second = image2 - PUBLISHED_MEAN
         weights = terms.eroded(usable1)
         edges = tf.exp(-options.edge_factor * tf.norm(_grey_gradients(first), axis=-1, keepdims=True))
         edges = edges if options.edge_aware else 1
@@ -146,7 +185,8 @@ class Unsupervised(Loss):
             ("gradient", options.gradient, _grey_gradients),
         ):
             if term.enabled:
-                found[name] = term(terms.l1(describe(first) - warp(describe(second), flow))) * stays * usable1
+                difference = terms.l1(describe(first) - warp(describe(second), flow))
+                found[name] = term(difference) * stays * usable1
         slopes = terms.forward_differences(flow)
         if options.smoothness.enabled:
             covered = terms.eroded(stays) if options.asymmetric.enabled else 1
@@ -161,9 +201,10 @@ class Unsupervised(Loss):
 
 
 def _grey_gradients(centred: Tensor) -> Tensor:
+    """Compute the forward differences of a mean-subtracted image's grey along x and y, as two channels."""
     return terms.forward_differences(tf.reduce_sum(centred * PUBLISHED_GREY, -1, keepdims=True))
 
 
 def _normalised(centred: Tensor) -> Tensor:
-    """Local response normalisation across the three channels of a mean-subtracted image."""
-    return centred / (1 + tf.reduce_sum(centred * centred, -1, keepdims=True)) ** 0.7
+    """Apply local response normalisation across the three channels of a mean-subtracted image."""
+    return centred / (1 + squared_length(centred)) ** _RESPONSE_POWER

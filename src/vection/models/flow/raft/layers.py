@@ -1,4 +1,4 @@
-"""Convolutions that pad and start as PyTorch's do, which the published weights and schedule assume."""
+"""Convolutions that are padded and initialised as PyTorch's are, as RAFT's weights and schedule assume."""
 
 from typing import Any
 
@@ -6,12 +6,22 @@ import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
-ALIGNMENT = 4
-"""ONNX Runtime has its fast convolution only for fewer input channels than this, or a multiple of it."""
+from vection.models.ops.portable import convolve_in_parts
 
 
 class Conv(keras.layers.Conv2D):
-    """Pads every side alike. At stride 2, Keras's "same" pads only the bottom and the right."""
+    """A linear convolution with PyTorch's initial weights, which pads every side alike.
+
+    At a stride of 2, Keras's "same" would pad only the bottom and the right.
+
+    Args:
+        inputs: the number of input channels.
+        outputs: the number of output channels.
+        size: the kernel's height and width.
+        stride: along both axes.
+        fan_in: the input channels of the whole convolution, if this layer is one part of a larger one.
+        **config: further options of Keras's `Conv2D`.
+    """
 
     def __init__(
         self,
@@ -22,7 +32,6 @@ class Conv(keras.layers.Conv2D):
         fan_in: int | None = None,
         **config: Any,
     ) -> None:
-        """`fan_in` is the input channels of the whole convolution, if this is a part of one."""
         limit = ((fan_in or inputs) * size[0] * size[1]) ** -0.5
         for name in ("kernel_initializer", "bias_initializer"):
             config.setdefault(name, keras.initializers.RandomUniform(-limit, limit))
@@ -30,24 +39,21 @@ class Conv(keras.layers.Conv2D):
         self.build((None, None, None, inputs))
 
     def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
-        aligned = kernel.shape[2] // ALIGNMENT * ALIGNMENT
-        if 0 < aligned < kernel.shape[2]:
-            # Split, not padded: TensorFlow will not fold a constant into a larger one, and oneDNN
-            # can be a hundred times slower with a kernel that is not constant.
-            most, rest = (
-                self.convolution_op(inputs[..., part], kernel[:, :, part])
-                for part in (slice(aligned), slice(aligned, None))
-            )
-            return most + rest
+        """Convolve `inputs` with `kernel`, in parts if that is faster in an export."""
+        return convolve_in_parts(self._convolve, inputs, kernel)
+
+    def _convolve(self, inputs: Tensor, kernel: Tensor) -> Tensor:
+        """Convolve `inputs` with `kernel`, with equal padding on opposite sides."""
         if self.strides == (1, 1):
             return tf.nn.conv2d(inputs, kernel, 1, "SAME")
         if self.kernel_size != (1, 1):
-            inputs = tf.pad(inputs, [[0, 0], *([side // 2] * 2 for side in self.kernel_size), [0, 0]])
+            rows, columns = (side // 2 for side in self.kernel_size)
+            inputs = tf.pad(inputs, [[0, 0], [rows, rows], [columns, columns], [0, 0]])
         return tf.nn.conv2d(inputs, kernel, self.strides, "VALID")
 
 
 class Block(keras.layers.Layer):
-    """A group of layers that have their weights already, so that Keras need not trace it to make them."""
+    """The base class of a group of layers that create their weights at once, and not when first called."""
 
     def build(self, *shapes: object) -> None:
-        pass
+        """Do nothing, so that Keras does not trace the group in order to create its weights."""

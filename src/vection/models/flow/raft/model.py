@@ -1,4 +1,4 @@
-"""Encode both frames, correlate all pairs of pixels, and refine one flow field with a recurrent unit."""
+"""RAFT's forward pass: encode both frames, correlate all pairs of pixels, and refine one flow recurrently."""
 
 from collections.abc import Callable
 from typing import Annotated, NamedTuple
@@ -12,17 +12,22 @@ from vection.models.flow.base import FlowNetwork
 from vection.models.flow.raft.encoder import Encoder
 from vection.models.flow.raft.update import ConvGRU, Head, MotionEncoder
 from vection.models.ops.all_pairs import CorrelationPyramid
-from vection.models.ops.resizing import Side, round_up, size_of, to_float32
+from vection.models.ops.portable import round_up
+from vection.models.ops.tensors import Side, size_of, to_float32
 from vection.models.ops.upsampling import convex_upsample, corner_upsample
 from vection.params.section import ADJUSTABLE, Section
 
 STRIDE = 8
+"""The side of a cell, in pixels. Features and flow have one value for each cell."""
 LEVELS = 4
+"""The number of levels of the correlation pyramid."""
 MIN_SIDE = STRIDE * 2 ** (LEVELS - 1)
-"""Smaller frames would leave the coarsest correlations without a pixel."""
+"""In pixels. Smaller frames are padded, or the coarsest correlations would not have a single cell."""
 
 
 class RAFTOptions(Section):
+    """The options under `model.raft` in params.yaml."""
+
     small: bool = Field(False, description="RAFT-small, with a fifth of the weights")
     iterations: Annotated[int, ADJUSTABLE] = Field(12, ge=1, le=256, description="Updates of the flow")
     training_iterations: Annotated[int | None, ADJUSTABLE] = Field(
@@ -34,7 +39,7 @@ class RAFTOptions(Section):
 
 
 class State(NamedTuple):
-    """At an eighth of the size. `flow` is in those pixels, and float32."""
+    """What one update passes to the next: the hidden state, and the float32 flow in cells, at 1/8 size."""
 
     hidden: Tensor
     flow: Tensor
@@ -42,12 +47,18 @@ class State(NamedTuple):
 
 @keras.saving.register_keras_serializable("vection")
 class RAFT(FlowNetwork):
+    """RAFT: a recurrent unit refines the flow by looking up correlations between all pairs of cells."""
+
     Options = RAFTOptions
     options: RAFTOptions
 
     def create_layers(self) -> None:
+        """Create the feature and context encoders and the update operator, in the published sizes."""
         small = self.options.small
-        features, hidden, context, self.radius = (128, 96, 64, 3) if small else (256, 128, 128, 4)
+        features = 128 if small else 256
+        hidden = 96 if small else 128
+        context = 64 if small else 128
+        self.radius = 3 if small else 4
         self.hidden_channels = hidden
         self.feature_encoder = Encoder(features, "instance", small)
         self.context_encoder = Encoder(hidden + context, None if small else "batch", small)
@@ -58,10 +69,10 @@ class RAFT(FlowNetwork):
         self.mask_head = None if small else Head(hidden, 256, 9 * STRIDE**2, 1)
 
     def build(self, shapes: object) -> None:
-        """The layers have their weights already."""
+        """Do nothing, since the layers already have their weights."""
 
     def estimates(self, frame1: Tensor, frame2: Tensor, training: bool = False) -> list[Tensor]:
-        """The flow after each update, at the frames' size."""
+        """Return the flow after each update, enlarged to the frames' size."""
         state, update = self._start(frame1, frame2, training)
         flows = []
         for _ in range(self.options.training_iterations or self.options.iterations):
@@ -70,7 +81,10 @@ class RAFT(FlowNetwork):
         return flows
 
     def flow(self, frame1: Tensor, frame2: Tensor) -> Tensor:
-        """A loop in the graph keeps an export small, and only the last flow is enlarged."""
+        """Predict the flow at the frames' size.
+
+        The updates are a loop in the graph, which keeps an export small, and only the last flow is enlarged.
+        """
         state, update = self._start(frame1, frame2, training=False)
         _, state = tf.while_loop(
             lambda done, _: done < self.options.iterations,
@@ -83,17 +97,19 @@ class RAFT(FlowNetwork):
     def _start(
         self, frame1: Tensor, frame2: Tensor, training: bool
     ) -> tuple[State, Callable[[State], State]]:
-        """The state of no motion, and the function that updates a state once."""
+        """Encode and correlate the frames, and return the first state and a function that updates it."""
         frames = _pad(to_float32(tf.concat([frame1, frame2], 0))) * (2 / 255) - 1
         features1, features2 = tf.split(self.feature_encoder(frames), 2)
         pyramid = CorrelationPyramid(features1, features2, LEVELS)
-        measuring = training and not self.options.freeze_batch_norm
-        encoded = self.context_encoder(tf.split(frames, 2)[0], training=measuring)
-        hidden, context = encoded[..., : self.hidden_channels], encoded[..., self.hidden_channels :]
+        use_batch_statistics = training and not self.options.freeze_batch_norm
+        encoded = self.context_encoder(tf.split(frames, 2)[0], training=use_batch_statistics)
+        hidden = encoded[..., : self.hidden_channels]
+        context = encoded[..., self.hidden_channels :]
         biases = [gru.biases(tf.nn.relu(context)) for gru in self.grus]
 
         def update(state: State) -> State:
-            hidden, flow = state.hidden, tf.stop_gradient(state.flow)
+            hidden = state.hidden
+            flow = tf.stop_gradient(state.flow)
             motion = self.motion_encoder(pyramid.lookup(flow, self.radius), flow)
             for gru, bias in zip(self.grus, biases, strict=True):
                 hidden = gru(hidden, motion, bias)
@@ -102,7 +118,7 @@ class RAFT(FlowNetwork):
         return State(tf.tanh(hidden), tf.zeros_like(hidden[..., :2], tf.float32)), update
 
     def _full_size(self, state: State, height: Side, width: Side) -> Tensor:
-        """The flow in the frames' pixels, without the padding."""
+        """Upsample a state's flow into the frames' pixels, and cut off the padding."""
         if self.mask_head:
             # The authors quarter the logits to balance the gradients of the two heads.
             flow = convex_upsample(STRIDE * state.flow, self.mask_head(state.hidden) / 4, STRIDE)
@@ -113,7 +129,11 @@ class RAFT(FlowNetwork):
 
 
 def _padded(side: Side) -> Side:
-    return (max if isinstance(side, int) else tf.maximum)(round_up(side, STRIDE), MIN_SIDE)
+    """Return the length of a side after padding: a whole number of cells, and at least `MIN_SIDE`."""
+    whole_cells = round_up(side, STRIDE)
+    if isinstance(whole_cells, int):
+        return max(whole_cells, MIN_SIDE)
+    return tf.maximum(whole_cells, MIN_SIDE)
 
 
 def _pad(frames: Tensor) -> Tensor:

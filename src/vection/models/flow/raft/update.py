@@ -7,7 +7,7 @@ from vection.models.flow.raft.layers import Block, Conv
 
 
 class MotionEncoder(Block):
-    """Features of the flow and of the correlations around it. The last two channels are the flow."""
+    """The layers that encode the current flow, and the correlations around it, for the recurrent unit."""
 
     def __init__(self, correlations: int, small: bool) -> None:
         super().__init__()
@@ -22,6 +22,7 @@ class MotionEncoder(Block):
         self.channels = self.of_both.filters + 2
 
     def call(self, correlations: Tensor, flow: Tensor) -> Tensor:
+        """Compute the motion features from `correlations` and `flow`. The last two channels are the flow."""
         branches = []
         for x, convs in ((correlations, self.of_correlations), (flow, self.of_flow)):
             for conv in convs:
@@ -45,21 +46,23 @@ class ConvGRU(Block):
         self.candidate = Conv(hidden + motion, hidden, size, fan_in=fan_in, use_bias=False)
 
     def biases(self, context: Tensor) -> list[Tensor]:
-        """What the context adds to the gates (update, then reset), and to the candidate."""
+        """Compute what `context` adds to the gates (update, then reset) and to the candidate state."""
         return tf.split(self.of_context(context), [self.gates.filters, self.candidate.filters], -1)
 
     def call(self, hidden: Tensor, motion: Tensor, biases: list[Tensor]) -> Tensor:
+        """Compute the next hidden state from the last one, the motion features and the context's `biases`."""
         update, reset = tf.split(tf.sigmoid(self.gates(tf.concat([hidden, motion], -1)) + biases[0]), 2, -1)
         candidate = tf.tanh(self.candidate(tf.concat([reset * hidden, motion], -1)) + biases[1])
         return hidden + update * (candidate - hidden)
 
 
 class Head(Block):
-    """Reads a prediction from the hidden state."""
+    """Two convolutions that read a prediction with `outputs` channels from the hidden state."""
 
     def __init__(self, hidden: int, width: int, outputs: int, size: int) -> None:
         super().__init__()
         self.convs = [Conv(hidden, width, (3, 3)), Conv(width, outputs, (size, size))]
 
     def call(self, hidden: Tensor) -> Tensor:
+        """Apply the first convolution, a ReLU, and the second convolution."""
         return self.convs[1](tf.nn.relu(self.convs[0](hidden)))

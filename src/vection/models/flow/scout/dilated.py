@@ -1,18 +1,24 @@
 """A convolution whose taps are two pixels apart."""
 
 import keras
-import tensorflow as tf
 from tensorflow import Tensor
+
+from vection.models.ops.portable import dilated_convolution
+
+_DILATION = 2
 
 
 class Conv2D(keras.layers.Conv2D):
-    """It keeps its parent's name, under which `.keras` files store its weights."""
+    """A 3×3 convolution with a dilation of 2 and a ReLU, which is also fast in an ONNX export.
+
+    It keeps its parent's name, under which `.keras` files store its weights.
+    """
 
     def __init__(self, width: int) -> None:
-        super().__init__(width, 3, padding="same", dilation_rate=2, activation="relu")
+        super().__init__(width, 3, padding="same", dilation_rate=_DILATION, activation="relu")
 
     def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
-        """Keras deals the pixels into four images, which has a gradient on any CPU but is slow in ONNX."""
+        """Convolve in Keras's way if the size is known, as in training, and otherwise in the portable way."""
         if inputs.shape[1] is not None:
             return super().convolution_op(inputs, kernel)
-        return tf.nn.conv2d(inputs, kernel, 1, [[0, 0], [2, 2], [2, 2], [0, 0]], dilations=2)
+        return dilated_convolution(inputs, kernel, _DILATION)

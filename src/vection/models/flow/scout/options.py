@@ -1,4 +1,4 @@
-"""Scout's widths, and how much work it does on each pair."""
+"""Scout's options: its widths, and how much work it does on each pair."""
 
 from typing import Annotated, Self
 
@@ -9,9 +9,12 @@ from vection.params.section import ADJUSTABLE, Section
 
 Updates = Annotated[tuple[NonNegativeInt, ...], Field(min_length=LEVELS - 1, max_length=LEVELS), ADJUSTABLE]
 TRAINING_REVIEWS = 2
+"""In training, the search runs before this many of the finest levels."""
 
 
 class ScoutOptions(Section):
+    """The options under `model.scout` in params.yaml."""
+
     width: PositiveInt = Field(48, description="Channels of the update block")
     search_width: int = Field(64, ge=2, description="Channels of the search's encoder")
     updates: Updates = Field(
@@ -40,12 +43,15 @@ class ScoutOptions(Section):
 
     @model_validator(mode="after")
     def _uses_both_blocks(self) -> Self:
+        """Refuse a second block if either of the two blocks would have no update to do."""
         split = self.fine_levels
         if split and not (any(self.updates[:split]) and any(self.updates[split:])):
-            raise ValueError("must have updates both within its fineLevels and beyond them")
+            raise ValueError(
+                "must have updates both within its fineLevels and beyond them, or a block never runs"
+            )
         return self
 
     def when_training(self) -> Self:
-        """With training's values in place of those for predicting."""
+        """Return a copy in which training's values replace the options that are only for predicting."""
         plain = {"reviews": TRAINING_REVIEWS, "second_search": False, "refinements": 1}
         return self.model_copy(update={"updates": self.training_updates} | plain)

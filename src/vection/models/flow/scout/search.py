@@ -1,4 +1,4 @@
-"""Second opinions on a flow, which do not depend on what the coarser levels found."""
+"""Scout's wide search, which lets a cell drop a wrong flow from the coarser levels for a better candidate."""
 
 from dataclasses import dataclass
 
@@ -12,24 +12,33 @@ from vection.models.flow.scout import dilated
 from vection.models.flow.scout.pyramid import SEARCH_STRIDE
 from vection.models.flow.uncertainty import flow_and_log_error, length, with_error
 from vection.models.ops.correlation import l2_normalise
-from vection.models.ops.resizing import (
-    box_filter,
-    normalise_contrast,
-    resize,
-    resize_flow,
-    size_of,
-    to_float32,
-)
+from vection.models.ops.resizing import box_filter, normalise_contrast, resize, resize_flow
+from vection.models.ops.tensors import dot, size_of, to_float32
 from vection.models.ops.warping import in_frame, warp
 
-_FEATURES, _AFFINITY, _CONTEXT, _CUES = 32, 3 + 12, 13, 19
+_FEATURE_CHANNELS = 32
+_AFFINITY_CHANNELS = 3 + 12  # The three controls of `affine_fill`, and an embedding.
+_CONTEXT_CHANNELS = 13
+_CUE_CHANNELS = 19  # Those of `_cues`, the error, and the match's uncertainty.
+
 _PRIOR = (3.0, 0.0, 0.0, 0.0)
-"""The first logit of each candidate: the flow so far, the best match, the affine fill, and no motion."""
+"""The candidates' logits before training: the current flow, the best match, the affine fit, and no motion."""
+_CHOICE_SHARPENING = 2
+"""The logits are multiplied by this to choose, since halfway between two motions is right for neither."""
+_FILL_STRIDE = 3
+"""The affine motion is fitted to one in so many rows and columns of the grid."""
 
 
 @dataclass(frozen=True)
 class Survey:
-    """What the search knows of a pair, on its grid: [batch, rows, columns, channels]."""
+    """The search's encoding of a pair of frames. Each tensor is [batch, rows, columns, channels].
+
+    Attributes:
+        first: the first frame's features for matching, of unit length.
+        second: the second frame's.
+        affinity: what `affine_fill` needs to know about each cell of the first frame.
+        context: features of what the first frame shows, for choosing among the candidates.
+    """
 
     first: Tensor
     second: Tensor
@@ -39,7 +48,14 @@ class Survey:
 
 @dataclass(frozen=True)
 class Rematch:
-    """On the search's grid: the candidate flows, a logit for each, and the estimate that they make."""
+    """The results of one run of the search, on its own grid, as the loss needs them.
+
+    Attributes:
+        matches: of the wide window.
+        candidates: the current flow, the best match, the affine fit, and no motion.
+        logits: a channel for each candidate.
+        estimate: the mixture of the candidates, and its error.
+    """
 
     matches: attention.Matches
     candidates: list[Tensor]
@@ -48,14 +64,18 @@ class Rematch:
 
 
 class Search(keras.layers.Layer):
+    """The layers that match features over a wide window, and choose each cell's flow among candidates."""
+
     def __init__(self, width: int) -> None:
         super().__init__(autocast=False)
         self.built = True
         self.stem = keras.Sequential([conv(16), conv(width, 5, SEARCH_STRIDE), conv(width)])
-        # Features see little, or a small object's would mostly describe what is behind it.
-        self.features = keras.Sequential([conv(width, 1), conv(_FEATURES, 1, activation=None)])
+        # The features have a small receptive field, or a small object's would mostly describe its background.
+        self.features = keras.Sequential([conv(width, 1), conv(_FEATURE_CHANNELS, 1, activation=None)])
         self.surround = keras.Sequential([conv(width, 4, 2), conv(width), conv(4 * 16, 1)])
-        self.describe = keras.Sequential([conv(width, 1), conv(_AFFINITY + _CONTEXT, 1, activation=None)])
+        self.describe = keras.Sequential(
+            [conv(width, 1), conv(_AFFINITY_CHANNELS + _CONTEXT_CHANNELS, 1, activation=None)]
+        )
         self.judge = keras.Sequential(
             [
                 conv(48),
@@ -64,58 +84,70 @@ class Search(keras.layers.Layer):
                 conv(len(_PRIOR) + 1, 1, activation=None, kernel_initializer="zeros"),
             ]
         )
-        self.judge.build((None, None, None, _CUES + _CONTEXT))  # With `reviews: 0`, no call would.
+        # With `reviews: 0`, no prediction would call it and so create its weights.
+        self.judge.build((None, None, None, _CUE_CHANNELS + _CONTEXT_CHANNELS))
 
     def survey(self, frames: Tensor) -> Survey:
-        """Describe both frames. `frames` is `Pyramid.search`."""
+        """Encode both frames of `Pyramid.search`, once for all later runs of the search."""
         both = self.stem(tf.concat([normalise_contrast(frames), 4 * frames - 2], -1))
         first, second = tf.split(l2_normalise(to_float32(self.features(both))), 2)
         near = tf.split(both, 2)[0]
-        described = self.describe(tf.concat([near, tf.nn.depth_to_space(self.surround(near), 2)], -1))
-        return Survey(first, second, *tf.split(to_float32(described), [_AFFINITY, _CONTEXT], -1))
+        far = tf.nn.depth_to_space(self.surround(near), 2)
+        description = to_float32(self.describe(tf.concat([near, far], -1)))
+        affinity, context = tf.split(description, [_AFFINITY_CHANNELS, _CONTEXT_CHANNELS], -1)
+        return Survey(first, second, affinity, context)
 
     def rematch(
         self, estimate: Tensor, survey: Survey, earlier: Rematch | None, epipolar: bool
     ) -> tuple[Tensor, Rematch]:
-        """Let each cell keep its flow, or take another candidate. The estimate keeps its size."""
-        flow, log_error = flow_and_log_error(resize_flow(estimate, *size_of(survey.first)))
-        matches = (
-            earlier.matches
-            if earlier
-            else attention.best_matches(survey.first, survey.second, flow, epipolar)
-        )
-        candidates = [
-            flow,
-            matches.flow,
-            attention.affine_fill(flow, log_error, survey.affinity, 3),
-            0 * flow,
-        ]
-        cues = _cues([tf.stop_gradient(candidate) for candidate in candidates], survey)
-        hidden = self.judge(tf.concat([*cues, log_error / 2, matches.doubts, survey.context], -1))
-        logits, change = tf.split(to_float32(hidden), [len(_PRIOR), 1], -1)
-        logits += _PRIOR
-        # Sharper than the odds that it learns, since halfway between two motions is right for neither.
-        kept, *shares = tf.split(tf.nn.softmax(2 * logits), len(_PRIOR), -1)
-        taken = tf.add_n([share * other for share, other in zip(shares, candidates[1:], strict=True)])
-        rematch = Rematch(matches, candidates, logits, with_error(kept * flow + taken, log_error + change))
+        """Let each cell keep its flow, or take the best match, an affine fit or no motion instead.
 
-        # What is kept keeps its detail, which the grid is too coarse for.
+        Args:
+            estimate: the flow and its error, at any size.
+            survey: the encoded frames.
+            earlier: a run whose matches are to be used again. With None, the frames are matched anew.
+            epipolar: whether matches must stay on their row.
+
+        Returns:
+            The new estimate, at the size of the old one; and the details of this run.
+        """
+        flow, log_error = flow_and_log_error(resize_flow(estimate, *size_of(survey.first)))
+        if earlier:
+            matches = earlier.matches
+        else:
+            matches = attention.best_matches(survey.first, survey.second, flow, epipolar)
+        filled = attention.affine_fill(flow, log_error, survey.affinity, _FILL_STRIDE)
+        candidates = [flow, matches.flow, filled, 0 * flow]
+
+        cues = _cues([tf.stop_gradient(candidate) for candidate in candidates], survey)
+        outputs = self.judge(tf.concat([*cues, log_error / 2, matches.uncertainty, survey.context], -1))
+        logits, error_change = tf.split(to_float32(outputs), [len(_PRIOR), 1], -1)
+        logits += _PRIOR
+        kept, *weights = tf.split(tf.nn.softmax(_CHOICE_SHARPENING * logits), len(_PRIOR), -1)
+        taken = tf.add_n([weight * other for weight, other in zip(weights, candidates[1:], strict=True)])
+        on_grid = with_error(kept * flow + taken, log_error + error_change)
+
+        # The fraction that is kept comes from the original flow, which has more detail than the grid.
         size = size_of(estimate)
-        changes = resize_flow(tf.concat([taken, rematch.estimate[..., 2:]], -1), *size)
-        return changes + resize(kept, *size) * estimate * [1.0, 1.0, 0.0], rematch
+        taken_and_error = resize_flow(tf.concat([taken, on_grid[..., 2:]], -1), *size)
+        kept_flow = resize(kept, *size) * estimate * [1.0, 1.0, 0.0]
+        return taken_and_error + kept_flow, Rematch(matches, candidates, logits, on_grid)
 
 
 def _cues(candidates: list[Tensor], survey: Survey) -> list[Tensor]:
-    """How well each candidate matches, whether it stays in the frame, and how it differs from the others."""
-    flow, match, fill, _ = moving = candidates
-    first, second = tf.stop_gradient(survey.first), tf.stop_gradient(survey.second)
-    seen = [*(warp(second, candidate) for candidate in moving[:3]), second]
-    gaps = [match - flow, fill - flow, match - fill, flow, *(x - box_filter(x, 3) for x in (flow, match))]
+    """Describe how well each candidate flow matches, whether it stays in the frame, and how they differ."""
+    flow, match, fill, _ = candidates
+    first = tf.stop_gradient(survey.first)
+    second = tf.stop_gradient(survey.second)
+    aligned = [warp(second, flow), warp(second, match), warp(second, fill), second]
+    match_gap = match - flow
+    fill_gap = fill - flow
+    gaps = [match_gap, fill_gap, match - fill, flow, flow - box_filter(flow, 3), match - box_filter(match, 3)]
     return [
-        *(4 * tf.reduce_sum(first * features, -1, keepdims=True) - 2 for features in seen),
+        *(4 * dot(first, features) - 2 for features in aligned),
         in_frame(flow),
         in_frame(fill),
         tf.math.log(tf.concat([length(gap) for gap in gaps], -1) + 0.3),
-        tf.tanh(gaps[0] / 4),
-        tf.tanh(gaps[1] / 2),
+        tf.tanh(match_gap / 4),
+        tf.tanh(fill_gap / 2),
     ]
