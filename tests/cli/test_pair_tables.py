@@ -89,6 +89,12 @@ def test_a_table_of_timestamps_is_not_a_table_of_pairs(cli):
     assert "1 clip, 2 pairs" in cli("predict", "d", "-o", "out/").err
 
 
+def test_an_empty_table_does_not_turn_its_folder_into_footage(cli):
+    labelled_pairs("d", 1)
+    table()
+    assert "d/pairs.csv is empty" in cli("predict", "d", "-o", "out/", fails=True)
+
+
 def test_a_table_further_down_is_pointed_out(cli):
     labelled_pairs("d/set", 1)
     assert "To predict the pairs in d/set/pairs.csv" in cli("predict", "d", "-o", "out/").err

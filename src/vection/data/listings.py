@@ -56,8 +56,15 @@ def the_only_table(root: Path, found: list[Path]) -> Path:
 
 def _listings(root: Path, word: str) -> list[Path]:
     found = [table for table in tables(root) if table == root or mentions(table, word)]
-    # Only its name can show that an empty file, as a failed export leaves, was meant to be the listing.
-    return found or [table for table in tables(root) if _LISTING_NAME.search(table.stem) and is_blank(table)]
+    return found or blank_listings(root)
+
+
+def blank_listings(root: Path) -> list[Path]:
+    """List the empty tables whose names, such as `pairs.csv`, show that they were meant to list samples.
+
+    A failed export leaves such a file. It must give an error, and not turn the folder into footage.
+    """
+    return [table for table in tables(root) if _LISTING_NAME.search(table.stem) and is_blank(table)]
 
 
 def mentions(table: Path, *words: str) -> bool:

@@ -10,6 +10,7 @@ from vection.core.console import VectionError
 from vection.core.tasks import FLOW, Row
 from vection.data.dataset_format import Context, DatasetFormat
 from vection.data.listings import (
+    blank_listings,
     has_column,
     has_table,
     only_table,
@@ -23,6 +24,7 @@ from vection.data.listings import (
 def find_pair_table(path: Path) -> Path | None:
     """Return `path` if it is a table, or the table of pairs in the folder `path`, or None."""
     found = [table for table in tables(path) if table == path or has_column(table, "frame1")]
+    found = found or blank_listings(path)
     return the_only_table(path, found) if found else None
 
 
