@@ -41,7 +41,7 @@ def test_a_kernel_follows_the_papers_algorithm():
 
 def test_an_axis_too_long_for_a_basis_keeps_its_place(monkeypatch):
     """The first step is the rate, along the signs of the gradient in the other axis's basis."""
-    monkeypatch.setattr("vection.training.soap.LONGEST", 4)
+    monkeypatch.setattr("vection.training.soap.MAX_ROTATED_AXIS", 4)
     gradient = np.random.default_rng(0).normal(size=(6, 3))
     basis = np.linalg.eigh(gradient.T @ gradient)[1]
     expected = -0.1 * np.sign(gradient @ basis) @ basis.T

@@ -1,1 +1,1 @@
-"""What every layer uses: errors, params, file formats, checkpoints and the tasks' signatures."""
+"""What every layer uses: errors, the console, paths, and the tasks' inputs and outputs."""

@@ -1,10 +1,14 @@
-"""One of a few words, as an option takes it."""
+"""The base class for command-line options that take one of a few words."""
 
 from enum import Enum
 
 
 class Choice(str, Enum):
-    """Python 3.11's `StrEnum`. The small install also runs on 3.10."""
+    """An enumeration whose members are strings, and print as their values.
+
+    It stands in for Python 3.11's `StrEnum`, because the small install also runs on Python 3.10.
+    """
 
     def __str__(self) -> str:
+        """Return the member's value, without the name of its class."""
         return str(self.value)

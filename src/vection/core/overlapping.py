@@ -1,4 +1,4 @@
-"""Keeping every core busy on a clip or a dataset, in constant memory."""
+"""Process a clip or a dataset on several threads, in constant memory."""
 
 import os
 from collections import deque
@@ -9,14 +9,15 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-READERS = min(8, os.cpu_count() or 1)
-"""Threads for reading files."""
+DEFAULT_THREADS = min(8, os.cpu_count() or 1)
+"""One thread for each core, up to eight. The work is usually reading and decoding files."""
 
 
-def overlapped(work: Callable[[T], R], items: Iterable[T], workers: int = READERS) -> Iterator[R]:
-    """`map` on other threads, while this one makes the next items and uses the last results.
+def overlapped(work: Callable[[T], R], items: Iterable[T], workers: int = DEFAULT_THREADS) -> Iterator[R]:
+    """Yield `work(item)` for each item, in order, computing the results on a pool of threads.
 
-    It stays at most `workers` items ahead, where `Executor.map` would take them all.
+    Meanwhile the calling thread is free to make the next items and to use the last results. At most
+    `workers` items are read ahead, whereas `Executor.map` would read them all into memory first.
     """
     pending: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(workers)

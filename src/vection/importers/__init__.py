@@ -1,1 +1,4 @@
-"""`vection import`: published checkpoints as kept models. `system.py` says how to add a network."""
+"""Import the published systems' checkpoints and settings: `vection import`.
+
+To support another network, add a module to `systems/` that describes it with a `system.System`.
+"""

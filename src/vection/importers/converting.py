@@ -1,4 +1,4 @@
-"""From a published checkpoint to models/NAME and recipes/NAME.yaml."""
+"""Convert a published checkpoint into a kept model, models/NAME, and its recipe, recipes/NAME.yaml."""
 
 import hashlib
 import re
@@ -21,6 +21,10 @@ from vection.params.schema import Params
 
 
 def import_checkpoint(file: Path, name: str) -> None:
+    """Import a published checkpoint as the model and the recipe `name`. If it fails, nothing is written.
+
+    A `.json` file is taken for UnsupFlownet's settings, and becomes only a recipe.
+    """
     if file.suffix.lower() == ".json":
         import_hyperparams(file, _new_recipe_path(name))
         return
@@ -59,14 +63,16 @@ def _new_recipe_path(name: str) -> Path:
 
 
 def convert(system: System, tensors: Tensors, params: Params) -> Checkpoint:
-    """A checkpoint at step 0 of the model in `params`, with the file's weights."""
-    from vection.models.building import build_model  # TensorFlow starts only for a file that is known.
+    """Return a step-0 checkpoint of the network that `params` describe, holding the file's weights."""
+    # This starts TensorFlow, which the error about an unknown file should not wait for.
+    from vection.models.building import build_model
 
     model = build_model(params)
     shapes = {name: tuple(variable.shape) for name, variable in model.named_weights().items()}
     weights = system.convert(tensors, shapes)
     assert {name: values.shape for name, values in weights.items()} == shapes, f"{system.title}'s mapping"
-    if extra := [name for name in tensors.untaken() if not re.fullmatch(system.unused, name)]:
+    extra = [name for name in tensors.untaken() if not re.fullmatch(system.unused, name)]
+    if extra:
         warn(
             f"{tensors.path} also has {some(extra)}, which {system.title} does not use. "
             "If they belong to a changed network, the results will differ from its own."
@@ -83,7 +89,10 @@ def convert(system: System, tensors: Tensors, params: Params) -> Checkpoint:
 
 
 def _provenance(system: System, file: Path) -> dict[str, str]:
-    """A TensorFlow checkpoint is identified by its index, which has a checksum of each tensor."""
+    """Describe where imported weights came from, for the model card: the system, its terms and the file.
+
+    For a TensorFlow checkpoint, `file` is its index, which holds a checksum of each tensor.
+    """
     with file.open("rb") as opened:
         sha256 = hashlib.file_digest(opened, "sha256").hexdigest()
     about = {"system": system.title, "origin": system.origin, "terms": system.terms}

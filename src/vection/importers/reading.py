@@ -1,4 +1,4 @@
-"""From what the user names to its tensors. The format is told from the content, not from the name."""
+"""Read the tensors of a PyTorch, safetensors or TensorFlow 1 checkpoint."""
 
 import io
 import pickle
@@ -19,17 +19,30 @@ from vection.importers import pytorch, tensorflow1
 from vection.importers.tensors import Tensors
 
 MAX_BYTES = 2**31
-"""The largest published file, with its optimiser's state, has about a quarter of this."""
+"""The size limit. The largest published file, with its optimiser's state, is about a quarter of this."""
 _WRAPPERS = re.compile(r"^((module|model|_orig_mod)\.)+")
-"""What DataParallel, training frameworks and `torch.compile` put before every name."""
+"""Matches the prefixes that DataParallel, training frameworks and `torch.compile` add to every name."""
 _DAMAGE = (
-    *(ValueError, TypeError, LookupError, AttributeError, OverflowError, EOFError, MemoryError, RuntimeError),
-    *(pickle.UnpicklingError, zipfile.BadZipFile, zlib.error, safetensors.SafetensorError),
+    AttributeError,
+    EOFError,
+    LookupError,
+    MemoryError,
+    OverflowError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+    pickle.UnpicklingError,
+    safetensors.SafetensorError,
+    zipfile.BadZipFile,
+    zlib.error,
 )
+"""The exceptions that decoding a damaged file can raise."""
 
 
 def read_tensors(path: Path) -> Tensors:
-    if index := tensorflow1.find_index(path):
+    """Read the checkpoint at `path`, and return its tensors without wrappers' prefixes such as `module.`."""
+    index = tensorflow1.find_index(path)
+    if index:
         return Tensors(index, tensorflow1.read_tensorflow1(index))
     _check_size(path, require(path).stat().st_size)
     try:
@@ -47,6 +60,7 @@ def read_tensors(path: Path) -> Tensors:
 
 
 def _decode(path: Path, content: bytes) -> Arrays:
+    """Decode a PyTorch or safetensors file, telling its format from its first bytes and not from its name."""
     start = content[:32]
     if start.startswith(b"PK"):
         archive = zipfile.ZipFile(io.BytesIO(content))
@@ -54,7 +68,8 @@ def _decode(path: Path, content: bytes) -> Arrays:
         return pytorch.read_zip(archive)
     if pytorch.is_legacy(start):
         return pytorch.read_legacy(content)
-    if start[4:9] == b"\0\0\0\0{":  # The length of a JSON header, and its first character.
+    # A safetensors file begins with its JSON header's length, in 8 little-endian bytes, and then that header.
+    if start[4:9] == b"\0\0\0\0{":
         return {
             name: np.frombuffer(found["data"], _dtype(found["dtype"])).reshape(found["shape"])
             for name, found in safetensors.deserialize(content)
@@ -66,10 +81,20 @@ def _decode(path: Path, content: bytes) -> Arrays:
 
 
 def _dtype(name: str) -> Any:
-    """From safetensors' name, such as F32. Its own loader for NumPy lacks bfloat16."""
-    return {"BF16": ml_dtypes.bfloat16, "BOOL": bool}.get(name) or f"<{name[0].lower()}{int(name[1:]) // 8}"
+    """Return NumPy's type for one of safetensors' names, such as `F32`.
+
+    We need this because that library's own loader for NumPy cannot read bfloat16.
+    """
+    if name == "BF16":
+        return ml_dtypes.bfloat16
+    if name == "BOOL":
+        return bool
+    kind = name[0].lower()
+    bits = int(name[1:])
+    return f"<{kind}{bits // 8}"
 
 
 def _check_size(path: Path, size: int) -> None:
+    """Refuse a checkpoint whose `size`, in bytes, is over the limit."""
     if size > MAX_BYTES:
         raise VectionError(f"{path} is larger than the limit of {MAX_BYTES // 2**30} GiB for a checkpoint")

@@ -1,4 +1,4 @@
-"""The recipe of an imported model: its system's published one, set to score and export it as it is."""
+"""Write the recipe of an imported model."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import yaml
 from vection.importers.system import System
 from vection.params.recipes import Recipe, load_recipe, merged
 
-_AS_IT_IS = {
+_WITHOUT_TRAINING = {
     "iterations": 0,
     "data.format": "synthetic",  # The pipeline needs samples, and these need no download.
     "data.mix": [],
@@ -15,16 +15,21 @@ _AS_IT_IS = {
     "evaluate.paper": None,  # Its figures are of the recipe's stage, and the weights may be of another.
     "data.synthetic.scenes": 100,
 }
+"""The changes that make a recipe score and export its starting weights without training them."""
 
 
 def recipe_for(system: System, name: str) -> tuple[Recipe, str]:
-    """The recipe, and the text of recipes/NAME.yaml."""
-    changes = {"extends": system.recipe} | nested({"initFrom": name, **_AS_IT_IS, **system.changes})
-    return load_recipe(system.recipe, None).changed(changes), (
+    """Return the recipe for the imported model `name`, and the text to save as recipes/NAME.yaml.
+
+    It extends the system's published recipe, and scores and exports the weights without training them.
+    """
+    changes = {"extends": system.recipe} | nested({"initFrom": name, **_WITHOUT_TRAINING, **system.changes})
+    text = (
         f"# {system.title} with the imported weights in models/{name}, scored and exported as it is.\n"
         "# To fine-tune it, set iterations, a lower baseLR, data.format: auto, and data.path.\n"
         + yaml.safe_dump(changes, sort_keys=False, default_flow_style=None)
     )
+    return load_recipe(system.recipe, None).changed(changes), text
 
 
 def nested(settings: dict[str, Any]) -> dict[str, Any]:

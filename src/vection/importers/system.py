@@ -1,4 +1,4 @@
-"""What `vection import` knows about a published network, and telling which one a file holds."""
+"""Describe a published network to `vection import`, and recognise which one a checkpoint holds."""
 
 import pkgutil
 import re
@@ -14,22 +14,23 @@ from vection.importers.tensors import Shape, Tensors
 
 @dataclass(frozen=True)
 class System:
-    """One network, as one code base stores it. Modules in `systems/` list them, and import no TensorFlow.
+    """How one code base stores one network's weights, and how to convert them to ours.
+
+    The modules in `systems/` define these. They must not import TensorFlow.
 
     Attributes:
         title: the network's name, as in its paper.
-        origin: the address of the code that wrote such files.
-        terms: on which its released weights may be used, as one sentence.
-        marks: regular expressions for a few whole tensor names that are typical of it. A file needs
-            more than half of them, so that one that lacks a tensor is still recognised. If several
-            systems qualify, the one with the most marks found wins, then the one with the fewest absent.
-        recipe: the published recipe that the new one is a copy of.
-        convert: from the file's tensors, and the shape of each of `Network.named_weights()`, to the
-            values of each. It reads with `Tensors.take` and `Tensors.kernel`, which check shapes.
-        changes: to that recipe, by dotted key, such as `{"model.raft.small": True}`. State every model
-            option that the weights rest on, since a project may have edited its recipes.
-        unused: a regular expression for the whole names that `convert` may leave unread, such as an
-            optimiser's. Any others get a warning.
+        origin: the address of the code that writes such files.
+        terms: one sentence on the terms under which its released weights may be used.
+        marks: regular expressions for a few whole tensor names that are typical of it. A file must match
+            more than half of them, so that a file which lacks one tensor is still recognised.
+        recipe: the published recipe that an imported model's recipe extends.
+        convert: takes the file's tensors and the shape of each of `Network.named_weights()`, and returns
+            the values of each. It reads with `Tensors.take` and `Tensors.kernel`, which check shapes.
+        changes: changes to that recipe by dotted key, such as `{"model.raft.small": True}`. State every
+            model option that the weights depend on, since a project may have edited its recipes.
+        unused: a regular expression for the whole names of tensors that `convert` may leave unread, such
+            as an optimiser's. Any other unread tensor causes a warning.
     """
 
     title: str
@@ -41,18 +42,24 @@ class System:
     changes: Mapping[str, object] = field(default_factory=dict)
     unused: str = ""
 
-    def marks_in(self, names: Collection[str]) -> int:
+    def count_marks(self, names: Collection[str]) -> int:
+        """Count how many of the system's `marks` match one of these tensor names."""
         return sum(any(re.fullmatch(mark, name) for name in names) for mark in self.marks)
 
 
 def known_systems() -> list[System]:
+    """List every system that the modules in `systems/` define."""
     modules = pkgutil.iter_modules(systems.__path__, f"{systems.__name__}.")
     return [system for module in modules for system in import_module(module.name).SYSTEMS]
 
 
 def recognise(tensors: Tensors) -> System:
+    """Return the system that a checkpoint's tensor names belong to, or refuse an unknown network.
+
+    If several qualify, the one with the most marks found wins, and then the one with the fewest missing.
+    """
     known = known_systems()
-    counts = [(system.marks_in(tensors.names), system) for system in known]
+    counts = [(system.count_marks(tensors.names), system) for system in known]
     fitting = [(count, system) for count, system in counts if 2 * count > len(system.marks)]
     if not fitting:
         raise VectionError(

@@ -1,4 +1,4 @@
-"""Reading a TensorFlow 1 checkpoint: PREFIX.index, and the values in PREFIX.data-00000-of-00001.
+"""Read a TensorFlow 1 checkpoint: the names in PREFIX.index, and the values in PREFIX.data-00000-of-00001.
 
 The graph in PREFIX.meta is never opened.
 """
@@ -16,9 +16,13 @@ _SUFFIX = re.compile(r"\.(index|meta|data-\d+-of-\d+)$")
 
 
 def find_index(path: Path) -> Path | None:
-    """The index that `path` means, if it is a checkpoint's prefix, one of its files, or its folder."""
+    """Return the `.index` file of the TensorFlow checkpoint that `path` means, or None for other formats.
+
+    `path` may be the checkpoint's prefix, any one of its files, or a folder that holds only that checkpoint.
+    """
     if path.name == "checkpoint" and path.is_file() and files(path.parent, {".index"}):
-        path = path.parent  # That file names the latest one by its path on the authors' machine.
+        # That file names the latest checkpoint, but by its path on the authors' machine, so we search.
+        path = path.parent
     if path.is_dir():
         found = [index for folder in walk(path, 2) for index in files(folder, {".index"})]
         if not found:
@@ -33,6 +37,7 @@ def find_index(path: Path) -> Path | None:
 
 
 def read_tensorflow1(index: Path) -> Arrays:
+    """Read every tensor of the checkpoint that has this `.index` file, by name."""
     prefix = index.with_suffix("")
     if not any(path.name.startswith(f"{prefix.name}.data-") for path in index.parent.iterdir()):
         raise VectionError(

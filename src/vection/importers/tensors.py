@@ -1,4 +1,4 @@
-"""A foreign checkpoint's tensors, which are handed out only in the shape that is expected."""
+"""Hand out the tensors of another code base's checkpoint, checking each one as it is taken."""
 
 from pathlib import Path
 
@@ -11,17 +11,27 @@ Shape = tuple[int, ...]
 
 
 class Tensors:
+    """The tensors of an imported file, with a record of which ones have been used.
+
+    Attributes:
+        path: the file, which error messages name.
+        names: the names of all of its tensors.
+    """
+
     def __init__(self, path: Path, arrays: Arrays) -> None:
-        self.path, self.names = path, list(arrays)
-        self._arrays, self._taken = arrays, set[str]()
+        self.path = path
+        self.names = list(arrays)
+        self._arrays = arrays
+        self._taken: set[str] = set()
 
     def take(self, name: str, shape: Shape) -> np.ndarray:
-        """A float32 copy of the tensor, which must exist, have this shape and be finite."""
+        """Return a float32 copy of a tensor, after checking that it exists, has this shape and is finite."""
         if name not in self._arrays:
             raise VectionError(
                 f"{self.path} lacks the tensor {name}. It is incomplete, or from a changed network."
             )
-        if (found := self._arrays[name].shape) != tuple(shape):
+        found = self._arrays[name].shape
+        if found != tuple(shape):
             raise VectionError(
                 f"{self.path}: the tensor {name} has the shape {list(found)}, not {list(shape)}. "
                 "It is from a changed network; only the published one can be imported."
@@ -35,12 +45,14 @@ class Tensors:
         return values
 
     def kernel(self, name: str, shape: Shape) -> np.ndarray:
-        """A PyTorch convolution's weight as a Keras kernel of `shape`, [height, width, in, out].
+        """Take a PyTorch convolution's weight, and return it as a Keras kernel of `shape`.
 
-        It serves transposed convolutions too, since both libraries swap `in` and `out` for those.
+        `shape` is [height, width, in, out]. This serves transposed convolutions too, since both libraries
+        swap `in` and `out` for those.
         """
         height, width, inputs, outputs = shape
         return self.take(name, (outputs, inputs, height, width)).transpose(2, 3, 1, 0)
 
     def untaken(self) -> list[str]:
+        """List the names of the tensors that have not been taken."""
         return [name for name in self.names if name not in self._taken]

@@ -1,1 +1,1 @@
-"""The typed schema of params.yaml."""
+"""The settings in params.yaml: their schema, reading and checking them, recipes and migrations."""

@@ -1,4 +1,4 @@
-"""Reading the params files of earlier releases."""
+"""Convert the params files of earlier releases to today's format."""
 
 import re
 from pathlib import Path
@@ -8,6 +8,7 @@ from vection.core.console import VectionError
 from vection.formats.files import check_version
 
 PARAMS_VERSION = 2
+"""The `formatVersion` that this release writes. A file without that key is of format 1."""
 _PUBLISHED = {"model": ("pwcnet", "flownets", "dwarf"), "loss": ("multiscale", "finetune", "unsupervised")}
 """The variants whose `published` is true by default. In format 1 it was false."""
 
@@ -30,25 +31,37 @@ def check_params_version(values: dict[str, Any], path: Path) -> None:
 
 
 def migrate_params(values: dict[str, Any]) -> list[str]:
-    """Make params of format 1, in place, mean what they did. Returns what could not be kept."""
+    """Rewrite params of format 1, in place, so that they mean the same in today's format.
+
+    Returns:
+        A warning for each setting whose meaning could not be kept.
+    """
     if values.get("formatVersion", 1) != 1:
         return []
-    lost = []
-    for key, variants in _PUBLISHED.items():
-        if not isinstance(section := values.get(key), dict):
-            continue
-        for name in variants:
-            if name in section or name == section.get("name"):
-                section[name] = options = section.get(name) or {}
-                if isinstance(options, dict):
-                    options.setdefault("published", False)
+    _turn_published_off(values)
     augment = values.get("augment")
     if values.get("task", "flow") == "flow" and isinstance(augment, dict) and "zoomChance" in augment:
-        augment["zoomChance"] = 1.0  # Flow ignored it.
-    if isinstance(loss := values.get("loss"), dict):
+        augment["zoomChance"] = 1.0  # In format 1, the flow task ignored this key and always zoomed.
+
+    warnings = []
+    loss = values.get("loss")
+    if isinstance(loss, dict):
         loss.pop("adapt", None)
         if loss.get("name") == "adapt":
             loss["name"] = "census"
-            lost.append("the adapt loss is gone, since it raised the error, and census stands in for it")
+            warnings.append("the adapt loss is gone, since it raised the error, and census stands in for it")
     values["formatVersion"] = PARAMS_VERSION
-    return lost
+    return warnings
+
+
+def _turn_published_off(values: dict[str, Any]) -> None:
+    """Write `published: false` into each variant that format-1 params mention, since that was its default."""
+    for key, variants in _PUBLISHED.items():
+        section = values.get(key)
+        if not isinstance(section, dict):
+            continue
+        for name in variants:
+            if name in section or name == section.get("name"):
+                section[name] = section.get(name) or {}
+                if isinstance(section[name], dict):
+                    section[name].setdefault("published", False)

@@ -1,6 +1,6 @@
-"""Classes of the user's own, which params.yaml names as `module:Name` in the project's `src/`.
+"""Load the user's own classes, which params.yaml names as `module:Name`, from the project's `src/`.
 
-Nothing else names code: not a checkpoint, a model card or a dataset.
+Only params.yaml can name code to run. A checkpoint, a model card or a dataset never does.
 """
 
 import os
@@ -15,73 +15,87 @@ from vection.core import paths
 from vection.core.console import VectionError, some, warn
 
 T = TypeVar("T")
-_NOTE = re.compile(r".*\.(md|rst|ipynb)|(?i:readme|todo)(\.txt)?|(?i:notes?)\.txt")
-"""The files in `src/` that .dvcignore lists."""
+_NOTES_FILE = re.compile(r".*\.(md|rst|ipynb)|(?i:readme|todo)(\.txt)?|(?i:notes?)\.txt")
+"""Matches the names of notes in `src/`, which change no result. .dvcignore lists the same names."""
+_IDENTIFIER = re.compile(rb"[\w\x80-\xff]+")
+"""Matches a word in source code. The high bytes are those of letters outside ASCII."""
 
 
 def is_own(name: str) -> bool:
+    """Tell whether `name` has the form `module:Name`, and so means a class of the user's own."""
     return ":" in name
 
 
 def option_keys(name: str) -> list[str]:
-    """The keys under which a variant's options may stand. `-S` cannot spell a key with a colon."""
+    """List the keys in params.yaml under which the options of the variant `name` may be given.
+
+    For `module:Name` these are `Name`, `module` and the whole name. The first two exist because
+    `dvc exp run -S` cannot spell a key with a colon.
+    """
     module, _, member = name.partition(":")
     return [member, module, name] if member else [name]
 
 
 def is_option_key(key: str) -> bool:
-    """Whether `key` may hold the options of some class in `src/`. Nothing is imported to find out."""
+    """Tell whether `key` names a module or a class in `src/`, without importing anything."""
     declaration = re.compile(rf"(?m)^class {re.escape(key.rpartition(':')[2])}\b".encode())
     sources = (path for path in own_files() if path.suffix == ".py")
     return any(path.stem == key or declaration.search(path.read_bytes()) for path in sources)
 
 
 def own_files() -> list[Path]:
-    """Everything in `src/` but caches, hidden files and, in vection's own checkout, vection."""
+    """List the user's files in `src/`, leaving out caches, hidden files and vection's own package."""
     tops = (top for top in paths.SOURCE.glob("[!.]*") if top.name != "vection")
     found = (path for top in tops for path in (top, *top.rglob("[!.]*")))
     return sorted(path for path in found if path.is_file() and "__pycache__" not in path.parts)
 
 
 def files_behind(name: str) -> list[Path]:
-    """What `module:Name` may rest on: each module that it mentions, and so on; and any data beside them.
+    """List the files in `src/` that the class `module:Name` may depend on.
 
-    A mention covers every way to import, also a late one, which has not happened yet when this is asked.
+    These are its module, every module whose name occurs as a word in one that is already listed, and all
+    files that are neither code nor notes. Searching for words covers every way to import a module, including
+    an import inside a function that has not run yet.
     """
-    files = [path for path in own_files() if not _NOTE.fullmatch(path.name)]
-    modules = {
+    files = [path for path in own_files() if not _NOTES_FILE.fullmatch(path.name)]
+    unreached = {
         path: path.parent.name if path.stem == "__init__" else path.stem
         for path in files
         if path.suffix == ".py"
     }
     words = set(name.partition(":")[0].encode().split(b"."))
-    while reached := [path for path, module in modules.items() if os.fsencode(module) in words]:
+    while True:
+        reached = [path for path, module in unreached.items() if os.fsencode(module) in words]
+        if not reached:
+            break
         for path in reached:
-            words.update(re.findall(rb"[\w\x80-\xff]+", path.read_bytes()))
-            del modules[path]
-    return [path for path in files if path not in modules]
+            words.update(_IDENTIFIER.findall(path.read_bytes()))
+            del unreached[path]
+    return [path for path in files if path not in unreached]
 
 
 def load_class(key: str, name: str, base: type[T]) -> type[T]:
-    """Import `module:Name`, which the setting `key` holds and which must derive from `base`."""
+    """Import a class of the user's own from `src/`, and return it.
+
+    Args:
+        key: the setting that names it, such as `model.name`, for error messages.
+        name: that setting's value, `module:Name`.
+        base: the class that it must derive from.
+    """
     where = f'{paths.PARAMS}: {key} is "{name}"'
     module_name, _, member = (part.strip() for part in name.partition(":"))
-    if module_name.endswith(".py") or not all(p.isidentifier() for p in (*module_name.split("."), member)):
+    parts = [*module_name.split("."), member]
+    if module_name.endswith(".py") or not all(part.isidentifier() for part in parts):
         raise VectionError(f"{where}. For the class Tiny in src/tiny.py, write tiny:Tiny.")
     _refuse_linked_folders()
-    stem = paths.SOURCE.joinpath(*module_name.split("."))
-    file = next((path for path in (stem.with_suffix(".py"), stem / "__init__.py") if path.is_file()), None)
-    if file is None:
-        raise VectionError(
-            f"{where}, but there is no {stem}.py. "
-            "Under --temp and --queue, git must know the file: `git add` it."
-        )
+    file = _module_file(module_name, where)
     module = _import(module_name)
     if Path(getattr(module, "__file__", None) or "").resolve() != file.resolve():
         raise VectionError(f"{where}, but another module is called {module_name} already. Rename {file}.")
     found = getattr(module, member, None)
     if not (isinstance(found, type) and issubclass(found, base)):
-        fitting = [n for n, c in vars(module).items() if isinstance(c, type) and base in c.__mro__[1:]]
+        classes = {label: value for label, value in vars(module).items() if isinstance(value, type)}
+        fitting = [label for label, value in classes.items() if base in value.__mro__[1:]]
         raise VectionError(
             f"{where}, but {file} has no class {member} that derives from vection.extend.{base.__name__}."
             + (f" It has {some(fitting)}." if fitting else "")
@@ -89,6 +103,17 @@ def load_class(key: str, name: str, base: type[T]) -> type[T]:
     if (paths.SOURCE / "vection").is_dir() and os.environ.get("DVC_STAGE") in ("prepare", "train"):
         warn(f"in vection's own checkout, DVC does not watch {file}. Work in a project from `vection init`.")
     return found
+
+
+def _module_file(module_name: str, where: str) -> Path:
+    """Return the file in `src/` that holds a module or package. `where` begins the error if there is none."""
+    stem = paths.SOURCE.joinpath(*module_name.split("."))
+    for file in (stem.with_suffix(".py"), stem / "__init__.py"):
+        if file.is_file():
+            return file
+    raise VectionError(
+        f"{where}, but there is no {stem}.py. Under --temp and --queue, git must know the file: `git add` it."
+    )
 
 
 def _refuse_linked_folders() -> None:
@@ -108,10 +133,13 @@ def _refuse_linked_folders() -> None:
 
 
 def _import(module: str) -> ModuleType:
-    if (source := str(paths.SOURCE.absolute())) not in sys.path:
+    """Import a module from `src/`, without writing cached bytecode."""
+    source = str(paths.SOURCE.absolute())
+    if source not in sys.path:
         sys.path.append(source)
-    # Python takes cached bytecode for current if the file has the same size and second.
-    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    # Python would reuse cached bytecode after an edit that keeps the file's size, within the same second.
+    before = sys.dont_write_bytecode
+    sys.dont_write_bytecode = True
     try:
         return import_module(module)
     finally:

@@ -1,4 +1,4 @@
-"""A YAML file, read as DVC reads it: by YAML 1.2, with the same library."""
+"""Read a YAML file as DVC reads it: by the rules of YAML 1.2, and with the same library."""
 
 from pathlib import Path
 from typing import Any
@@ -14,18 +14,22 @@ from vection.formats.text import read_text
 from vection.params.section import Spelt
 
 MAX_BYTES = 2**20
+"""The largest file that is read, also after its aliases are expanded. Real ones have a few kilobytes."""
 
 
-class _Int(Spelt, int): ...
+class _Int(Spelt, int):
+    """An integer that remembers how it was written."""
 
 
-class _Float(Spelt, float): ...
+class _Float(Spelt, float):
+    """A floating-point number that remembers how it was written."""
 
 
 class _Constructor(SafeConstructor):
-    """Keeps the spelling of numbers, and says at which line a value fails."""
+    """Builds Python values from YAML, keeping the spelling of numbers and naming the line of an error."""
 
     def construct_object(self, node: Any, deep: bool = False) -> Any:
+        """Build the value of one YAML node, refusing dates and keeping a number's unusual spelling."""
         if node.tag.endswith(":timestamp"):  # DVC stops at any date in this file, without saying where.
             problem = f'{node.value} looks like a date, which DVC cannot take. Write "{node.value}".'
             raise VectionError(f"line {node.start_mark.line + 1}: {problem}")
@@ -42,13 +46,17 @@ class _Constructor(SafeConstructor):
         return value
 
     def check_mapping_key(self, node: Any, key_node: Any, mapping: Any, key: Any, value: Any) -> bool:
+        """Refuse a key that its mapping already has, and otherwise return True so that it is stored."""
         if key in mapping:
             raise VectionError(f"line {key_node.start_mark.line + 1}: {key} is set twice. Keep one.")
         return True
 
 
 def read_yaml(path: Path) -> Any:
-    """The file's values, or None if it has none. A number that is not spelt as Python would is `Spelt`."""
+    """Return the values in a YAML file, or None if it has none.
+
+    A number that is not written as Python would print it, such as `1.10`, is returned as a `Spelt`.
+    """
     text = read_text(path, MAX_BYTES)
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
@@ -70,8 +78,12 @@ def read_yaml(path: Path) -> Any:
 
 
 def _check_size(root: Node) -> None:
-    """Aliases of aliases let a few lines stand for billions of values, or for a loop."""
-    size, pending = 0, [root]
+    """Refuse a document that is too large once its aliases are expanded.
+
+    Aliases of aliases let a few lines stand for billions of values, or for an endless loop.
+    """
+    size = 0
+    pending = [root]
     while pending:
         node = pending.pop()
         size += len(node.value)
@@ -87,9 +99,11 @@ def _check_size(root: Node) -> None:
 
 
 def _explain(error: MarkedYAMLError, text: str) -> str:
+    """Describe a YAML syntax error by its line, naming any tab, no-break space or code fence there."""
     last = error.problem_mark.line + 1 if error.problem_mark else 1
-    # The parser may stumble only on the line after the mistake.
-    for number, line in reversed(list(enumerate(text.splitlines(), 1))[max(0, last - 2) : last]):
+    # The parser may notice a mistake only on the next line, so the line before is a suspect too.
+    suspects = list(enumerate(text.splitlines(), 1))[max(0, last - 2) : last]
+    for number, line in reversed(suspects):
         content = line.partition("#")[0]
         for character, name in (("\t", "a tab"), ("\xa0", "a no-break space")):
             if character in content:

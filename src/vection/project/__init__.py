@@ -1,1 +1,1 @@
-"""What `vection init` makes a project from: its files, its requirements and its repository."""
+"""Create a pipeline project, choose its recipe, and upgrade it: `vection init`, `use` and `upgrade`."""

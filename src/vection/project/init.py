@@ -1,4 +1,4 @@
-"""`vection init`: a pipeline project that uses the installed package."""
+"""Create a pipeline project that uses the installed package: `vection init`."""
 
 import os
 import sysconfig
@@ -14,7 +14,11 @@ from vection.project.template import project_files
 
 
 def create_project(folder: Path) -> None:
-    """Make a project in `folder`: in the repository that is there, or else in a new one."""
+    """Write a new project's files into `folder`, and commit them.
+
+    If `folder` lies in a git repository, the project joins it, and uses its DVC set-up if it has one.
+    Otherwise the project gets a repository of its own. No file of the user's is replaced.
+    """
     require_posix()
     if (folder / "dvc.yaml").exists():
         raise VectionError(
@@ -29,27 +33,33 @@ def create_project(folder: Path) -> None:
     files |= requirement_files(requirements)
     if shared_dvc:
         files = {name: content for name, content in files.items() if not name.startswith(".dvc/")}
-    written = _write(folder, files)
+    written = _write_files(folder, files)
 
     if not repository and git(folder, "init").returncode:
         raise VectionError(
             f"`git init` failed in {folder}. The files are in place: run it yourself to see why."
         )
-    if hidden := ignored(folder, written):
+    hidden = ignored(folder, written)
+    if hidden:
         warn(
             f"git ignores {some(hidden)}, which a clone and a queued experiment need. "
             f"`git check-ignore -v {hidden[0]}` in {folder} shows the rule to change."
         )
-    committed = commit_only(folder, [n for n in written if n not in hidden], "Start a vection project")
+    to_commit = [name for name in written if name not in hidden]
+    committed = commit_only(folder, to_commit, "Start a vection project")
 
-    joined = f" in the git {'and DVC ' if shared_dvc else ''}repository at {repository}" if repository else ""
+    kind = "git and DVC" if shared_dvc else "git"
+    joined = f" in the {kind} repository at {repository}" if repository else ""
     say(f"Created {folder}{joined}. In it, run `dvc repro`.")
     if not committed:
         say("Commit its files before the first `dvc exp run`, which needs a commit to start from.")
 
 
-def _write(folder: Path, files: dict[str, bytes]) -> list[str]:
-    """Write the files that `folder` lacks, and return their names. Its own ignore files gain our rules."""
+def _write_files(folder: Path, files: dict[str, bytes]) -> list[str]:
+    """Write those of `files` that `folder` lacks, and return their names.
+
+    An existing file is kept, except that a rule file such as `.gitignore` gains our rules.
+    """
     new = [name for name in files if not os.path.lexists(folder / name)]
     with atomically(folder) as draft:
         for name in new:

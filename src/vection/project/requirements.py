@@ -1,4 +1,4 @@
-"""What installs this same vection, and the same libraries, on another machine.
+"""Write the requirements that install this same vection, and the same libraries, on another machine.
 
 vection is not on PyPI, where its name could be anyone's. So it is never required by name alone.
 """
@@ -13,13 +13,18 @@ from urllib.parse import urlsplit
 from vection.project.wheel import repack
 
 TOOLS = {"dvc", "filelock", "psutil", "rich", "tensorboard", "typer"}
-"""The dependencies that decide no result. All others are pinned."""
+"""The dependencies that cannot change a result, and so are not pinned."""
 
 
 def requirement_files(name: str) -> dict[str, bytes]:
-    """The requirements file `name`; and vection's wheel, unless it came from a remote repository."""
-    installed, files = distribution("vection"), {}
-    if url := _remote_commit(installed):
+    """Return the content of the requirements file `name`, and of any wheel that it needs, by file name.
+
+    vection's own wheel is included unless it was installed from a remote git repository.
+    """
+    installed = distribution("vection")
+    files = {}
+    url = _remote_commit(installed)
+    if url:
         lines = [f"vection @ {url}"]
     else:
         wheel, content = repack(installed)
@@ -31,19 +36,25 @@ def requirement_files(name: str) -> dict[str, bytes]:
 
 
 def _remote_commit(installed: Distribution) -> str | None:
-    """The installer recorded where the package came from (PEP 610)."""
+    """Return pip's URL for the commit that vection was installed from, or None if it is only on this machine.
+
+    The installer recorded that origin in `direct_url.json` (PEP 610).
+    """
     origin = json.loads(installed.read_text("direct_url.json") or "{}")
-    control = origin.get("vcs_info")
-    if not control or urlsplit(origin["url"]).hostname in (None, "localhost", "127.0.0.1", "::1"):
+    version_control = origin.get("vcs_info")
+    if not version_control or urlsplit(origin["url"]).hostname in (None, "localhost", "127.0.0.1", "::1"):
         return None
     folder = f"#subdirectory={origin['subdirectory']}" if "subdirectory" in origin else ""
-    return f"{control['vcs']}+{origin['url']}@{control['commit_id']}{folder}"
+    return f"{version_control['vcs']}+{origin['url']}@{version_control['commit_id']}{folder}"
 
 
 def _pins(installed: Distribution) -> list[str]:
+    """Return a `name==version` line for each of vection's installed dependencies, except the `TOOLS`."""
     names = {re.split(r"[^\w.-]", line)[0] for line in installed.requires or () if ";" not in line}
     pins = []
     for name in sorted(names - TOOLS):
-        with suppress(PackageNotFoundError):  # Another build may stand in, as tensorflow-cpu does.
-            pins.append(f"{name}=={version(name).partition('+')[0]}")  # No index has a local version.
+        # Another distribution may stand in for a dependency, as tensorflow-cpu does for tensorflow.
+        with suppress(PackageNotFoundError):
+            public_version = version(name).partition("+")[0]  # No index serves a local version like 1.0+cpu.
+            pins.append(f"{name}=={public_version}")
     return pins

@@ -1,4 +1,4 @@
-"""The text files of a new project, derived from the checkout's own."""
+"""Derive the text files of a new project from those of vection's own checkout."""
 
 from pathlib import PurePosixPath
 
@@ -8,14 +8,23 @@ from vection.core import paths
 from vection.params.recipes import DEFAULT, load_recipe
 
 COPIED = (
-    *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes", ".gitignore", "data/.gitignore"),
-    *("data/raw/README.md", "dvc.yaml", "models/README.md", "recipes/*.yaml", "stages/*.py"),
+    ".dvc/config",
+    ".dvc/.gitignore",
+    ".dvcignore",
+    ".gitattributes",
+    ".gitignore",
+    "data/.gitignore",
+    "data/raw/README.md",
+    "dvc.yaml",
+    "models/README.md",
+    "recipes/*.yaml",
+    "stages/*.py",
 )
-"""What a wheel carries under `vection/template`. pyproject.toml lists the same."""
+"""The checkout's files that a wheel carries under `vection/template`. pyproject.toml lists the same."""
 CHECKOUT_CODE = ("src", "pyproject.toml", "uv.lock")
-"""The dependencies of the checkout's stages that stand for vection and its libraries."""
+"""In the checkout's dvc.yaml, the dependencies that stand for vection's code and its libraries."""
 CHECKOUT_ONLY = "\n# Only in vection's own checkout"
-"""The line of .gitignore from which on a project needs none."""
+"""The comment in the checkout's .gitignore after which come the rules that a project does not need."""
 
 README = """\
 # {name}
@@ -56,27 +65,38 @@ dvc push && git push
 
 ## Upgrade
 
-The stages depend on `{requirements}`, not on what is installed. So change a version there, install
-it, and they run again. For a newer vection, install it and run `vection upgrade`.
+To move to a newer vection, install it and run `vection upgrade`.
+
+To move to another version of a library, change its line in `{requirements}` and install that file
+again. DVC watches the file, and not the installed packages, so only that edit runs the stages again.
 """
 SOURCE_README = """\
 Your own models, losses and dataset readers go here. `params.yaml` names one as `module:Name`:
 `model.name: tiny:Tiny` is the class `Tiny` in `src/tiny.py`, and likewise `loss.name` and `data.format`.
 Derive it from a base class in `vection.extend`, such as `FlowNetwork`, `Loss` or `Dataset`.
 
-Every stage depends on this folder, apart from notes such as this one. `git add` a new file before
-`dvc exp run --temp` or `--queue`, which run a snapshot of the files that git knows.
+Changing any file in this folder runs every stage again, except for notes such as this one. A link to a
+folder is refused here, because DVC would not see its files change.
+
+Run `git add` on a new file before `dvc exp run --temp` or `--queue`. They run a snapshot that has only
+the files that git knows.
 """
 
 
 def template_files() -> dict[str, bytes]:
-    """The checkout's files, as they are, by their path in it."""
+    """Return the unchanged content of each file in `COPIED`, by its path in the checkout."""
     found = (path for pattern in COPIED for path in sorted(paths.TEMPLATE.glob(pattern)))
     return {path.relative_to(paths.TEMPLATE).as_posix(): path.read_bytes() for path in found}
 
 
 def project_files(name: str, requirements: str, python: str) -> dict[str, bytes]:
-    """The files of the project `name`, whose requirements are in the file `requirements`."""
+    """Return the content of a new project's files by path, apart from its requirements and wheel.
+
+    Args:
+        name: the project's name, for the title of its README.
+        requirements: the name of its requirements file, which every stage depends on.
+        python: the version of Python that its README asks for.
+    """
     files = {path: content for path, content in template_files().items() if not path.startswith("recipes/")}
     written = {
         ".gitignore": files[".gitignore"].decode().partition(CHECKOUT_ONLY)[0],
@@ -89,7 +109,10 @@ def project_files(name: str, requirements: str, python: str) -> dict[str, bytes]
 
 
 def project_pipeline(checkout: str, requirements: str) -> str:
-    """The checkout's dvc.yaml, with each stage depending on the project's code instead of vection's."""
+    """Turn the text of the checkout's dvc.yaml into a project's.
+
+    Each stage then depends on the project's `src/` and its `requirements` file, instead of vection's code.
+    """
     pipeline = yaml.safe_load(checkout)
     for stage in pipeline["stages"].values():
         others = [path for path in stage["deps"] if PurePosixPath(path).parts[0] not in CHECKOUT_CODE]

@@ -1,4 +1,4 @@
-"""The devices that a model can run on, as ONNX Runtime's execution providers."""
+"""Map the devices that a model can run on to ONNX Runtime's execution providers."""
 
 import json
 import os
@@ -13,7 +13,13 @@ from vection.core.console import VectionError
 
 
 class Provider(NamedTuple):
-    """`source` is the build of ONNX Runtime that has it. One that `compiles` does so for each input size."""
+    """One of ONNX Runtime's execution providers.
+
+    Attributes:
+        name: ONNX Runtime's name for it.
+        source: the package to install in order to get it.
+        compiles: whether it compiles the graph again for each input size.
+    """
 
     name: str
     source: str
@@ -28,27 +34,34 @@ PROVIDERS = {
     "coreml": Provider("CoreMLExecutionProvider", "onnxruntime for macOS", True),
 }
 AUTOMATIC = ("cuda", "cpu")
-"""What `auto` tries, in order. Compiling is slow and may fail, so the others must be asked for."""
+"""The devices that `auto` tries, in order. The others compile the graph, which is slow and may fail."""
 
 
 def candidates(device: str, installed: Collection[str]) -> list[str]:
-    """The devices to try in turn, given the names of the `installed` providers."""
-    here = [name for name, provider in PROVIDERS.items() if provider.name in installed]
+    """List the devices to try, in order, for the `device` that the user asked for.
+
+    Args:
+        device: a key of `PROVIDERS`, or `auto`.
+        installed: the names of the providers that this build of ONNX Runtime has.
+    """
+    available = [name for name, provider in PROVIDERS.items() if provider.name in installed]
     name = str(device).lower()
     if name == "auto":
-        return [name for name in AUTOMATIC if name in here]
+        return [name for name in AUTOMATIC if name in available]
     if name not in PROVIDERS:
         raise VectionError(f"the device must be auto, {', '.join(PROVIDERS)}; not {device!r}")
-    if name not in here:
+    if name not in available:
         raise VectionError(
-            f"this ONNX Runtime cannot use {name}, only {', '.join(here)}. "
+            f"this ONNX Runtime cannot use {name}, only {', '.join(available)}. "
             f"Uninstall it, and install {PROVIDERS[name].source}."
         )
     return [name]
 
 
 def load_libraries(device: str) -> None:
-    if device == "tensorrt":  # Its provider has no option for TF32.
+    """Prepare the process for an NVIDIA device by loading CUDA's libraries; do nothing for other devices."""
+    if device == "tensorrt":
+        # TF32 is too coarse for coordinates, and this provider has no option that turns it off.
         os.environ.setdefault("NVIDIA_TF32_OVERRIDE", "0")
     # Releases before 1.21 lack this function. JetPack has one of those, and its CUDA needs no preloading.
     if device in ("cuda", "tensorrt") and hasattr(onnxruntime, "preload_dlls"):
@@ -57,9 +70,12 @@ def load_libraries(device: str) -> None:
 
 
 def providers(device: str, threads: int | None) -> list[tuple[str, dict[str, str]]]:
-    """A session's providers with their options. Each takes the operators that those before it lack."""
+    """Return the providers, with their options, for a session that runs on `device` in float32.
+
+    The list ends with the CPU. Each provider runs the operators that those before it lack.
+    """
     chain = ("tensorrt", "cuda") if device == "tensorrt" else (device,)
-    # Unless told otherwise, each may compute with 8 to 11 bits, which is too coarse for coordinates.
+    # By default each provider may compute with only 8 to 11 bits of precision, too few for coordinates.
     settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": str(threads or 0)}
     options = {
         "cuda": {"use_tf32": "0"},

@@ -1,4 +1,4 @@
-"""`vection.load`: finding an export, and wrapping it for the task that is asked of it."""
+"""Find an exported model and wrap it for the task that is asked of it, as `vection.load` does."""
 
 from os import PathLike
 from pathlib import Path
@@ -14,7 +14,7 @@ from vection.runtime.sceneflow.models import FromFlow, Stereo
 
 EXPORTS = paths.PRETRAINED / "exports"
 STEREO_TASKS = ("stereo", "sceneflow")
-"""What a flow model can do too, by matching the views of a stereo rig."""
+"""The tasks that a flow model can also do, by matching the two views of a stereo rig."""
 ONNX_NAMES = ("model.onnx", "model-fixed.onnx", "model-int8.onnx")
 """The ONNX files that an export folder can hold, in order of preference."""
 _OTHER_FORMATS = {".tflite": "a LiteRT model", ".keras": "a Keras model", ".npz": "a training checkpoint"}
@@ -50,26 +50,35 @@ def load(
     device: str = "auto",
     threads: int | None = None,
 ) -> Any:
-    """Load an export. Results always have the size and the pixels of the images given.
+    """Load an exported model, ready to be called on images.
+
+    Its results always have the size of the images given, and are measured in their pixels, whatever size
+    the network works at.
 
     Args:
-        path: an export folder or an `.onnx` file; by default, the pretrained weights.
-        task: `stereo` or `sceneflow`, to get those from a flow model; by default, the export's own.
+        path: an export folder or an `.onnx` file. The default is the pretrained flow model.
+        task: `stereo` or `sceneflow`, to get those from a flow model. The default is the export's own task.
         fast: work at a fraction of the images' height and width.
-        max_side: work at a size whose longer side is at most this.
-        device: `cpu`, `cuda`, `tensorrt`, `openvino` or `coreml`; or `auto`.
-        threads: how many CPU threads the network may use; by default, one for each core.
+        max_side: work at a size whose longer side is at most this many pixels.
+        device: `cpu`, `cuda`, `tensorrt`, `openvino` or `coreml`. `auto` tries `cuda` and then `cpu`.
+        threads: how many CPU threads the network may use. The default is one for each core.
+
+    Returns:
+        A callable model for the task.
+
+    Raises:
+        VectionError: if the file is missing or unusable, or cannot do that task on that device.
     """
     if task not in (None, *TASKS, *STEREO_TASKS):
         raise VectionError(f"task must be flow, stereo, sceneflow or driving, not {task!r}")
 
     session = open_onnx(EXPORTS / "default.onnx" if path is None else _onnx_file(Path(path)), device, threads)
-    own = session.card["task"]
-    model = (DrivingModel if own == "driving" else Model)(session, fast, max_side)
-    if (own == "flow" and task in STEREO_TASKS) or (own, task) == ("sceneflow", "stereo"):
+    exported = session.card["task"]
+    model = (DrivingModel if exported == "driving" else Model)(session, fast, max_side)
+    if (exported == "flow" and task in STEREO_TASKS) or (exported, task) == ("sceneflow", "stereo"):
         return Stereo(model) if task == "stereo" else FromFlow(model, Stereo(model))
-    if task not in (None, own):
-        raise VectionError(f"{path or 'the pretrained network'} is a {own} model, and cannot do {task}")
+    if task not in (None, exported):
+        raise VectionError(f"{path or 'the pretrained network'} is a {exported} model, and cannot do {task}")
     return model
 
 
@@ -110,6 +119,7 @@ def _refuse_other_formats(path: Path) -> None:
 
 
 def load_policy(path: str | PathLike[str], device: str = "auto", threads: int | None = None) -> DrivingModel:
+    """Load an exported driving model, and refuse a model of any other task."""
     model = load(path, device=device, threads=threads)
     if not isinstance(model, DrivingModel):
         raise VectionError(

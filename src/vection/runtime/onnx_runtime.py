@@ -1,4 +1,4 @@
-"""An ONNX file in ONNX Runtime."""
+"""Run an ONNX file in ONNX Runtime, on the CPU or on another device that agrees with it."""
 
 import os
 import re
@@ -16,18 +16,33 @@ import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as state
 
 from vection.core.console import OUT_OF_MEMORY, VectionError, warn
-from vection.core.tasks import TASKS, Arrays, Port
+from vection.core.tasks import TASKS, Arrays, Port, Task
 from vection.runtime.devices import PROVIDERS, candidates, load_libraries, providers
 from vection.runtime.metadata import output_ports, read_card
 
 MAX_THREADS = 1024
+"""More threads than this can only be a typing mistake."""
 PIXELS_AT_ONCE = 2**21
-"""Samples run side by side only while together they are no larger, which bounds the memory."""
+"""The most pixels, over all samples, that run in parallel. This bounds the memory."""
+MIN_SAMPLES_PER_THREAD = 4
+"""With fewer samples than this for each thread, starting a second session takes longer than it saves."""
 SIZES_KEPT = 4
-"""How many compiled forms of a model stay in memory."""
+"""How many compiled forms of a model, one for each input size, stay in memory."""
 Axes = frozenset[tuple[str, int]]
+"""The lengths of an ONNX file's named axes, as (name, length) pairs."""
+
 _TRIAL_SIZE = (128, 192)
+"""The height and width, in pixels, at which a device is compared with the CPU."""
+_TRIAL_GRAIN_PX = 4
+"""The size of the grains in that comparison's random texture."""
+_TRIAL_SHIFT_PX = 3
+"""How far the texture moves from each of that comparison's frames to the next."""
+_TRIAL_PERCENTILE = 90
+"""The percentile of the differences that is judged. Rounding alone decides pixels that leave the frame."""
+_LOG_ONLY_FATAL = 4
+"""ONNX Runtime's highest log level. We report its errors ourselves."""
 _STARTING = Lock()
+"""Held while a session starts, so that threads which need the same one start it only once."""
 _FAILURES = (
     state.RuntimeException,
     state.NoSuchFile,
@@ -40,14 +55,21 @@ _FAILURES = (
     state.EPFail,
     RuntimeError,
 )
+"""The exceptions that ONNX Runtime raises. They have no public names and no common base class."""
 
 
 @dataclass(frozen=True)
 class Session:
-    """
+    """An opened ONNX file that predicts on batches, on one device.
+
     Attributes:
-        runtime: the file on the CPU.
-        start: gives a runtime with so many threads, and with these lengths for the file's named axes.
+        runtime: the file's session on the CPU, which also describes its inputs and outputs.
+        card: its model card.
+        path: the file, which error messages name.
+        device: where it predicts, as a key of `PROVIDERS`.
+        outputs: the outputs to ask it for.
+        threads: how many CPU threads it may use, or None for one for each core.
+        start: returns a cached session on the device, given a number of threads and the lengths of axes.
     """
 
     runtime: onnxruntime.InferenceSession
@@ -59,7 +81,9 @@ class Session:
     start: Callable[[int | None, Axes], onnxruntime.InferenceSession]
 
     def predict(self, batch: Arrays) -> Arrays:
-        ports, runtime = self.outputs, self._runtime_for(batch)
+        """Run the model on a batch, and return its outputs, refusing any that are misshapen or not finite."""
+        ports = self.outputs
+        runtime = self._runtime_for(batch)
         count, height, width, _ = next(values.shape for values in batch.values() if values.ndim == 4)
         try:
             outputs = dict(zip(ports, runtime.run(list(ports), batch), strict=True))
@@ -68,7 +92,8 @@ class Session:
                 raise VectionError(f"{width}×{height} pixels: {OUT_OF_MEMORY}") from None
             raise VectionError(f"{self.path} failed on {width}×{height} pixels: {_reason(error)}") from None
         for name, port in ports.items():
-            if outputs[name].shape != (wanted := (count, *port.sized(height, width))):
+            wanted = (count, *port.sized(height, width))
+            if outputs[name].shape != wanted:
                 raise VectionError(
                     f"{self.path} gave {name} the shape {list(outputs[name].shape)}, not {list(wanted)}. "
                     "Any padding and resizing belongs in the graph."
@@ -80,27 +105,42 @@ class Session:
 
     @property
     def fixed_size(self) -> tuple[int, int] | None:
-        """The one (height, width) that the file takes, if it does not take any."""
+        """The only (height, width) that the file accepts, or None if it accepts any size."""
         sizes = (port.shape[1:3] for port in self.runtime.get_inputs() if len(port.shape) == 4)
         return next(((h, w) for h, w in sizes if isinstance(h, int) and isinstance(w, int)), None)
 
     def side_by_side(self, samples: int, pixels: int) -> tuple["Session", int]:
-        """The session that gets through many samples of this size soonest, and how many to run at once.
+        """Choose how to share the CPU's cores among many samples so as to finish soonest.
 
-        A small network spends much of its time in operators that use one core, so a sample for each core
-        beats all cores on each sample.
+        A small network spends much of its time in operators that use one core. So running one sample on
+        each core is faster than running each sample on all cores.
+
+        Args:
+            samples: how many samples there are.
+            pixels: the height times the width of each.
+
+        Returns:
+            The session to use, and the number of threads that should call it at once.
         """
         cores = self.threads or cv2.getNumberOfCPUs()
-        lanes = min(cores, PIXELS_AT_ONCE // pixels)
-        if self.device != "cpu" or lanes < max(2, cores / 2) or samples < 4 * lanes:
+        parallel = min(cores, PIXELS_AT_ONCE // pixels)
+        if (
+            self.device != "cpu"
+            or parallel < max(2, cores / 2)
+            or samples < MIN_SAMPLES_PER_THREAD * parallel
+        ):
             return self, 1
-        return self.with_threads(1), lanes
+        return self.with_threads(1), parallel
 
     def with_threads(self, threads: int | None) -> "Session":
-        return replace(self, threads=_checked(threads))
+        """Return a copy of the session that uses this many CPU threads for each prediction."""
+        return replace(self, threads=_checked_threads(threads))
 
     def _runtime_for(self, batch: Arrays) -> onnxruntime.InferenceSession:
-        """A provider that compiles the graph is told every size, which leaves it nothing dynamic to do."""
+        """Return the ONNX Runtime session for a batch, starting it if it is not cached.
+
+        A provider that compiles the graph gets a session for each input size, with no dynamic axes left.
+        """
         axes = {
             (axis, length)
             for port in (self.runtime.get_inputs() if PROVIDERS[self.device].compiles else ())
@@ -112,8 +152,14 @@ class Session:
 
 
 def open_onnx(path: Path, device: str = "cpu", threads: int | None = None) -> Session:
-    """`device` is one of `devices.PROVIDERS`, or `auto`. Without `threads`, it uses every core."""
-    threads = _checked(threads)
+    """Open an ONNX file on a device.
+
+    Args:
+        path: the file.
+        device: a key of `PROVIDERS`; or `auto`, which falls back to the CPU with a warning.
+        threads: how many CPU threads it may use. The default is one for each core.
+    """
+    threads = _checked_threads(threads)
     *preferred, last = candidates(device, onnxruntime.get_available_providers())
     for name in preferred:
         try:
@@ -123,14 +169,16 @@ def open_onnx(path: Path, device: str = "cpu", threads: int | None = None) -> Se
     return _open_on(path, last, threads)
 
 
-def _checked(threads: int | None) -> int | None:
+def _checked_threads(threads: int | None) -> int | None:
+    """Return `threads` unchanged, after refusing anything but None or a sensible whole number."""
     if threads is not None and (not isinstance(threads, Integral) or not 1 <= threads <= MAX_THREADS):
         raise VectionError(f"threads must be a whole number from 1 to {MAX_THREADS}, not {threads!r}")
     return threads
 
 
 def _open_on(path: Path, device: str, threads: int | None) -> Session:
-    content = path.read_bytes()  # Once, since an export may be replaced while its model is in use.
+    """Open an ONNX file on exactly this device, and check the device against the CPU."""
+    content = path.read_bytes()  # Read only once, since an export may be replaced while it is in use.
     start = lru_cache(SIZES_KEPT)(partial(_start, path, content, "cpu"))
     runtime = start(threads, frozenset())
     card = read_card(path, runtime)
@@ -140,40 +188,52 @@ def _open_on(path: Path, device: str, threads: int | None) -> Session:
     load_libraries(device)
     start = lru_cache(SIZES_KEPT)(partial(_start, path, content, device))
     session = replace(on_cpu, device=device, start=start)
-    _compare(session, on_cpu)
+    _check_against_cpu(session, on_cpu)
     if PROVIDERS[device].compiles:
-        start.cache_clear()  # Nobody needs it at that size again.
+        start.cache_clear()  # The form that was compiled for the trial size will not be used again.
     return session
 
 
-def _compare(session: Session, on_cpu: Session) -> None:
-    """Refuse a device that gives other results than the CPU, on a small texture that slides left."""
-    task, (height, width) = TASKS[session.card["task"]], session.fixed_size or _TRIAL_SIZE
-    noise = np.random.default_rng(0).integers(256, size=(height // 4 + 1, width // 4 + 4, 3), dtype=np.uint8)
-    texture = cv2.resize(noise, None, fx=4, fy=4, interpolation=cv2.INTER_CUBIC)[None, :height]
-    batch = {name: np.zeros(1, port.dtype) for name, port in task.inputs.items()}
-    batch |= {name: texture[:, :, 3 * n : 3 * n + width].copy() for n, name in enumerate(task.frames)}
-    found, wanted = session.predict(batch), on_cpu.predict(batch)
+def _check_against_cpu(session: Session, on_cpu: Session) -> None:
+    """Refuse a device whose results on a trial batch differ from the CPU's by more than the tolerance."""
+    task = TASKS[session.card["task"]]
+    batch = _trial_batch(task, *(session.fixed_size or _TRIAL_SIZE))
+    found = session.predict(batch)
+    wanted = on_cpu.predict(batch)
     for name in task.outputs:
-        # Rounding alone can decide the few pixels that leave the frame.
-        if (difference := np.percentile(np.abs(found[name] - wanted[name]), 90)) > task.tolerance:
+        difference = np.percentile(np.abs(found[name] - wanted[name]), _TRIAL_PERCENTILE)
+        if difference > task.tolerance:
             raise VectionError(
                 f"{session.path} gives another {name} on {session.device} than on the cpu: they differ by "
                 f"{difference:.2g}, where {task.tolerance:g} is allowed. Use the cpu."
             )
 
 
-def _start(
-    path: Path, content: bytes, device: str, threads: int | None, axes: Axes
-) -> onnxruntime.InferenceSession:
+def _trial_batch(task: Task, height: int, width: int) -> Arrays:
+    """Make a batch of one sample, whose frames show a random texture that slides left."""
+    grain = _TRIAL_GRAIN_PX
+    # The spare row and columns cover the rounding, and the shifts of up to four frames.
+    coarse_shape = (height // grain + 1, width // grain + 4, 3)
+    noise = np.random.default_rng(0).integers(256, size=coarse_shape, dtype=np.uint8)
+    texture = cv2.resize(noise, None, fx=grain, fy=grain, interpolation=cv2.INTER_CUBIC)[None, :height]
+
+    batch = {name: np.zeros(1, port.dtype) for name, port in task.inputs.items()}
+    for index, name in enumerate(task.frames):
+        left = index * _TRIAL_SHIFT_PX
+        batch[name] = texture[:, :, left : left + width].copy()
+    return batch
+
+
+def _session_options(path: Path, device: str, threads: int | None, axes: Axes) -> onnxruntime.SessionOptions:
+    """Choose ONNX Runtime's options for a session. The arguments are those of `_start`."""
     options = onnxruntime.SessionOptions()
-    options.log_severity_level = 4
+    options.log_severity_level = _LOG_ONLY_FATAL
     # Left to itself, ONNX Runtime takes every physical core, whatever a container or taskset allows.
     allowed = cv2.getNumberOfCPUs()
     options.intra_op_num_threads = int(threads or (allowed if allowed < (os.cpu_count() or 1) else 0))
-    # A plan for reusing memory is made per input size, and would nearly double the peak.
+    # A memory pattern is planned for each input size, and would nearly double the peak memory.
     options.enable_mem_pattern = False
-    # Its arena reuses memory anyway, and up to version 1.24 planning that takes ten seconds on a large graph.
+    # The arena reuses memory anyway. Up to version 1.24, planning reuse takes ten seconds on a large graph.
     options.enable_mem_reuse = False
     if PROVIDERS[device].compiles:  # Fold the arithmetic on sizes, and leave the rest to the compiler.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
@@ -182,6 +242,22 @@ def _start(
     # Exporters may keep the weights in a file beside the graph.
     folder = os.fsencode(path.absolute().parent)
     options.add_session_config_entry("session.model_external_initializers_file_folder_path", folder)
+    return options
+
+
+def _start(
+    path: Path, content: bytes, device: str, threads: int | None, axes: Axes
+) -> onnxruntime.InferenceSession:
+    """Start an ONNX Runtime session, turning its failures into clear errors.
+
+    Args:
+        path: the file, for messages and for finding any weights that lie beside it.
+        content: the file's bytes.
+        device: a key of `PROVIDERS`.
+        threads: how many CPU threads to use, or None for all that this process is allowed.
+        axes: lengths to fix for the file's named axes.
+    """
+    options = _session_options(path, device, threads, axes)
     try:
         runtime = onnxruntime.InferenceSession(
             content, options, providers(device, threads), enable_fallback=False
@@ -202,5 +278,5 @@ def _start(
 
 
 def _reason(error: Exception) -> str:
-    """ONNX Runtime's message, on one line and without its error code."""
+    """Return ONNX Runtime's error message on one line, without its error code."""
     return " ".join(str(error).split(" : ", 3)[-1].split())

@@ -1,4 +1,4 @@
-"""Where a model trains and predicts, and in which precision."""
+"""Choose the devices on which a model trains and predicts, and the precision that it computes in."""
 
 import os
 import re
@@ -13,6 +13,10 @@ from vection.params.schema import Runtime
 from vection.training.gpus import compute_capability, find_gpus, has_nvidia_driver, use_only, why_no_gpu
 from vection.training.repeatable import ask_for_determinism
 
+_FIRST_GPU_WITH_FLOAT16 = (7, 0)
+"""The compute capability of Volta, whose tensor cores were the first to multiply in float16."""
+_FIRST_GPU_WITH_BFLOAT16 = (8, 0)
+"""The compute capability of Ampere, whose tensor cores were the first to multiply in bfloat16."""
 _TF_CONFIG_EXAMPLE = (
     '{"cluster": {"worker": ["first:2222", "second:2222"]}, "task": {"type": "worker", "index": 0}}'
 )
@@ -20,9 +24,14 @@ _TF_CONFIG_EXAMPLE = (
 
 @dataclass(frozen=True)
 class Devices:
-    """
+    """The devices that a training run uses.
+
     Attributes:
-        chief: whether this process writes the outputs. Only in a cluster are there others.
+        strategy: TensorFlow's way of sharing each step among them.
+        precision: `float32`, `bfloat16` or `float16`.
+        description: a phrase for messages, such as "the CPU" or "2 GPUs".
+        chief: whether this process writes the outputs. It is False only for a cluster's other workers.
+        on_gpu: whether the devices are GPUs.
     """
 
     strategy: tf.distribute.Strategy
@@ -41,17 +50,20 @@ class Devices:
         return self.strategy.num_replicas_in_sync == 1 and not (self.on_gpu and name == "soap")
 
     def from_chief(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
-        """The chief's `arrays`, on every worker. The others pass arrays of the same shapes."""
+        """Broadcast the chief's arrays to every worker of a cluster, and return them.
+
+        Every worker must call this, with arrays of the same shapes. Outside a cluster it returns `arrays`.
+        """
         if not isinstance(self.strategy, tf.distribute.MultiWorkerMirroredStrategy):
             return arrays
         # float64 holds every float32, seed and step exactly, so one sum carries them all.
         flat = np.concatenate([np.ravel(array).astype(np.float64) for array in arrays])
-        shares = self.strategy.experimental_distribute_values_from_function(
+        contributions = self.strategy.experimental_distribute_values_from_function(
             lambda replica: (
                 tf.constant(flat) if replica.replica_id_in_sync_group == 0 else tf.zeros_like(flat)
             )
         )
-        total = self.strategy.reduce("sum", shares, axis=None).numpy()
+        total = self.strategy.reduce("sum", contributions, axis=None).numpy()
         parts = np.split(total, np.cumsum([array.size for array in arrays])[:-1])
         return [
             part.reshape(array.shape).astype(array.dtype) for part, array in zip(parts, arrays, strict=True)
@@ -59,20 +71,33 @@ class Devices:
 
 
 def choose_devices(runtime: Runtime, batch_size: int) -> Devices:
-    """Call this before any other use of TensorFlow, which fixes its devices on first use."""
-    gpus, (kind, number) = find_gpus(), _parse(runtime)
+    """Set TensorFlow up to train on the devices that `runtime.devices` names, and describe them.
+
+    Call this before any other use of TensorFlow, which fixes its devices on first use.
+
+    Args:
+        runtime: the `runtime` section of params.yaml.
+        batch_size: the examples in each step, which must divide equally among the devices.
+    """
+    gpus = find_gpus()
+    kind, number = _parse(runtime)
     if kind.startswith("gpu") and number >= len(gpus):
-        raise VectionError(f"{_too_few(runtime, len(gpus))} With auto, it trains on what there is.")
+        raise VectionError(f"{_too_few_gpus(runtime, len(gpus))} With auto, it trains on what there is.")
     if kind in ("auto", "cluster") and not gpus and has_nvidia_driver():
         warn(f"this machine has an NVIDIA driver, but TensorFlow sees no GPU. {why_no_gpu()}")
-    used = {"auto": gpus[:1], "gpu": gpus[number:][:1], "gpus": gpus, "cluster": gpus}.get(kind, [])
+    if kind in ("auto", "gpu"):
+        used = gpus[number : number + 1]
+    elif kind in ("gpus", "cluster"):
+        used = gpus
+    else:
+        used = []
     use_only(used)
-    _without_tf32()
+    _turn_off_tf32()
     if not used:
-        # Free on a CPU. On a GPU it picks slower kernels, and refuses some operations outright.
+        # Determinism costs nothing on a CPU. On a GPU it picks slower kernels, and refuses some operations.
         ask_for_determinism()
 
-    strategy, chief = _strategy(kind, number)
+    strategy, chief = _make_strategy(kind, number)
     replicas = strategy.num_replicas_in_sync
     if batch_size % replicas:
         raise VectionError(
@@ -80,37 +105,43 @@ def choose_devices(runtime: Runtime, batch_size: int) -> Devices:
         )
     precision = _fastest_precision(used) if runtime.precision == "auto" else runtime.precision
     unit = "GPU" if used else "CPU"
-    return Devices(
-        strategy, precision, f"{replicas} {unit}s" if replicas > 1 else f"the {unit}", chief, bool(used)
-    )
+    description = f"{replicas} {unit}s" if replicas > 1 else f"the {unit}"
+    return Devices(strategy, precision, description, chief, on_gpu=bool(used))
 
 
 def use_for_inference(runtime: Runtime) -> None:
-    """Predict on the first of the devices that `runtime` names, in true float32.
+    """Set TensorFlow up to predict on the first of the devices that `runtime` names, with TF32 off.
 
     Call this before any other use of TensorFlow. Calling it again changes nothing.
     """
-    gpus, (kind, number) = find_gpus(), _parse(runtime)
+    gpus = find_gpus()
+    kind, number = _parse(runtime)
     if kind.startswith("gpu") and number >= len(gpus):
         # A model that was trained on a GPU can be scored and exported anywhere.
-        warn(f"{_too_few(runtime, len(gpus))} The CPU is used instead.")
-    use_only([] if kind.startswith("cpu") else gpus[number:][:1])
-    _without_tf32()
+        warn(f"{_too_few_gpus(runtime, len(gpus))} The CPU is used instead.")
+    use_only([] if kind.startswith("cpu") else gpus[number : number + 1])
+    _turn_off_tf32()
 
 
 def inference_precision(runtime: Runtime) -> str:
-    """`runtime.precision` on the device that `use_for_inference` chose, for where speed matters most."""
+    """Resolve `runtime.precision` for the device that `use_for_inference` chose.
+
+    This is for predictions where speed matters more than the last bits, such as a teacher's labels.
+    """
     gpus = tf.config.get_visible_devices("GPU")
     return _fastest_precision(gpus) if runtime.precision == "auto" else runtime.precision
 
 
-def _without_tf32() -> None:
-    """Recent GPUs round float32 products to 10 bits by default, which ruins products of coordinates."""
+def _turn_off_tf32() -> None:
+    """Make GPUs multiply in true float32.
+
+    By default, recent GPUs round the factors to 10 bits (TF32), which ruins products of coordinates.
+    """
     tf.config.experimental.enable_tensor_float_32_execution(False)
 
 
 def _parse(runtime: Runtime) -> tuple[str, int]:
-    """The word in `runtime.devices`, and the number after it or 0."""
+    """Split `runtime.devices` into its word and its number, as `gpu:1` into ("gpu", 1). The default is 0."""
     wanted = runtime.devices.lower()
     if not re.fullmatch(r"auto|cpu|gpus?|gpu:\d+|cpus:[1-9]\d?|cluster", wanted):
         raise VectionError(
@@ -121,22 +152,27 @@ def _parse(runtime: Runtime) -> tuple[str, int]:
     return kind, int(number or 0)
 
 
-def _too_few(runtime: Runtime, count: int) -> str:
+def _too_few_gpus(runtime: Runtime, count: int) -> str:
+    """Say that `runtime.devices` names a GPU that is not among the `count` that TensorFlow sees."""
     seen = f"only {count}, counted from gpu:0." if count else f"no GPU. {why_no_gpu()}"
     return f"params.yaml: runtime.devices is {runtime.devices}, but TensorFlow sees {seen}"
 
 
-def _strategy(kind: str, count: int) -> tuple[tf.distribute.Strategy, bool]:
+def _make_strategy(kind: str, count: int) -> tuple[tf.distribute.Strategy, bool]:
+    """Return the distribution strategy for a parsed `runtime.devices`, and whether this is the chief."""
     if kind == "cluster":
         return _join_cluster()
     if kind == "cpus":
         cpu = tf.config.list_physical_devices("CPU")[0]
         tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * count)
         return tf.distribute.MirroredStrategy([f"CPU:{index}" for index in range(count)]), True
-    return tf.distribute.MirroredStrategy() if kind == "gpus" else tf.distribute.get_strategy(), True
+    if kind == "gpus":
+        return tf.distribute.MirroredStrategy(), True
+    return tf.distribute.get_strategy(), True
 
 
 def _join_cluster() -> tuple[tf.distribute.Strategy, bool]:
+    """Connect to the workers in `TF_CONFIG`. Return the strategy, and whether this one is the chief."""
     try:
         cluster = tf.distribute.cluster_resolver.TFConfigClusterResolver()
         address = cluster.cluster_spec().task_address(cluster.task_type, cluster.task_id)
@@ -153,8 +189,13 @@ def _join_cluster() -> tuple[tf.distribute.Strategy, bool]:
 
 
 def _fastest_precision(gpus: list[tf.config.PhysicalDevice]) -> str:
-    """Half precision only where the hardware computes in it; emulated, it is slower."""
+    """Return the fastest precision that all of these GPUs support, or that the CPU does if there are none.
+
+    Half precision is chosen only where the hardware computes in it, since emulating it is slower.
+    """
     if gpus:
         oldest = min(map(compute_capability, gpus))
-        return "bfloat16" if oldest >= (8, 0) else "float16" if oldest >= (7, 0) else "float32"
+        if oldest >= _FIRST_GPU_WITH_BFLOAT16:
+            return "bfloat16"
+        return "float16" if oldest >= _FIRST_GPU_WITH_FLOAT16 else "float32"
     return "bfloat16" if cpu_flags() & {"avx512_bf16", "amx_bf16"} else "float32"

@@ -1,4 +1,4 @@
-"""Which GPUs TensorFlow can use, and why it cannot use one that the machine has."""
+"""Find and set up the GPUs that TensorFlow can use, and explain why it cannot use one that is there."""
 
 import os
 import shutil
@@ -10,8 +10,10 @@ import tensorflow as tf
 
 from vection.core.console import VectionError
 
-_DRIVER = Path("/proc/driver/nvidia/gpus")
-_ASK = "TF_CPP_MIN_LOG_LEVEL=0 python -c 'import tensorflow as tf; tf.config.list_physical_devices()'"
+_DRIVER_ENTRY = Path("/proc/driver/nvidia/gpus")
+_DIAGNOSTIC_COMMAND = (
+    "TF_CPP_MIN_LOG_LEVEL=0 python -c 'import tensorflow as tf; tf.config.list_physical_devices()'"
+)
 _FIRST_CUDNN_WITHOUT_OLD_GPUS = (9, 11)
 _OLDEST_GPU_OF_NEW_CUDNN = (7, 5)
 """A compute capability: that of Turing. Volta and Pascal are below it."""
@@ -64,7 +66,7 @@ def _refuse_unsupported(gpus: list[tf.config.PhysicalDevice]) -> None:
 
 
 def use_only(gpus: list[tf.config.PhysicalDevice]) -> None:
-    """Hide the other GPUs, and take memory on these only as it is needed."""
+    """Hide all other GPUs from TensorFlow, and make it take memory on these only as it needs it."""
     _refuse_unsupported(gpus)
     tf.config.set_visible_devices(gpus, "GPU")
     for gpu in gpus:
@@ -72,15 +74,22 @@ def use_only(gpus: list[tf.config.PhysicalDevice]) -> None:
 
 
 def has_nvidia_driver() -> bool:
-    """WSL has the driver's program, but not its entry in /proc."""
-    return _DRIVER.exists() or shutil.which("nvidia-smi") is not None
+    """Tell whether this machine has an NVIDIA driver.
+
+    WSL has the driver's `nvidia-smi` program, but not its entry in /proc, so either one counts.
+    """
+    return _DRIVER_ENTRY.exists() or shutil.which("nvidia-smi") is not None
 
 
 def why_no_gpu() -> str:
-    """Why TensorFlow sees no GPU, and what to do. Its own warning is among those that we hide."""
+    """Explain to the user why TensorFlow sees no GPU, and what to do about it.
+
+    TensorFlow's own warning is among the start-up messages that we hide.
+    """
     if not has_nvidia_driver():
         return "This machine has no NVIDIA driver."
-    if (shown := os.environ.get("CUDA_VISIBLE_DEVICES")) in ("", "-1"):
+    shown = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if shown in ("", "-1"):
         return f'CUDA_VISIBLE_DEVICES is "{shown}", which hides every GPU.'
     if not tf.test.is_built_with_cuda():
         return "This build of TensorFlow has no CUDA. Install the one for Linux on x86-64."
@@ -89,4 +98,7 @@ def why_no_gpu() -> str:
             "CUDA's libraries are not installed: run `make setup EXTRA=cuda` in a clone, "
             "or `pip install 'tensorflow[and-cuda]' 'nvidia-cudnn-cu12<9.11'` in a project."
         )
-    return f"The driver may be too old for CUDA's libraries. For TensorFlow's own reason, run: {_ASK}"
+    return (
+        "The driver may be too old for CUDA's libraries. "
+        f"For TensorFlow's own reason, run: {_DIAGNOSTIC_COMMAND}"
+    )

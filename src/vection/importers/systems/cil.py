@@ -1,4 +1,4 @@
-"""Conditional imitation learning (Codevilla et al. 2018): the TensorFlow 1 checkpoint of CARLA's agent."""
+"""Import conditional imitation learning (Codevilla et al. 2018) from the checkpoint of CARLA's agent."""
 
 from collections.abc import Mapping
 
@@ -9,23 +9,31 @@ from vection.importers.system import System
 from vection.importers.tensors import Shape, Tensors
 
 _BRANCHES = ("follow", "straight", "left", "right", "speed")
-"""In the authors' order."""
+"""The network's output branches, in the authors' order."""
+_CONVOLUTIONS = [32, 32, 64, 64, 128, 128, 256, 256]
+"""The channels of each convolution."""
+_LAYERS_PER_BLOCK = 4
+"""In our model, each convolution is followed by batch normalisation, dropout and an activation."""
 _OPTIONS = {
     "crop": [0.192, 0.15],
     "size": [88, 200],
     "keepFramed": True,
     "antialias": True,
-    "convolutions": [32, 32, 64, 64, 128, 128, 256, 256],
+    "convolutions": _CONVOLUTIONS,
     "padding": "valid",
     "dense": 512,
     "speed": 128,
     "branch": 256,
     "maxSpeed": 25,
 }
+"""The options of our `cil` model that give the authors' network."""
 
 
 def _dense_layers() -> list[tuple[str, str]]:
-    """Our name of each dense layer and the scope of its bias, in the order that numbers their kernels."""
+    """List each dense layer as our name for it and the authors' scope of its bias.
+
+    The order is the one in which the authors number their kernels, from `W_f_1`.
+    """
     layers = [("perception.33", "fc1"), ("perception.35", "fc2")]
     layers += [("measurement.0", "Speed/fc3"), ("measurement.1", "Speed/fc4"), ("joint.0", "fc5")]
     for index, branch in enumerate(_BRANCHES):
@@ -36,16 +44,15 @@ def _dense_layers() -> list[tuple[str, str]]:
 
 
 def _convert(tensors: Tensors, shapes: Mapping[str, Shape]) -> Arrays:
+    """Return our model's weights by name, taken from the authors' tensors. `shapes` has the shape of each."""
     weights = {}
-    for index in range(8):
-        kernel, norm, theirs = (
-            f"perception.{4 * index}.kernel",
-            f"perception.{4 * index + 1}",
-            f"bn{index + 1}",
-        )
+    for index in range(len(_CONVOLUTIONS)):
+        kernel = f"perception.{_LAYERS_PER_BLOCK * index}.kernel"
+        norm = f"perception.{_LAYERS_PER_BLOCK * index + 1}"
+        theirs = f"bn{index + 1}"
         width = shapes[kernel][-1:]
         weights[kernel] = tensors.take(f"W_c_{index + 1}", shapes[kernel])
-        # Their convolutions have a bias, which only shifts the mean; their normalisation has no scale.
+        # Their convolutions have a bias, which we fold into the mean. Their normalisation has no scale.
         bias = tensors.take(f"Network/conv_block{index}/Variable", width)
         weights[f"{norm}.moving_mean"] = tensors.take(f"{theirs}/moving_mean", width) - bias
         weights[f"{norm}.moving_variance"] = tensors.take(f"{theirs}/moving_variance", width)

@@ -1,7 +1,7 @@
-"""DWARF from its authors' TensorFlow 1 checkpoints.
+"""Import DWARF from its authors' TensorFlow 1 checkpoints.
 
 Their network concatenates channels in another order than ours, and its disparities are negative.
-Both are undone in the weights.
+We undo both in the weights, so the network's code needs no special case.
 """
 
 from collections.abc import Mapping
@@ -14,26 +14,37 @@ from vection.core.tasks import Arrays
 from vection.importers.system import System
 from vection.importers.tensors import Shape, Tensors
 
+# These are the published values of our model's options.
 PYRAMID = [16, 32, 64, 96, 128, 196]
-TRUNK, HEADS = [128, 128, 96], [64, 32]
+TRUNK = [128, 128, 96]
+HEADS = [64, 32]
 CONTEXT = [128, 128, 128, 96, 64, 32]
 RADIUS = 4
+
+FINEST_LEVEL = 2
+"""The last pyramid level that has an estimator, at a quarter of the height and width."""
 OUTPUTS = (
     ("optical_flow", "flow", 1),
     ("disparity", "disparity", -1),
     ("disparity_change", "disparity_change", -1),
 )
-"""In our order: their name for each output's branch, their name for it elsewhere, and its sign."""
+"""For each output, in our order: the authors' name for its branch, their name for it elsewhere, its sign."""
 
 
 class Channels(NamedTuple):
-    """Our channel i of a tensor is `signs[i]` times their channel `order[i]`."""
+    """How the channels of one of our feature maps relate to those of the authors' feature map.
+
+    Our channel `i` is `signs[i]` times their channel `order[i]`.
+    """
 
     order: np.ndarray
     signs: np.ndarray
 
-    def densely(self, width: int) -> "Channels":
-        """With a dense layer's output, which they put last and we put first."""
+    def after_dense_layer(self, width: int) -> "Channels":
+        """Return the relation once a densely connected layer has added `width` channels to the feature map.
+
+        The authors put the new channels last, and we put them first.
+        """
         added = len(self.order) + np.arange(width)
         return Channels(
             np.concatenate([added, self.order]), np.concatenate([np.ones(width, "f4"), self.signs])
@@ -42,13 +53,29 @@ class Channels(NamedTuple):
 
 @dataclass
 class _Copier:
+    """Copies layers from the authors' checkpoint, reordering and negating their channels to suit ours.
+
+    Attributes:
+        tensors: the authors' checkpoint.
+        shapes: the shape of each of our weights.
+        scope: the prefix of all of the authors' names.
+        weights: our weights that have been copied so far.
+    """
+
     tensors: Tensors
     shapes: Mapping[str, Shape]
     scope: str
     weights: Arrays = field(default_factory=dict)
 
     def layer(self, ours: str, theirs: str, inputs: Channels | None = None, sign: int = 1) -> None:
-        """Copy a layer that reads `inputs`, and multiply its output by `sign`."""
+        """Copy one layer's kernel and bias.
+
+        Args:
+            ours: our name for the layer.
+            theirs: the authors' scope for it.
+            inputs: how the channels that it reads relate to theirs, or None if they are the same.
+            sign: -1 to negate its output.
+        """
         kernel = self.tensors.take(f"{self.scope}{theirs}/weights", self.shapes[f"{ours}.kernel"])
         bias = self.tensors.take(f"{self.scope}{theirs}/biases", self.shapes[f"{ours}.bias"])
         if inputs and ours.startswith("up_"):  # A transposed convolution has its inputs last.
@@ -58,47 +85,59 @@ class _Copier:
         self.weights |= {f"{ours}.kernel": sign * kernel, f"{ours}.bias": sign * bias}
 
     def dense_block(self, ours: str, theirs: str, widths: list[int], inputs: Channels) -> Channels:
+        """Copy a block of densely connected layers of these `widths`, and return its output's channels."""
         for index, width in enumerate(widths):
             self.layer(f"{ours}.{index}", f"{theirs}/estimator_block_{index}/Conv", inputs)
-            inputs = inputs.densely(width)
+            inputs = inputs.after_dense_layer(width)
         return inputs
+
+    def context_network(self, ours: str, theirs: str, inputs: Channels, sign: int) -> None:
+        """Copy the layers that refine one output. The first reads `inputs`, and the last takes the `sign`."""
+        last = len(CONTEXT)
+        for index in range(last + 1):
+            self.layer(
+                f"{ours}.{index}",
+                f"{theirs}/{_conv_scope(index)}",
+                inputs if index == 0 else None,
+                sign if index == last else 1,
+            )
 
 
 def convert(tensors: Tensors, shapes: Mapping[str, Shape]) -> Arrays:
+    """Return our model's weights by name, taken from the authors' tensors. `shapes` has the shape of each."""
     # Every name starts with the `network_name` of the run's configuration: "dwarf", as released.
     scope = next(name.partition("decoder/")[0] for name in tensors.names if "decoder/block_" in name)
     copy = _Copier(tensors, shapes, scope)
     for level, index in np.ndindex(len(PYRAMID), 3):
-        copy.layer(f"encoder.{level}.{index}", f"Encoder/level_{level + 1}/{_conv(index)}")
-    for stage, level in enumerate(range(len(PYRAMID), 1, -1)):
+        copy.layer(f"encoder.{level}.{index}", f"Encoder/level_{level + 1}/{_conv_scope(index)}")
+    for stage, level in enumerate(range(len(PYRAMID), FINEST_LEVEL - 1, -1)):
         block = f"decoder/block_{level}/estimator"
-        shared = copy.dense_block(f"trunks.{stage}", block, TRUNK, _evidence(level))
+        shared = copy.dense_block(f"trunks.{stage}", block, TRUNK, _input_channels(level))
         for output, (branch, name, sign) in enumerate(OUTPUTS):
             at = f"{stage}.{output}"
             features = copy.dense_block(f"branches.{at}", f"{block}/{branch}", HEADS, shared)
             copy.layer(f"heads.{at}", f"{block}/{branch}/Conv", features, sign)
-            if level > 2:
+            if level > FINEST_LEVEL:
                 count = shapes[f"heads.{at}.bias"][0]
                 estimate = Channels(np.arange(count), np.full(count, sign, "f4"))
                 copy.layer(f"up_estimates.{at}", f"{block}/upsample_motion_vectors/{name}", estimate, sign)
                 copy.layer(f"up_features.{at}", f"{block}/upsample_features/{name}", features)
-                continue
-            for index in range(len(CONTEXT) + 1):
-                copy.layer(
-                    f"contexts.{output}.{index}",
-                    f"{block}/context_network_{name}/{_conv(index)}",
-                    features if index == 0 else None,
-                    sign if index == len(CONTEXT) else 1,
-                )
+            else:
+                copy.context_network(f"contexts.{output}", f"{block}/context_network_{name}", features, sign)
     return copy.weights
 
 
-def _conv(index: int) -> str:
+def _conv_scope(index: int) -> str:
+    """Return the name that TensorFlow 1 gives to convolution number `index` of a scope, counted from 0."""
     return f"Conv_{index}" if index else "Conv"
 
 
-def _evidence(level: int) -> Channels:
-    """What a level's first layer reads."""
+def _input_channels(level: int) -> Channels:
+    """Relate our channels to the authors' for the input of a pyramid level's estimator.
+
+    That input holds the cost volumes. Below the coarsest level, it also holds the first left frame's
+    features, and the estimates and features that come from the level above.
+    """
     side = 2 * RADIUS + 1
     theirs = {"stereo": 2 * side, "3d": side**2, "2d": side**2}
     ours = ["stereo", "2d", "3d"]

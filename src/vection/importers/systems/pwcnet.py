@@ -1,4 +1,4 @@
-"""PWC-Net from NVlabs' PyTorch files, `pwc_net.pth.tar` and `pwc_net_chairs.pth.tar`."""
+"""Import PWC-Net from NVlabs' PyTorch files, `pwc_net.pth.tar` and `pwc_net_chairs.pth.tar`."""
 
 from collections.abc import Iterator, Mapping
 
@@ -8,13 +8,18 @@ from vection.core.tasks import Arrays
 from vection.importers.system import System
 from vection.importers.tensors import Shape, Tensors
 
+# These are the published values of our model's options.
 PYRAMID = [16, 32, 64, 96, 128, 196]
 ESTIMATOR = [128, 128, 96, 64, 32]
 CONTEXT = [128, 128, 128, 96, 64, 32]
 RADIUS = 4
 
+UPSAMPLED_CHANNELS = 4
+"""A level gets two channels of flow, and two of features, from the level above."""
+
 
 def convert(tensors: Tensors, shapes: Mapping[str, Shape]) -> Arrays:
+    """Return our model's weights by name, taken from the authors' tensors. `shapes` has the shape of each."""
     weights = {}
     for ours, theirs, level in _layers():
         kernel = tensors.kernel(f"{theirs}.weight", shapes[f"{ours}.kernel"])
@@ -23,12 +28,12 @@ def convert(tensors: Tensors, shapes: Mapping[str, Shape]) -> Arrays:
             kernel = kernel.take(_features_first(kernel.shape[axis], PYRAMID[level - 1]), axis)
         weights[f"{ours}.kernel"] = kernel
         weights[f"{ours}.bias"] = tensors.take(f"{theirs}.bias", shapes[f"{ours}.bias"])
-    weights["encoder.0.0.kernel"] = weights["encoder.0.0.kernel"][:, :, ::-1]  # Theirs reads BGR.
+    weights["encoder.0.0.kernel"] = weights["encoder.0.0.kernel"][:, :, ::-1]  # Theirs reads BGR, ours RGB.
     return weights
 
 
 def _layers() -> Iterator[tuple[str, str, int | None]]:
-    """Our name for each layer, theirs, and the level whose dense block it reads, if any."""
+    """Yield each layer as our name, the authors' name, and the level whose dense block it reads or None."""
     for level in range(1, 7):
         for index, letters in enumerate(("aa", "a", "b") if level == 6 else ("a", "aa", "b")):
             yield f"encoder.{level - 1}.{index}", f"conv{level}{letters}.0", None
@@ -45,13 +50,20 @@ def _layers() -> Iterator[tuple[str, str, int | None]]:
 
 
 def _features_first(channels: int, features: int) -> np.ndarray:
-    """Their input channel for each of ours.
+    """Return the index of the authors' input channel for each of ours, in a layer that reads a dense block.
 
-    Theirs end with the costs, the first frame's features, and 4 channels from the level above.
-    We have the features before the costs.
+    Their input ends with the cost volume, the first frame's features, and the channels from the level above.
+    Ours has the features before the cost volume.
+
+    Args:
+        channels: how many input channels the layer has.
+        features: how many of them are the first frame's features.
     """
-    sizes = [(2 * RADIUS + 1) ** 2, features, 4]
-    earlier, costs, first, from_above = np.split(np.arange(channels), channels - np.cumsum(sizes[::-1])[::-1])
+    from_above_start = channels - UPSAMPLED_CHANNELS
+    features_start = from_above_start - features
+    costs_start = features_start - (2 * RADIUS + 1) ** 2
+    starts = [costs_start, features_start, from_above_start]
+    earlier, costs, first, from_above = np.split(np.arange(channels), starts)
     return np.concatenate([earlier, first, costs, from_above])
 
 

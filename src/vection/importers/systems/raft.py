@@ -1,6 +1,6 @@
-"""RAFT and RAFT-small, as their authors store them, and as torchvision does.
+"""Import RAFT and RAFT-small, from their authors' files or from torchvision's.
 
-The two compute the same, from RGB frames scaled to -1 to 1, and differ only in their names.
+The two code bases compute the same, from RGB frames scaled to -1 to 1, and differ only in their names.
 """
 
 import re
@@ -20,6 +20,7 @@ _BATCH_NORM = {
     "moving_mean": "running_mean",
     "moving_variance": "running_var",
 }
+"""PyTorch's name for each weight of Keras's batch normalisation."""
 
 
 @dataclass(frozen=True)
@@ -27,24 +28,30 @@ class _Names:
     """One code base's names for our layers.
 
     Attributes:
-        layers: by our name; within an encoder or one of its blocks, by the rest of it.
-        gru: a gate's layer. `half` is "1" or "2", or in RAFT-small, `only`.
+        encoders: their name for each of our two encoders.
+        layers: their name for each of our layers. Inside an encoder or one of its blocks, both names are
+            relative to that encoder or block.
+        gru: the pattern of a GRU gate's name. `gate` is z, r or q. `half` is "1" or "2", for the
+            horizontal and the vertical half of RAFT's separable GRU.
+        small_half: what stands for `half` in RAFT-small, whose GRU is not separable.
     """
 
     encoders: Mapping[str, str]
     layers: Mapping[str, str]
     gru: str
-    only: str
+    small_half: str
 
-    def of(self, ours: str) -> str:
-        """`ours` is a layer, such as `context_encoder.blocks.2.convs.0.norm`."""
+    def translate(self, ours: str) -> str:
+        """Return their name for one of our layers, such as `context_encoder.blocks.2.convs.0.norm`."""
         top, _, rest = ours.partition(".")
         if top not in self.encoders:
             return self.layers[ours]
         place = self.encoders[top]
-        if block := re.fullmatch(r"blocks\.(\d)\.(.+)", rest):
-            stage, index = divmod(int(block[1]), 2)
-            place, rest = f"{place}.layer{stage + 1}.{index}", block[2]
+        block = re.fullmatch(r"blocks\.(\d)\.(.+)", rest)
+        if block:
+            stage, index = divmod(int(block[1]), 2)  # They group the blocks in pairs.
+            place = f"{place}.layer{stage + 1}.{index}"
+            rest = block[2]
         return f"{place}.{self.layers[rest]}"
 
 
@@ -65,7 +72,7 @@ _AUTHORS = _Names(
         "mask_head.convs.1": "update_block.mask.2",
     },
     gru="update_block.gru.conv{gate}{half}",
-    only="",
+    small_half="",
 )
 _TORCHVISION = _Names(
     {"feature_encoder": "feature_encoder", "context_encoder": "context_encoder"},
@@ -86,29 +93,37 @@ _TORCHVISION = _Names(
         "mask_head.convs.1": "mask_predictor.conv",
     },
     gru="update_block.recurrent_block.convgru{half}.conv{gate}",
-    only="1",
+    small_half="1",
 )
 
 
 def _convert(names: _Names, small: bool, tensors: Tensors, shapes: Mapping[str, Shape]) -> Arrays:
+    """Return our model's weights by name, taken from a file that uses these `names`.
+
+    `small` says whether it is RAFT-small, and `shapes` has the shape of each of our weights.
+    """
     weights: Arrays = {}
-    for index, half in enumerate([names.only] if small else "12"):
+    for index, half in enumerate([names.small_half] if small else "12"):
         gates = [names.gru.format(gate=gate, half=half) for gate in "zrq"]
-        weights |= _gru(tensors, gates, f"grus.{index}", shapes)
+        weights |= _convert_gru(tensors, gates, f"grus.{index}", shapes)
     for ours in [name for name in shapes if name not in weights]:
         layer, _, kind = ours.rpartition(".")
         if kind == "kernel":
-            weights[ours] = tensors.kernel(f"{names.of(layer)}.weight", shapes[ours])
+            weights[ours] = tensors.kernel(f"{names.translate(layer)}.weight", shapes[ours])
             continue
-        theirs = f"{names.of(layer)}.{_BATCH_NORM.get(kind, kind)}"
+        theirs = f"{names.translate(layer)}.{_BATCH_NORM.get(kind, kind)}"
         # The authors' file has a shortcut's normalisation under two names. Safetensors keeps only one.
         alias = theirs.replace("downsample.1", "norm3")
         weights[ours] = tensors.take(alias if alias in tensors.names else theirs, shapes[ours])
     return weights
 
 
-def _gru(tensors: Tensors, gates: list[str], ours: str, shapes: Mapping[str, Shape]) -> Arrays:
-    """Theirs has a convolution of (hidden, context, motion) per gate. Ours takes the context's part out."""
+def _convert_gru(tensors: Tensors, gates: list[str], ours: str, shapes: Mapping[str, Shape]) -> Arrays:
+    """Return the weights of our GRU `ours`, rearranged from the authors' three `gates` (z, r and q).
+
+    Each of their gates is one convolution over the hidden state, the context and the motion. The context is
+    the same at every update, so we give its part of all three gates a convolution of its own.
+    """
     height, width, varying, hidden = shapes[f"{ours}.candidate.kernel"]
     context = shapes[f"{ours}.of_context.kernel"][2]
     shape = (height, width, varying + context, hidden)
@@ -124,12 +139,13 @@ def _gru(tensors: Tensors, gates: list[str], ours: str, shapes: Mapping[str, Sha
 
 
 def _system(names: _Names, small: bool, origin: str, terms: str) -> System:
+    """Describe RAFT, or with `small` RAFT-small, as the code base with these `names` stores it."""
     only_in_this_size = (
         ["feature_encoder.blocks.0.convs.2.conv", "context_encoder.blocks.5.convs.2.conv"]
         if small
         else ["mask_head.convs.0", "motion_encoder.of_correlations.1"]
     )
-    marks = [names.of(layer) for layer in ("feature_encoder.stem.conv", *only_in_this_size)]
+    marks = [names.translate(layer) for layer in ("feature_encoder.stem.conv", *only_in_this_size)]
     return System(
         title="RAFT-small" if small else "RAFT",
         origin=origin,

@@ -1,6 +1,6 @@
-"""UnsupFlownet (Yu, Harley and Derpanis 2016): FlowNetS as its authors' TensorFlow 1 trainer saves it.
+"""Import UnsupFlownet (Yu, Harley and Derpanis 2016): FlowNetS, as its TensorFlow 1 trainer saves it.
 
-Kernels and the order of every concatenation are the same as ours, so only the names differ.
+The kernels' layout and the order of every concatenation are the same as ours, so only the names differ.
 """
 
 from collections.abc import Mapping
@@ -11,15 +11,16 @@ from vection.importers.system import System
 from vection.importers.tensors import Shape, Tensors
 
 _LEVELS = 6
+"""How many times the encoder halves the frames."""
 
 
 def _nth(scope: str, index: int) -> str:
-    """TensorFlow 1 numbers the scopes of one name from the second on."""
+    """Return the name that TensorFlow 1 gives to copy number `index` of a scope: `a`, `a_1`, `a_2`."""
     return f"{scope}_{index}" if index else scope
 
 
 def _scopes(residual: bool) -> dict[str, str]:
-    """The authors' scope for each of our layers."""
+    """Map each of our layers to the authors' scope for it, in the plain or the `residual` network."""
     plain = ["0.0", "1.0", *(f"{level}.{layer}" for level in range(2, _LEVELS) for layer in (0, 1))]
     scopes = {f"encoder.{at}": f"{_nth('reluConv', index)}/conv" for index, at in enumerate(plain)}
     for level in range(1, _LEVELS) if residual else ():
@@ -35,7 +36,10 @@ def _scopes(residual: bool) -> dict[str, str]:
 
 
 def _convert(tensors: Tensors, shapes: Mapping[str, Shape], residual: bool) -> Arrays:
-    scopes, kinds, weights = _scopes(residual), {"kernel": "weights", "bias": "biases"}, {}
+    """Return our model's weights by name, taken from the authors' tensors. `shapes` has the shape of each."""
+    scopes = _scopes(residual)
+    kinds = {"kernel": "weights", "bias": "biases"}
+    weights = {}
     for name, shape in shapes.items():
         layer, _, kind = name.rpartition(".")
         weights[name] = tensors.take(f"netShare/{scopes[layer]}/{kinds[kind]}", shape)
@@ -43,6 +47,7 @@ def _convert(tensors: Tensors, shapes: Mapping[str, Shape], residual: bool) -> A
 
 
 def _system(residual: bool) -> System:
+    """Describe the authors' plain network, or the `residual` one that their `resnet` setting gives."""
     encoder = ("resBlock", "resBlock_4") if residual else ("reluConv_1", "reluConv_9")
     scopes = (*encoder, "predict_flow0", "predict_flow6", "flowRefinementConcat")
     options = {
