@@ -55,7 +55,7 @@ def import_hyperparams(file: Path, recipe: Path) -> None:
 def _read_settings(file: Path) -> dict[str, Any]:
     """Read the authors' file as one flat mapping, with dotted keys such as `photoParams.scale`."""
     content = read_json(file)
-    settings = {}
+    settings: dict[str, Any] = {}
     for key, value in content.items() if isinstance(content, dict) else ():
         if isinstance(value, dict) and key not in _OUR_KEYS:
             settings |= {f"{key}.{field}": inner for field, inner in value.items()}
