@@ -6,7 +6,8 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 repro: setup ## Run the pipeline
 	.venv/bin/dvc repro
 
-# A stamp for each extra, so that asking for one installs it even after an earlier `make`.
+# This file marks a finished install. Each extra has its own, so that asking for one installs it even after an
+# earlier `make`.
 SYNCED := .venv/.synced$(if $(EXTRA),-$(EXTRA))
 
 setup: $(SYNCED) ## Only install; EXTRA=cuda adds GPU support

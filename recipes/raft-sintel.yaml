@@ -4,11 +4,11 @@ initFrom: raft-things
 data:
   prefer: sintel
   validationShare: 0
-  mix:                  # each weight is the dataset's pairs, times the authors' repeats: 100, 1, 200 and 5
-    - {format: sintel, weight: 208200}
-    - {format: flyingthings, weight: 40302}
-    - {format: kitti2015, weight: 40000}
-    - {format: hd1k, weight: 5235}
+  mix:                  # each weight is the dataset's number of pairs, times how often the authors repeat it
+    - {format: sintel, weight: 208200}      # 100 times
+    - {format: flyingthings, weight: 40302} # once
+    - {format: kitti2015, weight: 40000}    # 200 times
+    - {format: hd1k, weight: 5235}          # 5 times
   things: {passes: [clean]}
 augment:
   crop: [368, 768]
@@ -19,5 +19,5 @@ augment:
 loss: {raft: {gamma: 0.85}}
 optimizer: {weightDecay: 1.0e-5}
 evaluate:
-  split: all            # training data, as the paper's figures are
+  split: all            # score the training samples too, as the paper does
   paper: {name: Teed and Deng 2020, format: sintel, samples: 2082, figures: {clean: {epe: 0.76}, final: {epe: 1.22}}}
