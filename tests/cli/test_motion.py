@@ -15,7 +15,7 @@ from tests.support import clip, picture
 def test_a_folder_gets_masks_the_camera_and_the_objects(cli):
     for index, frame in enumerate([*map(crossing, range(3)), picture(128, 192, seed=7)]):
         write_image(Path(f"in/f{index}.png"), frame)
-    cli("motion", "in", "-o", "out/")
+    assert "cut between shots after in/f2.png" in cli("motion", "in", "-o", "out/").err
     camera, objects = (pd.read_csv(f"out/{name}.csv", index_col="frame") for name in ("camera", "objects"))
     assert camera.loc[1].tolist() == pytest.approx([1, 0, 2, 0, 1, 0, 0, 0, 1], abs=0.1)
     assert camera.loc[2].isna().all()  # A cut.

@@ -52,6 +52,18 @@ def test_new_corners_replace_those_that_leave(cli):
     assert seen.groupby("point").x.diff().median() == pytest.approx(-4, abs=0.1)
 
 
+def test_a_track_crosses_missing_frames_with_a_warning(cli):
+    frames("in", 6)[2].unlink()
+    assert "missing after in/1.png" in cli("track", "in", "-o", "t.csv", "--point", "20,20").err
+    assert pd.read_csv("t.csv").x.tolist() == pytest.approx([20, 22, 26, 28, 30], abs=0.1)
+
+
+def test_a_huge_table_is_refused_before_it_is_parsed(cli):
+    frames("in", 2)
+    Path("p.csv").write_text("x,y\n" + "1,2\n" * 100_000 + '"a quote that parsing would stumble on')
+    assert "more than the 20,000 points" in cli("track", "in", "-o", "t.csv", "--points", "p.csv", fails=True)
+
+
 def test_a_video_shows_the_points_on_every_frame(cli):
     cli("track", clip("a.mp4", 4, rate=12), "-o", "t.mp4", "--point", "20,24", "--point", "40,12")
     video = Video(Path("t.mp4"))

@@ -1,10 +1,12 @@
+import cv2
 import numpy as np
 import pytest
+import skimage.data
 
 import vection
 from benchmarks import real_pairs
 from benchmarks.confidence import on_the_road, reliability
-from vection.runtime.flow.photometry import exposure, measurable
+from vection.runtime.flow.photometry import colour_agreement, exposure, measurable
 
 from tests.support import picture, uniform
 
@@ -21,6 +23,23 @@ def test_only_what_has_texture_and_is_explained_may_be_sure():
     assert bound(blank, blank, 0) == 0
     blank[44:52] = 250  # A line may have slid along itself.
     assert bound(blank, blank, 0) < 0.01
+
+
+@pytest.mark.parametrize("colour", [(255, 255, 255), (200, 20, 20)])
+def test_a_small_fast_ball_is_either_followed_or_unsure(colour):
+    photograph = skimage.data.astronaut()[40:240, 60:340]
+    first, second = (cv2.circle(photograph.copy(), (x, 48), 3, colour, cv2.FILLED) for x in (50, 65))
+    flow, confidence = vection.load().estimate(first, second)
+    ball = np.s_[46:51, 48:53]
+    assert (confidence[ball][np.abs(flow[ball][..., 0]) < 5] < 0.1).all()
+    assert colour_agreement([first, second], 0 * flow)[ball].max() < 0.1
+    assert np.median(confidence) > 0.8
+
+
+def test_colours_agree_within_a_pixel_and_under_other_light():
+    first, second = picture(96, 128), picture(96, 128, right=8) // 4 * 3 + 40
+    assert colour_agreement([first, second], uniform(7.2, 0.8, 96, 128))[8:-8, 8:-16].mean() > 0.9
+    assert colour_agreement([first, first], uniform(0, 0, 96, 128)).min() == 1
 
 
 def test_exposure_is_that_of_most_points():

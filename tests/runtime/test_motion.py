@@ -4,6 +4,7 @@ import pytest
 import skimage.data
 
 import vection
+from benchmarks import traffic
 from benchmarks.motion import CAMERAS, masks, shaken
 from vection.geometry.image.warping import pixels
 from vection.runtime.flow.camera import fit_camera
@@ -86,6 +87,101 @@ def test_crossing_cars_are_marked_and_parked_ones_are_not(real):
     [driving] = vection.load().stream(vection.frames(next(real.glob("kitti_raw/*/*/image_02/data")), 15, 17))
     camera, moving, _ = driving.motion()
     assert camera is None and moving[170:, :560].mean() < 0.005
+
+
+def motions(frames):
+    return [step.motion() for step in vection.load().stream(frames)]
+
+
+def van(frame, x, y, width, height):
+    """Draw a plain white van with a dark window, over a soft shadow."""
+    shadow = np.zeros(frame.shape[:2], np.float32)
+    shadow[y : y + height + 8, x - 4 : x + width + 4] = 0.4
+    frame = frame * (1 - cv2.GaussianBlur(shadow, (0, 0), 7))[..., None]
+    frame[y : y + height, x : x + width] = 235
+    frame[y + 8 : y + height // 3, x + 6 : x + width - 6] = 40
+    return frame
+
+
+def test_a_van_on_plain_ground_is_no_camera_motion_and_its_flow_does_not_spread():
+    ground = np.full((216, 384, 3), 105, np.uint8)
+    for x, y in ((8, 8), (350, 10), (10, 185), (352, 186)):
+        cv2.rectangle(ground, (x, y), (x + 22, y + 18), (220, 220, 220), 3)
+    shown = [(van(ground, 160, 100 - 9 * n, 50, 90) * 0.97**n).astype(np.uint8) for n in range(4)]
+    for n, (camera, moving, [(box, velocity)]) in enumerate(motions(shown)):
+        assert traffic.corner_shift(camera, moving.shape) < 0.1
+        assert box == pytest.approx((160, 100 - 9 * n, 50, 90), abs=6)
+        assert velocity == pytest.approx((0, -9), abs=1.5)
+        assert moving[100 - 9 * n :, 160:][:90, :50].mean() > 0.9
+
+
+def test_traffic_that_moves_by_a_third_of_a_pixel_is_marked():
+    road = cv2.resize(picture(96, 192), None, fx=6, fy=6).astype(np.float32)
+    road[150:450] = 70
+    shown = [van(road, 700 - 12 * n, 220, 200, 150) for n in range(3)]
+    for n, frame in enumerate(shown):
+        frame[220:, 200 + 2 * n :][:150, :200] = cv2.resize(picture(15, 21, seed=2), (200, 150))
+    shown = [cv2.resize(frame, (192, 96), interpolation=cv2.INTER_AREA).astype(np.uint8) for frame in shown]
+    _, (_, moving, objects) = motions(shown)
+    assert sorted(velocity[0] for _, velocity in objects) == pytest.approx([-2, 1 / 3], rel=0.3)
+    assert moving[38:60, 35:65].mean() > 0.5
+
+
+def test_what_slides_in_stays_the_object_when_it_fills_the_view():
+    near = skimage.data.astronaut()[100:196, 50:410]
+    shown = [skimage.data.coffee()[150:246, 200:360].copy() for _ in range(11)]
+    for n, frame in enumerate(shown):
+        frame[:, : 20 * n] = near[:, 200 - 20 * n :][:, : min(20 * n, 160)]
+    found = motions(shown)
+    for n in range(1, 6):
+        camera, moving, [(box, velocity)] = found[n]
+        assert traffic.corner_shift(camera, moving.shape) < 0.1
+        assert box == pytest.approx((0, 0, 20 * n, 96), abs=12)
+        assert velocity == pytest.approx((20, 0), abs=0.5)
+    assert traffic.corner_shift(found[6].camera, (96, 160)) < 0.1
+    assert [motion.camera for motion in found[8:]] == [None, None]
+
+
+@pytest.mark.parametrize("speed", [0.5, 6])
+def test_before_a_blank_wall_the_camera_is_unknown(speed):
+    wall = np.full((120, 200, 3), 170, np.uint8)
+    wall[30:80, 40:100] = picture(50, 60)
+    shifts = [np.float32([[1, 0, speed * n], [0, 1, 0]]) for n in range(3)]
+    shown = [cv2.warpAffine(wall, shift, (200, 120), borderMode=cv2.BORDER_REPLICATE) for shift in shifts]
+    for camera, _, [(_, velocity)] in motions(shown):
+        assert camera is None
+        assert velocity == pytest.approx((speed, 0), abs=0.3)
+
+
+def test_rain_is_neither_an_object_nor_a_shift():
+    rng = np.random.default_rng(0)
+    shown = [cv2.resize(picture(68, 120), (360, 204)) // 4 + 10 for _ in range(6)]
+    for frame in shown:
+        for x, y in rng.integers((360, 204), size=(80, 2)).tolist():
+            cv2.line(frame, (x, y), (x + 3, y + 22), (130, 130, 130), 1, cv2.LINE_AA)
+    for camera, moving, objects in motions(shown):
+        assert objects == []
+        assert traffic.corner_shift(camera, moving.shape) < 0.1
+
+
+def test_a_camera_that_slowly_sets_off_is_noticed():
+    shown = [cv2.resize(picture(384, 576, right=n * n), (192, 128), interpolation=3) for n in range(7)]
+    for n, (camera, _, objects) in enumerate(motions(shown)):
+        assert objects == []
+        assert camera[0, 2] == pytest.approx((2 * n + 1) / 3, abs=0.15)
+
+
+def test_black_frames_have_no_camera_and_no_objects():
+    shown = [crossing(0), crossing(1), 0 * crossing(2), 0 * crossing(3), crossing(4), crossing(5)]
+    found = [(camera is not None, len(objects)) for camera, _, objects in motions(shown)]
+    assert found == [(True, 1), (False, 0), (False, 0), (False, 0), (True, 1)]
+
+
+def test_the_vehicles_on_a_real_motorway_are_marked(real):
+    *_, motion = motions(vection.frames(real / traffic.CLIP, 322, 326))
+    assert np.mean(traffic.marked_vehicles(motion.moving, 324)) >= 0.9
+    assert traffic.marked_elsewhere(motion.moving, 324) < 0.01
+    assert traffic.corner_shift(motion.camera, motion.moving.shape) < 0.5
 
 
 def test_an_estimator_that_gives_up_leaves_no_camera(monkeypatch):

@@ -5,6 +5,7 @@ import skimage.data
 
 import vection
 from benchmarks.tracking import compare, generate, lucas_kanade, on_the_horse
+from vection.data.flow.cuts import CUT_BELOW, similarity
 from vection.runtime.flow.tracking import Tracker
 
 from tests.support import picture, refused, uniform
@@ -83,6 +84,41 @@ def test_a_step_in_exposure_or_a_hot_object_loses_no_point(change):
     paths, visible = vection.load().track(shown, points)
     assert visible.all()
     assert paths[-1] == pytest.approx(points + np.array([12, 0]), abs=0.7)
+
+
+GRID = np.mgrid[10:110:7, 10:90:7].reshape(2, -1).T
+
+
+@pytest.mark.parametrize("cut", [1, 3])
+def test_no_point_is_visible_after_a_cut(cut, capsys):
+    shown = [picture(96, 128, right=n, seed=int(n >= cut)) for n in range(7)]
+    _, visible = vection.load().track(shown, np.vstack([np.insert(GRID, 0, 0, 1), (cut + 1, 40, 40)]))
+    assert visible[:cut, :-1].all()
+    assert not visible[cut:, :-1].any()
+    assert visible[cut + 1 :, -1].all()
+    assert f"cut between shots after frame {cut - 1}." in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "interruption",
+    [np.zeros((96, 128, 3), np.uint8), picture(96, 128, seed=4) // 64 + 16, picture(96, 128, seed=4)],
+    ids=["black", "noise", "another shot"],
+)
+def test_points_are_hidden_during_an_interruption_and_found_after_it(interruption):
+    shown = [interruption if n in (2, 3, 4) else picture(96, 128, right=n) // 2 for n in range(7)]
+    paths, visible = vection.load().track(shown, GRID)
+    assert visible.mean(1).tolist() == [1, 1, 0, 0, 0, 1, 1]
+    assert paths[-1] == pytest.approx(GRID + np.array([6, 0]), abs=0.3)
+
+
+def test_heavy_rain_is_no_cut():
+    rng = np.random.default_rng(0)
+    shown = [cv2.resize(picture(24, 32), (128, 96)) // 4 for _ in range(5)]
+    for frame in shown:
+        for x, y in rng.integers((128, 96), size=(60, 2)).tolist():
+            cv2.line(frame, (x, y), (x + 1, y + 10), (90, 90, 90), 1, cv2.LINE_AA)
+    assert similarity(*shown[:2]) < CUT_BELOW
+    assert vection.load().track(shown, GRID).visible[-1].mean() > 0.5
 
 
 def test_points_start_at_any_frame_and_a_live_tracker_gives_the_same():

@@ -1,7 +1,7 @@
 """`vection motion`: a video with what moves outlined, or masks and tables."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import cv2
@@ -17,6 +17,8 @@ from vection.formats.marks import mark_result
 from vection.runtime.flow.frames import only_clip
 from vection.runtime.flow.motion import Motion
 from vection.runtime.flow.pairs import Pair, Pairs
+from vection.runtime.flow.streaming import StepSequence
+from vection.runtime.model import Model
 from vection.runtime.options import Selection
 
 _OUTLINE = (255, 40, 200)
@@ -31,8 +33,7 @@ def write_motion(source: Path, output: str, choice: ModelChoice, chosen: Selecti
     warn_of_gaps([clip], "--pairing sequence")
     model, pairs = choice.load("flow", source), Pairs([(Path(), clip)], chosen=chosen)
     with outputs.results(target, [model.path, clip.path, *clip.frames], series=True) as draft:
-        motions = pairs.through(model, lambda pair, step: (pair, step.motion()))
-        found = track(motions, "Finding motion", pairs.count or None)
+        found = track(_motions(model, pairs), "Finding motion", pairs.count or None)
         if suffix:
             drawn = ((pair.time, outlined(pair.frames[0], motion)) for pair, motion in found)
             video.write_timed_video(draft, drawn, pairs.rate)
@@ -40,6 +41,15 @@ def write_motion(source: Path, output: str, choice: ModelChoice, chosen: Selecti
         else:
             _write_folder(draft, found)
     say(f"Wrote {output}")
+
+
+def _motions(model: Model, pairs: Pairs) -> Iterator[tuple[Pair, Motion]]:
+    """Yield each pair with its motion. Motion needs the pairs in order, so only the network runs ahead."""
+    sequence = StepSequence()
+    for pair, step in pairs.through(model, lambda pair, step: (pair, step)):
+        sequence.add(step, pair.clip.frame_name(pair.place), pair.place + pairs.chosen.stride)
+        yield pair, step.motion()
+    sequence.cuts.warn()
 
 
 def outlined(frame: np.ndarray, motion: Motion) -> np.ndarray:

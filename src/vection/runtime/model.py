@@ -15,7 +15,7 @@ from vection.formats.bit_depth import as_frames
 from vection.formats.images import check_same_size
 from vection.runtime.flow.frames import frames as read_frames
 from vection.runtime.flow.streaming import Shrinker, Step, steps
-from vection.runtime.flow.tracking import Tracker, Tracks
+from vection.runtime.flow.tracking import Tracker, Tracks, warn_of_crossed_gaps
 from vection.runtime.metadata import migrate_card
 from vection.runtime.onnx_runtime import Session
 from vection.runtime.rescaling import at_size, fit_within
@@ -94,11 +94,14 @@ class Model:
         rest = read_frames(frames)
         if (first := next(rest, None)) is None:
             raise VectionError("there is no frame to track points in")
+        if rest.clip:
+            warn_of_crossed_gaps(rest.clip)
         tracker = self.tracker(first)
         tracker.add(points, box=box, mask=mask)
         found = [(tracker.points, tracker.visible), *map(tracker.advance, rest)]
         if not tracker.started.all():
             raise VectionError(f"a point starts after the clip's last frame, which is {tracker.index}")
+        tracker.cuts.warn()
         return Tracks(*map(np.stack, zip(*found, strict=True)))
 
     def _require_flow(self, method: str) -> None:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from vection.core.console import some, warn
+from vection.geometry.image.warping import warp
 
 CUT_BELOW = 0.15
 """Unrelated pictures have a `similarity` under this."""
@@ -17,6 +18,12 @@ _REPEAT = 0.98
 _AREA = 96 * 128
 _BLOCKS = 4
 _BLANK = 1.0  # Grey levels. Less detail than this is noise, as at the end of a fade.
+_BLANK_SPREAD_RATIO = 1 / 8
+"""A frame is blank if its contrast is under this fraction of the last one's. No exposure falls so fast."""
+_MIN_SPREAD_LEVELS = 0.25
+"""A frame with less contrast is blank already."""
+_FADED_LEVELS = 4
+"""A shot that ended with less contrast has faded out, and what fades in is probably another."""
 
 
 def similarity(first: np.ndarray, second: np.ndarray) -> float:
@@ -59,6 +66,31 @@ def _details(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return detail / (contrast + _BLANK), contrast
 
 
+def goes_blank(first: np.ndarray, second: np.ndarray) -> bool:
+    """Return whether a picture gives way to a nearly uniform frame, as when a signal is lost."""
+    before = _spread(first)
+    return before > _MIN_SPREAD_LEVELS and _spread(second) < _BLANK_SPREAD_RATIO * before
+
+
+def is_poor_match(value: float) -> bool:
+    """Return whether a pair's similarity is so low that the pair before it was no cut, only hard to match."""
+    return value < CUT_BELOW + CUT_DROP
+
+
+def resumes(before: np.ndarray, later: np.ndarray) -> bool:
+    """Return whether a later frame shows the shot again whose last frame was `before`."""
+    value = similarity(before, later)
+    if np.isnan(value):  # A scene too plain to compare is taken to be back when the picture is.
+        return _spread(before) > _FADED_LEVELS and not goes_blank(before, later)
+    return value > CUT_BELOW + CUT_DROP
+
+
+def _spread(frame: np.ndarray) -> float:
+    """Return the mean distance of a frame's levels from their mean, which a small caption hardly raises."""
+    grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+    return cv2.mean(cv2.absdiff(grey, np.full_like(grey, round(cv2.mean(grey)[0]))))[0]
+
+
 def find_cuts(similarities: Sequence[float]) -> list[int]:
     """The indices of the pairs that span a cut, given the `similarity` of a clip's consecutive pairs.
 
@@ -94,6 +126,19 @@ class Cuts:
         self._clip = clip
         self._recent.append((name, value))
         self._settle(len(self._recent) - 3)
+
+    def breaks_at_latest(self, frames: Sequence[np.ndarray], flow: np.ndarray) -> bool:
+        """Return whether the latest pair spans a cut or a flash, without waiting for the pairs after it.
+
+        In their place the flow is asked: frames that it can align are only moving fast.
+
+        Args:
+            frames: that pair's RGB frames.
+            flow: between them, at their size.
+        """
+        values = [value for _, value in self._recent]
+        suspected = values[0] < CUT_BELOW if len(values) == 1 else len(values) - 1 in find_cuts(values)
+        return suspected and not similarity(frames[0], warp(frames[1], flow)) > _CLEARLY_ALIKE
 
     def warn(self) -> None:
         self._end_clip()

@@ -1,4 +1,8 @@
-"""What moves by itself: flow that the camera's motion cannot cause, where the frames bear it out."""
+"""Splitting a pair's flow into the camera's motion and the objects that move by themselves.
+
+`witnesses` decides whether the camera moved, `camera` fits its motion, and `objects` finds what departs from
+that. What one pair found is handed to the next as a `History`.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,31 +10,51 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vection.geometry.image.warping import in_frame, pixels, sample, speed
-from vection.runtime.flow.camera import FEWEST, Camera, fit_camera, refined
-from vection.runtime.flow.photometry import equally_exposed
+from vection.runtime.flow.camera import MIN_MATCHES, CameraMotion, fit_camera, refine_homography
+from vection.runtime.flow.cells import Cells, length
+from vection.runtime.flow.objects import Regions, seen_by_moving_camera, seen_by_steady_camera
+from vection.runtime.flow.witnesses import MIN_CONFIDENCE, CameraState, judge_camera, steady_cells
 
 _MATCHES = 600
-_CELL = 2
-"""The mask is decided for squares of this many working pixels a side."""
-_SLOWEST = 0.5
-"""Working pixels a frame."""
-_PROOF = 12
-"""Cells that must bear an object's motion out."""
-_NEAR, _AROUND = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
+"""How many cells are drawn to fit a moving camera to."""
+_MIN_CONFIDENT_FRACTION = 0.1
+"""The fraction of the cells that must have confident flow, for a moving camera to be fitted."""
+_TEXTURED_LEVELS = 16
+"""The contrast above which a cell's flow is a measurement, and not the network's guess."""
+_BLANK_WEIGHT = 0.25
+"""How likely a blank cell is to be drawn, relative to a textured one."""
+_BACKGROUND_TOLERANCE_PX = 1
+"""A cell whose flow is this close to the homography is background."""
+_MIN_PLANAR_FRACTION = 0.3
+"""The fraction of the matches that a homography must explain, to be reported."""
+_MIN_PLANAR_FRACTION_WITH_PARALLAX = 0.75
+"""The same where there is parallax, so that no homography can be quite right."""
+_MAX_TREMBLE_PX = 3
+"""A camera without parallax that moves no cell further than this is treated as a fixed one that shakes."""
+_MIN_REMEMBERED_SPEED_PX = 2
+"""Slower objects keep their say about the camera, or one that slowly sets off would never be noticed."""
+_MEMORY_PAIRS = 25
+"""For how many pairs objects stay objects while no background is seen. A mistake must not last for ever."""
 
 
 class MovingObject(NamedTuple):
-    """`box` is (x, y, width, height) in the first frame. `velocity` is (right, down), in pixels a frame."""
+    """A connected region that moves by itself.
+
+    Attributes:
+        box: (x, y, width, height) in the first frame, in pixels.
+        velocity: (right, down) in the image, in pixels a frame.
+    """
 
     box: tuple[int, int, int, int]
     velocity: tuple[float, float]
 
 
 class Motion(NamedTuple):
-    """
+    """How the camera moved between two frames, and what moved by itself.
+
     Attributes:
-        camera: [3, 3], the background's homography from the first frame to the second; None if none fits.
+        camera: [3, 3], the background's homography from the first frame to the second. It is None if no
+            homography fits, or if the background is too blank to tell.
         moving: [height, width] bool, at the first frame's pixels.
         objects: the connected parts of `moving`, the largest first.
     """
@@ -40,95 +64,139 @@ class Motion(NamedTuple):
     objects: list[MovingObject]
 
 
-class _Cells(NamedTuple):
-    """Each is [rows, columns, ...], in working pixels."""
+class History(NamedTuple):
+    """What the previous pair of a clip tells the next one. The default is no knowledge at all.
 
-    starts: np.ndarray
-    ends: np.ndarray
-    confidence: np.ndarray
+    Attributes:
+        flow: [rows, columns, 2], the flow of its cells.
+        objects: [rows, columns] uint8, not zero on objects, which get no say about the camera.
+        camera: what the camera did.
+        memory: for how many more pairs `objects` is believed, unless the background is seen again.
+    """
 
-    def matches(self, indices: np.ndarray) -> list[np.ndarray]:
-        return [places.reshape(1, -1, 2)[:, indices] for places in (self.starts, self.ends)]
+    flow: np.ndarray | None = None
+    objects: np.ndarray | None = None
+    camera: CameraState = CameraState.UNKNOWN
+    memory: int = 0
+
+
+def no_motion(size: tuple[int, int]) -> Motion:
+    """Return the result for a pair of (height, width) `size` about which nothing can be said."""
+    return Motion(None, np.zeros(size, bool), [])
 
 
 def find_motion(
-    frames: Sequence[np.ndarray], flow: np.ndarray, confidence: np.ndarray, size: tuple[int, int]
-) -> Motion:
-    """From RGB frames and their flow at the working size, to their motion at (height, width) `size`."""
-    working, greys = flow.shape[:2], equally_exposed(frames, flow)
-    extent, zoom = [-(-side // _CELL) for side in working[::-1]], np.divide(size, working)[::-1]
-    starts, vectors, sure, grey = (
-        cv2.resize(x, extent) for x in (pixels(*working), flow, confidence, greys[0])
+    frames: Sequence[np.ndarray],
+    flow: np.ndarray,
+    confidence: np.ndarray,
+    size: tuple[int, int],
+    history: History,
+) -> tuple[Motion, History]:
+    """Find the camera's motion and the moving objects in one pair of frames.
+
+    Args:
+        frames: two RGB frames at the working size.
+        flow: the flow between them, in working pixels.
+        confidence: of that flow, from 0 to 1.
+        size: the (height, width) of the original frames, in whose pixels the result is given.
+        history: what this function returned for the previous pair, or `History()`.
+
+    Returns:
+        The motion, and the history for the next pair.
+    """
+    cells = Cells(frames, flow, confidence)
+    eligible = np.ones(cells.speed.shape, bool)
+    if history.objects is not None and history.memory > 0:
+        eligible = cells.carried(history.objects) == 0
+    state, steady_blocks = judge_camera(cells, eligible, history.camera)
+
+    if state is CameraState.MOVING:
+        found = _with_moving_camera(cells, eligible, history)
+        if found is None:
+            return no_motion(size), History()
+        homography, regions = found
+    else:
+        # Before a blank wall the camera is unknown, and the objects are what moves in the image.
+        homography = None
+        background = np.empty(0, int)
+        if state is CameraState.STEADY:
+            background = steady_cells(steady_blocks, cells)
+            homography = refine_homography(np.eye(3), cells.greys, steady_blocks, steady=True)
+        assumed = np.eye(3) if homography is None else homography
+        regions = seen_by_steady_camera(cells, assumed, background, history.flow)
+
+    zoom = np.divide(size, flow.shape[:2])[::-1]
+    mask = (regions.is_object * np.uint8(255)).take(regions.labels)
+    motion = Motion(
+        camera=None if homography is None else _in_full_size_pixels(homography, zoom),
+        moving=cv2.resize(mask, size[::-1]) > 127,
+        objects=_describe_objects(regions, cells, size, zoom),
     )
-    cells, known = _Cells(starts, starts + vectors, sure), sure > 0.5
-    # On a blank surface, the flow is only the network's guess.
-    textured = cv2.morphologyEx(cv2.blur(grey, (2, 2)), cv2.MORPH_GRADIENT, _AROUND) > 16
-    best, even = _drawn(known * sure**2 * (0.25 + 0.75 * textured)), _drawn(known)
-    enough = known.sum() >= max(FEWEST, 0.1 * known.size)
-    if not enough or (camera := fit_camera(cells.matches(best), cells.matches(even), working)) is None:
-        return Motion(None, np.zeros(size, bool), [])
-
-    labels, stats, real = _regions(camera, cells, greys, even)
-    objects = []
-    for label in sorted(np.flatnonzero(real), key=lambda label: -stats[label, cv2.CC_STAT_AREA]):
-        x, y, width, height = stats[label, :4]
-        window = np.s_[y : y + height, x : x + width]
-        velocity = np.median(vectors[window][labels[window] == label], 0) * zoom
-        corner, end = (np.array([[x, y], [x + width, y + height]]) * size[::-1] / extent).round().astype(int)
-        box = np.append(corner, end - corner)
-        objects.append(MovingObject(tuple(box.tolist()), tuple(velocity.tolist())))
-    homography, background = None, Camera(camera.homography).misses(starts, cells.ends) < 1
-    if background.ravel()[best].mean() > (0.3 if camera.fundamental is None else 0.75):
-        enlarging = np.vstack([np.column_stack([np.diag(zoom), (zoom - 1) / 2]), (0, 0, 1)])
-        homography = enlarging @ refined(camera.homography, greys, background) @ np.linalg.inv(enlarging)
-        homography /= homography[2, 2]
-    return Motion(homography, cv2.resize((real * np.uint8(255)).take(labels), size[::-1]) > 127, objects)
+    return motion, History(
+        flow=cells.flow,
+        objects=mask * (cells.speed > _MIN_REMEMBERED_SPEED_PX),
+        camera=state,
+        memory=history.memory - 1 if state is CameraState.UNKNOWN else _MEMORY_PAIRS,
+    )
 
 
-def _drawn(odds: np.ndarray) -> np.ndarray:
-    """The flat indices of some cells, each as likely as its `odds`, and the same ones every time."""
-    total = np.cumsum(odds, dtype=float)
+def _with_moving_camera(
+    cells: Cells, eligible: np.ndarray, history: History
+) -> tuple[np.ndarray | None, Regions] | None:
+    """Fit a moving camera to the `eligible` cells, and find the objects in front of it.
+
+    Returns:
+        The background's homography, if one describes it, and the regions; or None if no camera fits.
+    """
+    known = eligible & (cells.confidence > MIN_CONFIDENCE)
+    if known.sum() < max(MIN_MATCHES, _MIN_CONFIDENT_FRACTION * known.size):
+        return None
+    texture_weights = np.where(cells.contrast > _TEXTURED_LEVELS, 1, _BLANK_WEIGHT)
+    best = _draw_cells(known * cells.confidence**2 * texture_weights)
+    even = _draw_cells(known)
+    camera = fit_camera(cells.matches(best), cells.matches(even), cells.greys[0].shape)
+    if camera is None:
+        return None
+
+    planar_ends = CameraMotion(camera.homography).nearest(cells.starts, cells.ends)
+    background = length(cells.ends - planar_ends) < _BACKGROUND_TOLERANCE_PX
+    has_parallax = camera.fundamental is not None
+    needed = _MIN_PLANAR_FRACTION_WITH_PARALLAX if has_parallax else _MIN_PLANAR_FRACTION
+    if background.ravel()[best].mean() <= needed:
+        return None, seen_by_moving_camera(cells, camera, even)
+    homography = refine_homography(camera.homography, cells.greys, background)
+    if not has_parallax and length(planar_ends - cells.starts).max() < _MAX_TREMBLE_PX:
+        return homography, seen_by_steady_camera(cells, homography, best, history.flow)
+    return homography, seen_by_moving_camera(cells, camera, even)
+
+
+def _draw_cells(weights: np.ndarray) -> np.ndarray:
+    """Draw the flat indices of some cells in proportion to their weights, the same ones every time."""
+    total = np.cumsum(weights, dtype=float)
     return np.searchsorted(total, np.random.default_rng(0).random(_MATCHES) * total[-1])
 
 
-def _regions(
-    camera: Camera, cells: _Cells, greys: Sequence[np.ndarray], even: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """OpenCV's labels and statistics of the regions that depart from `camera`, and which are objects."""
-    starts, ends, sure = cells
-    still = camera.nearest(starts, ends)
-    departure = speed(ends - still)
-    noise = float(np.percentile(departure.ravel()[even], 40))
-    # The flow takes a few pixels to change at an edge, which lies halfway.
-    most = cv2.dilate(departure, _AROUND)
-    limit = np.maximum(max(_SLOWEST, 4 * noise) + 0.05 * speed(still - starts), 0.4 * most)
-    marked = cv2.morphologyEx((departure > limit).view(np.uint8), cv2.MORPH_OPEN, _NEAR)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(marked)
-    real = np.arange(count) > 0
-    if real.any():
-        # An object ends at an edge in the flow. The flow's own errors fade out, and so does most parallax.
-        rim = marked > cv2.erode(marked, _NEAR)
-        edge = rim & (speed(cv2.morphologyEx(ends - starts, cv2.MORPH_GRADIENT, _AROUND)) > 0.8 * most)
-        # Where parallax does make an edge, the flow is often unsure and wrong.
-        proof = (sure > (0.3 if camera.fundamental is None else 0.6)) & _borne_out(camera, greys, ends, still)
-        rims, edges, proofs = (np.bincount(labels[where], minlength=count) for where in (rim, edge, proof))
-        real &= (edges >= rims / 2) & (proofs >= np.maximum(_PROOF, 0.1 * stats[:, cv2.CC_STAT_AREA]))
-    return labels, stats, real
+def _in_full_size_pixels(homography: np.ndarray, zoom: np.ndarray) -> np.ndarray:
+    """Convert a homography of working pixels to frames that are (x, y) `zoom` times as large."""
+    enlarging = np.vstack([np.column_stack([np.diag(zoom), (zoom - 1) / 2]), (0, 0, 1)])
+    enlarged = enlarging @ homography @ np.linalg.inv(enlarging)
+    return enlarged / enlarged[2, 2]
 
 
-def _borne_out(
-    camera: Camera, greys: Sequence[np.ndarray], ends: np.ndarray, still: np.ndarray
-) -> np.ndarray:
-    """The cells that are far more like the second frame at their `ends` than at their `still` places."""
-    before, after = (cv2.GaussianBlur(image, (5, 5), 0.8) for image in greys)
-    before = cv2.resize(before, ends.shape[1::-1])
-
-    def difference(places: np.ndarray) -> np.ndarray:
-        return cv2.blur(cv2.absdiff(before, sample(after, *cv2.split(places))).astype(np.float32), (3, 3))
-
-    as_still = difference(still)
-    if camera.fundamental is not None:  # Along a straight edge, another depth may explain it as well.
-        along = cv2.transform(ends - still, np.array([[0, -1.5], [1.5, 0]]))
-        as_still = np.minimum(as_still, np.minimum(difference(still + along), difference(still - along)))
-    seen = in_frame(after, *cv2.split(ends)) & in_frame(after, *cv2.split(still))
-    return seen & (as_still > 2 * difference(ends) + 2)
+def _describe_objects(
+    regions: Regions, cells: Cells, size: tuple[int, int], zoom: np.ndarray
+) -> list[MovingObject]:
+    """Return each object's box and median velocity in frames of (height, width) `size`, the largest first."""
+    labels, stats, is_object = regions
+    objects = []
+    for label in sorted(np.flatnonzero(is_object), key=lambda label: -stats[label, cv2.CC_STAT_AREA]):
+        x, y, width, height = stats[label, :4]
+        window = np.s_[y : y + height, x : x + width]
+        inside = labels[window] == label
+        measured = inside & (cells.contrast[window] > _TEXTURED_LEVELS)
+        velocity = np.median(cells.flow[window][measured if measured.any() else inside], 0) * zoom
+        corners = np.array([[x, y], [x + width, y + height]]) * size[::-1] / labels.shape[::-1]
+        top_left, bottom_right = corners.round().astype(int)
+        box = np.append(top_left, bottom_right - top_left)
+        objects.append(MovingObject(tuple(box.tolist()), tuple(velocity.tolist())))
+    return objects

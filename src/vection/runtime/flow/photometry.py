@@ -12,6 +12,17 @@ _NOISE = 0.5  # Grey levels, at half the size.
 _CELL, _WINDOW = 8, 20  # Pixels: the spacing and the Gaussian's deviation of the windows that are judged.
 _DOUBT = 4.0  # Pixels. A difference that so large a slip would cause has even odds.
 _SAMPLES = 1000
+_LIGHTING_PX = 41
+"""The side of the window over which a change of light is taken to be uniform."""
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_EXCESS_LEVELS = 16
+"""A colour that is this far from all those near its flow's end has even odds, in frames without noise."""
+_EXCESS_NOISE_MULTIPLE = 3
+"""How many times the frame's median excess is added to that, for noise."""
+_EXCESS_POWER = 4
+"""How steeply the odds fall. A gentler slope would lower the confidence of right flow too."""
+_NOISE_STRIDE = 8
+"""The median is taken over every so many rows and columns."""
 
 
 def exposure(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
@@ -62,3 +73,31 @@ def measurable(frames: Sequence[np.ndarray], flow: np.ndarray) -> np.ndarray:
     texture = np.maximum((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy), 0)
     odds = np.square(texture * _DOUBT**2 / (unexplained + _NOISE**2))
     return cv2.resize(odds / (1 + odds), first.shape[::-1])
+
+
+def colour_agreement(frames: Sequence[np.ndarray], flow: np.ndarray) -> np.ndarray:
+    """Return, from 0 to 1, how well each pixel's colour is found within a pixel of where its flow leads.
+
+    This bounds the confidence on a small object that the flow has missed, which `measurable` averages away.
+    A colour is found if it lies within the range of those nearby, as in Birchfield and Tomasi (1998).
+
+    Args:
+        frames: two RGB frames, [height, width, 3] uint8.
+        flow: between them, [height, width, 2].
+    """
+    first, second = frames
+    height, width = flow.shape[:2]
+    aligned = sample(second, *cv2.split(flow + pixels(height, width)))
+    # The light may have changed, and by different amounts in different places.
+    lighting = cv2.blur(cv2.subtract(aligned, first, dtype=cv2.CV_16S), (_LIGHTING_PX, _LIGHTING_PX))
+    relit = cv2.add(first, lighting, dtype=cv2.CV_8U)
+    # Subtracting uint8 stops at zero.
+    too_bright = cv2.subtract(relit, cv2.dilate(aligned, _NEIGHBOURS))
+    too_dark = cv2.subtract(cv2.erode(aligned, _NEIGHBOURS), relit)
+    red, green, blue = cv2.split(cv2.max(too_bright, too_dark))
+    excess = cv2.max(cv2.max(red, green), blue)
+    # An object's rim is blended with the background, and so takes the verdict of the pixels inside it.
+    excess = cv2.dilate(cv2.blur(excess, (3, 3)), _NEIGHBOURS)
+    even_odds = _EXCESS_LEVELS + _EXCESS_NOISE_MULTIPLE * np.median(excess[::_NOISE_STRIDE, ::_NOISE_STRIDE])
+    agreement = 1 / (1 + (np.arange(256) / even_odds) ** _EXCESS_POWER)
+    return cv2.LUT(excess, agreement.astype(np.float32))

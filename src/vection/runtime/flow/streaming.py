@@ -1,6 +1,7 @@
 """Flow through a clip. Each frame belongs to two pairs, and is made ready for the network once."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
@@ -8,18 +9,25 @@ import numpy as np
 
 from vection.core.console import VectionError
 from vection.core.tasks import Arrays, one_at_a_time
-from vection.data.flow.cuts import Cuts, similarity
+from vection.data.flow.cuts import Cuts, goes_blank, similarity
 from vection.data.flow.datasets.clips import warn_of_gaps
 from vection.geometry.image.warping import round_trip
 from vection.runtime.flow.frames import Frames, on_one_scale, paired
-from vection.runtime.flow.motion import Motion, find_motion
-from vection.runtime.flow.photometry import measurable
+from vection.runtime.flow.motion import History, Motion, find_motion, no_motion
+from vection.runtime.flow.photometry import colour_agreement, measurable
 from vection.runtime.onnx_runtime import Session
 from vection.runtime.rescaling import enlarge, in_pixels_of
 
 _THUMBNAIL = 2**17  # Values.
 WorkingSize = Callable[[int, int], tuple[int, int]]
 """From a frame's height and width to those at which the network runs."""
+
+
+@dataclass
+class _Handover:
+    """Where a step leaves its history for the next. It spares steps from keeping each other alive."""
+
+    history: History = field(default_factory=History)
 
 
 class Step:
@@ -44,6 +52,20 @@ class Step:
         self._session, self.shrunk, self._size = session, shrunk, self.frame.shape[:2]
         self._outputs = self._run(*shrunk)
         self._backward = self._run(*shrunk[::-1]) if both_ways else None
+        self._received = _Handover()
+        self._handed_on = _Handover()
+        self._spans_cut = False
+
+    def follow(self, previous: "Step | None", cuts: Cuts) -> None:
+        """Place this step in its clip, so that `motion` can use the history and knows of cuts.
+
+        Args:
+            previous: the step that ended with this one's first frame, if there is one.
+            cuts: has been given every pair so far, including this one.
+        """
+        if previous is not None:
+            self._received = previous._handed_on
+        self._spans_cut = cuts.breaks_at_latest(self.shrunk, self._outputs["flow"])
 
     @cached_property
     def flow(self) -> np.ndarray:
@@ -61,16 +83,24 @@ class Step:
             return round_trip(self.flow, self.backward())[1]
         own = self._outputs["confidence"]
         if "formatVersion" in self._session.card:  # Another's network may not mean a probability by it.
-            own = np.minimum(own, measurable(self.shrunk, self._outputs["flow"]))
+            for bound in (measurable, colour_agreement):
+                own = np.minimum(own, bound(self.shrunk, self._outputs["flow"]))
         return self._enlarged("confidence", {"confidence": own})
 
     def motion(self) -> Motion:
-        """How the camera moved, and what moved by itself."""
+        """Return how the camera moved, and what moved by itself.
+
+        It builds on the previous step's result, if `motion` has been called there.
+        """
+        if self._spans_cut or goes_blank(*self.shrunk):
+            return no_motion(self._size)
         # Before the frames bound it: a blank wall that the network takes for still is still the background.
         own = self._outputs.get("confidence")
-        return find_motion(
-            self.shrunk, self._outputs["flow"], self.confidence if own is None else own, self._size
+        confidence = self.confidence if own is None else own
+        motion, self._handed_on.history = find_motion(
+            self.shrunk, self._outputs["flow"], confidence, self._size, self._received.history
         )
+        return motion
 
     def similarity(self) -> float:
         """Of the two frames, by which cuts are found. It is quicker on what is small already."""
@@ -106,16 +136,38 @@ class Shrinker:
         return self._shrunk
 
 
+class StepSequence:
+    """Joins the steps of one clip as they come, so that each knows of the one before it and of cuts.
+
+    Attributes:
+        cuts: has been given every step.
+        latest: the step that was added last.
+    """
+
+    def __init__(self) -> None:
+        self.cuts = Cuts()
+        self.latest: Step | None = None
+        self._next_index: int | None = None
+
+    def add(self, step: Step, name: str, next_index: int) -> None:
+        """Add the next step, given its first frame's name for messages and its second frame's index."""
+        self.cuts.add(None, name, step.similarity())
+        step.follow(self.latest if step.index == self._next_index else None, self.cuts)
+        self.latest = step
+        self._next_index = next_index
+
+
 def steps(session: Session, working_size: WorkingSize, frames: Frames, keep_gaps: bool) -> Iterator[Step]:
     """The pairs that `predict` takes. It never reads ahead, so a live camera's step comes at once."""
     if frames.clip and not keep_gaps:
         warn_of_gaps([frames.clip], "keep_gaps=True")
-    shrink, cuts, step = Shrinker(working_size), Cuts(), None
-    for both in paired(shot._replace(follows=shot.follows or keep_gaps) for shot in frames.shots()):
-        pair = on_one_scale(both)
-        step = Step(session, pair, shrink(pair), both[0].place)
-        cuts.add(frames, both[0].name, step.similarity())
+    shrink = Shrinker(working_size)
+    sequence = StepSequence()
+    for first, second in paired(shot._replace(follows=shot.follows or keep_gaps) for shot in frames.shots()):
+        pair = on_one_scale((first, second))
+        step = Step(session, pair, shrink(pair), first.place)
+        sequence.add(step, first.name, second.place)
         yield step
-    if step is None:
+    if sequence.latest is None:
         raise VectionError("there is no pair of frames: flow needs at least two images")
-    cuts.warn()
+    sequence.cuts.warn()

@@ -5,7 +5,9 @@ import re
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +21,12 @@ from vection.formats.bit_depth import SteadyScale
 from vection.formats.frame_names import Pairing
 from vection.formats.marks import mark_result
 from vection.formats.tables import read_table
+from vection.formats.text import only_text, read_text
 from vection.formats.video import write_timed_video
 from vection.runtime.flow.frames import only_clip
 from vection.runtime.flow.pairs import Pairs
-from vection.runtime.flow.tracking import Tracker
+from vection.runtime.flow.seeds import MAX_POINTS
+from vection.runtime.flow.tracking import Tracker, warn_of_crossed_gaps
 from vection.runtime.model import Model
 from vection.runtime.options import Selection
 
@@ -68,8 +72,9 @@ def track_file(
     suffix = target.suffix.lower()
     if suffix not in (".csv", ".mp4"):
         raise VectionError(f"{target} must end in .csv or .mp4")
-    clip = only_clip(source, pairing, "--pairing")
-    pairs = Pairs([(Path(), clip)], chosen=chosen, narrow=SteadyScale())
+    clip = only_clip(source, pairing, "--pairing", keep_gaps=False)
+    warn_of_crossed_gaps(clip)
+    pairs = Pairs([(Path(), replace(clip, gaps=frozenset()))], chosen=chosen, narrow=SteadyScale())
     with outputs.results(target, [model.path, clip.path, *clip.frames]) as draft:
         sightings = _sightings(model, pairs, seeds)
         if suffix == ".csv":
@@ -81,6 +86,8 @@ def track_file(
 
 def given_points(table: Path | None, typed: list[str], chosen: Selection) -> np.ndarray:
     """`Seeds.points`, from a table with the columns x, y and perhaps frame, and then from each `X,Y`."""
+    if table:
+        _refuse_huge_table(table)
     rows = read_table(table, "xy", optional=["frame"]) if table else []
     if table and not rows:
         raise VectionError(f"{table} has no point below its header")
@@ -90,6 +97,15 @@ def given_points(table: Path | None, typed: list[str], chosen: Selection) -> np.
         for where in [f"{table}, line {line}"]
     ]
     return np.reshape(points + [[0, *typed_numbers("--point", "X,Y", text)] for text in typed], (-1, 3))
+
+
+def _refuse_huge_table(table: Path) -> None:
+    """Refuse a table with far too many points, without the time and memory that parsing it would take."""
+    # Twice the limit leaves room for headers and totals. The exact count is checked after parsing.
+    lines = (line[0] for line in re.finditer(r"[^\r\n]+", only_text(table, read_text(table))))
+    rows = (line for line in lines if not line.startswith("#") and re.search(r"\d", line))
+    if next(islice(rows, 2 * MAX_POINTS, None), None):
+        raise VectionError(f"{table} has more than the {MAX_POINTS:,} points that can be tracked")
 
 
 def typed_numbers(option: str, form: str, text: str) -> list[float]:
@@ -132,10 +148,11 @@ def _sightings(model: Model, pairs: Pairs, seeds: Seeds) -> Iterator[Sighting]:
             tracker = model.tracker(first)
             tracker.add(seeds.points, box=seeds.box, mask=seeds.mask)
             yield sighting(pair.place, pair.time, first)
-        tracker.advance(second, flow)
+        tracker.advance(second, flow, pair.clip.frame_name(pair.place))
         yield sighting(last := pair.place + pairs.chosen.stride, pair.time + pair.duration, second)
     if not tracker.started.all():
         raise VectionError(f"a point starts after the clip's last frame, which is {last}")
+    tracker.cuts.warn()
     say(f"Followed {counted(tracker.added, 'point')}, {tracker.visible.sum():,} visible at the end")
 
 

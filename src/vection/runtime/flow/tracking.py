@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from vection.core.console import VectionError
+from vection.core.console import VectionError, some, warn
+from vection.data.flow.cuts import Cuts, goes_blank, is_poor_match, resumes, similarity
+from vection.data.flow.datasets.clips import Clip
 from vection.formats.bit_depth import SteadyScale
 from vection.formats.images import check_same_size
 from vection.geometry.image.warping import MAX_SIDE, in_frame, pixels, sample, spiral
@@ -51,6 +53,7 @@ _STATE = np.dtype(
         ("patch", np.float32, patches.SIDE**2),
         ("unmatched", int),  # Frames since its patch was found.
         ("hidden", int),  # Frames since it was visible.
+        ("shot", int),  # It is followed only while this shot is shown.
     ]
 )
 
@@ -74,11 +77,28 @@ class _View(NamedTuple):
     image: np.ndarray
 
 
-class Tracker:
-    """Points in the latest frame, which is the only one that it keeps.
+class _Interruption(NamedTuple):
+    """A shot that ended at a cut, a flash or a blank frame, and may yet come back.
 
     Attributes:
-        index: of that frame, from 0.
+        shot: its number, which is the index of the frame at which it began.
+        view: its last frame.
+        ended_at: the index of that frame.
+        blank: whether the next frame was blank.
+    """
+
+    shot: int
+    view: _View
+    ended_at: int
+    blank: bool
+
+
+class Tracker:
+    """Follows points from frame to frame, in constant memory.
+
+    Attributes:
+        index: of the latest frame, from 0.
+        cuts: the cuts between shots that it has met.
         added: how many points it was ever given.
     """
 
@@ -86,6 +106,9 @@ class Tracker:
         """`estimate` gives the flow between two frames."""
         self._estimate, self._scale, self._state = estimate, SteadyScale(), np.zeros(0, _STATE)
         self._view, self.index, self.added = self._view_of(frame), 0, 0
+        self.cuts = Cuts()
+        self._shot = 0
+        self._interruption: _Interruption | None = None
 
     @property
     def numbers(self) -> np.ndarray:
@@ -123,21 +146,71 @@ class Tracker:
         """Drop the points that are no longer looked for."""
         self._state = self._state[self._state["hidden"] <= PATIENCE]
 
-    def advance(self, frame: np.ndarray, flow: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Move on to the next frame, and return `points` and `visible`. `flow` is to it, if known."""
-        view, started = self._view_of(frame), self.started
+    def advance(
+        self, frame: np.ndarray, flow: np.ndarray | None = None, name: str = ""
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Move on to the next frame, and return `points` and `visible` there.
+
+        Args:
+            frame: the next frame.
+            flow: from the latest frame to that one, if it is already known.
+            name: of the latest frame, for the warning about cuts.
+        """
+        view = self._view_of(frame)
         check_same_size({f"frame {self.index}": self._view.frame, f"frame {self.index + 1}": view.frame})
-        if started.any():
-            if flow is None:
-                assert self._estimate
-                flow = self._estimate(self._view.frame, view.frame)
-            self._state[started] = _advanced(self._state[started], self._view, view, flow)
+        value = similarity(self._view.frame, view.frame)
+        self.cuts.add(None, name or f"frame {self.index}", value)
+        if self._interruption and self._is_over(self._interruption, view, value):
+            self._resume(self._interruption, view)
+        elif self._in_shot().any():
+            self._follow(view, self._flow(self._view, view) if flow is None else flow)
+        self._state["hidden"][self.started & ~self._in_shot()] += 1
         self._view, self.index = view, self.index + 1
         self._start()
         return self.points, self.visible
 
+    def _in_shot(self) -> np.ndarray:
+        """Return which points have started, and belong to the shot that is being shown."""
+        return self.started & (self._state["shot"] == self._shot)
+
+    def _follow(self, view: _View, flow: np.ndarray) -> None:
+        """Move this shot's points on to the next frame, unless that frame ends the shot."""
+        frames = (self._view.frame, view.frame)
+        blank = goes_blank(*frames)
+        if blank or self.cuts.breaks_at_latest(frames, flow):
+            self._interruption = _Interruption(self._shot, self._view, self.index, blank)
+            self._shot = self.index + 1
+        else:
+            rows = self._in_shot()
+            self._state[rows] = _advanced(self._state[rows], self._view, view, flow)
+
+    def _is_over(self, interruption: _Interruption, view: _View, latest_similarity: float) -> bool:
+        """Return whether the next frame continues the shot that was interrupted."""
+        frames_since = self.index - interruption.ended_at
+        # A cut spoils only one pair. Two in a row are a flash, heavy rain or fast motion.
+        if frames_since == 1 and not interruption.blank and is_poor_match(latest_similarity):
+            return True
+        return frames_since <= PATIENCE and resumes(interruption.view.frame, view.frame)
+
+    def _resume(self, interruption: _Interruption, view: _View) -> None:
+        """Take up an interrupted shot again, by moving its points from its last frame to `view`."""
+        self._shot = interruption.shot
+        self._interruption = None
+        rows = self._in_shot()
+        if rows.any():
+            # A point may have gone any distance meanwhile, so its last velocity is no guide.
+            self._state["velocity"][rows] = np.nan
+            flow = self._flow(interruption.view, view)
+            self._state[rows] = _advanced(self._state[rows], interruption.view, view, flow)
+
+    def _flow(self, old: _View, new: _View) -> np.ndarray:
+        """Estimate the flow between two frames."""
+        assert self._estimate
+        return self._estimate(old.frame, new.frame)
+
     def _start(self) -> None:
         if (rows := np.flatnonzero(self._state["start"] == self.index)).size:
+            self._state["shot"][rows] = self._shot
             _learn(self._state, rows, self._view)
             self._state["colour"][rows] = _at(self._view.colours, _places(self._state[rows]))
 
@@ -146,6 +219,15 @@ class Tracker:
         if max(frame.shape) > MAX_SIDE:
             raise VectionError(f"a frame to track in has at most {MAX_SIDE:,} pixels a side")
         return _View(frame, cv2.GaussianBlur(frame, (0, 0), 0.6), patches.grey_and_slopes(frame))
+
+
+def warn_of_crossed_gaps(clip: Clip) -> None:
+    """Warn if frames are missing from a clip. A track must go on, so it crosses the gap."""
+    if clip.gaps:
+        warn(
+            f"frames are missing after {some([clip.frames[gap] for gap in sorted(clip.gaps)])}. "
+            "Points are followed across the gap, and may jump or be lost there."
+        )
 
 
 def _advanced(state: np.ndarray, old: _View, new: _View, flow: np.ndarray) -> np.ndarray:
