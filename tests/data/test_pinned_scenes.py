@@ -32,10 +32,15 @@ def rows(count, **cells):
     return [{"seed": seed, "height": HEIGHT, "width": WIDTH, "speed": 24, **cells} for seed in range(count)]
 
 
-def full_with_few_drawings():
+def full_with_few_drawings(count=40, **cells):
     """Reach the rare parts of the `full` style, without taking ten seconds to paint all of its drawings."""
     with patch("vection.data.flow.synthetic.full.drawings.COUNT", 14):
-        return [flow.load(row) for row in rows(40, style="full")]
+        return [flow.load(row) for row in rows(count, style="full", **cells)]
+
+
+def full_and_fast():
+    """Reach long motion blur. The flow is left out, as one edge pixel would exceed its tolerance."""
+    return [{name: scene[name] for name in flow.FRAMES} for scene in full_with_few_drawings(16, speed=120)]
 
 
 def remixed():
@@ -62,6 +67,7 @@ STYLES = {
     "rich": lambda: [flow.load(row) for row in rows(24, style="rich")],
     "full": lambda: [flow.load(row) for row in rows(1, style="full")],
     "fullWithFewDrawings": full_with_few_drawings,
+    "fullAndFast": full_and_fast,
     "remixed": remixed,
     "sceneflow": lambda: [sceneflow.load(row) for row in rows(6, disparity=16)],
     "driving": driven,
