@@ -110,7 +110,8 @@ def _cells(where: str, tail: str, intact: bool, absent: int) -> list[str]:
         cells = []
     filled = [cell for cell in cells if cell]
     first = 1 + (absent if absent > 0 and not any(cells[: 1 + absent]) else 0)
-    four, rest = cells[first : first + len(RANGES)], cells[first + len(RANGES) :]
+    four = cells[first : first + len(RANGES)]
+    rest = cells[first + len(RANGES) :]
     if len(four) == len(RANGES) and not any(rest):
         return four
     if len(filled) == len(RANGES) and (separator != "," or "." in tail):  # Empty columns stand between.
