@@ -8,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from vection.core.console import VectionError, some, warn
+from vection.formats.dataset_parts import dataset_files, truth_in
 from vection.formats.files import atomically, entries, remove_abandoned
 
 
@@ -17,6 +18,21 @@ def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     for path in inputs if existing else ():
         if output := existing.get(_identity(path)):
             raise VectionError(f"{output} is an input, and would be overwritten. Choose another output.")
+    if protected := dataset_files(list(existing.values())):
+        raise VectionError(
+            f"{protected[0]} is part of a dataset, and would be overwritten. Choose another output; "
+            "or if it is an earlier prediction, remove it."
+        )
+
+
+def refuse_mixing_with_truth(folders: Iterable[Path]) -> None:
+    """Refuse to write into a dataset's folder of true labels, where results would pass for truth."""
+    for folder in folders:
+        if truth := truth_in(folder):
+            raise VectionError(
+                f"results in {folder} would replace or pass for a dataset's truth, such as {truth}. "
+                "Choose another output; or if those are earlier predictions, remove them."
+            )
 
 
 @contextmanager
@@ -43,8 +59,9 @@ def results(
         if draft.is_dir() and target.is_dir():
             written = {target / path.relative_to(draft) for path in draft.rglob("*") if path.is_file()}
             refuse_overwriting(written, inputs)
+            refuse_mixing_with_truth({path.parent for path in written})
             if stale := _stale(target, written, series, extras):
-                read = set(map(_identity, inputs))
+                read = set(map(_identity, [*inputs, *dataset_files(stale)]))
                 _set_aside(target, [path for path in stale if _identity(path) not in read])
 
 

@@ -11,6 +11,7 @@ from vection.core.console import VectionError, say, warn
 from vection.formats.disparity import MAX_KITTI, write_disparity
 from vection.formats.flow import write_flow
 from vection.formats.images import shrink, write_image
+from vection.formats.marks import mark_result
 from vection.formats.outputs import results
 from vection.formats.ply import write_ply
 from vection.metrics.flow.colour import flow_to_color, heat
@@ -54,6 +55,7 @@ def write_within(
         if ("flow" if place == "flow" else "disparity") in kinds:
             path = folder / place / f"{name}{(form or _unclipped(f'{place}/{name}', values)).suffix}"
             _write_field(path, pictures[place] if form is Format.PNG else values)
+            mark_result(path)
         if "pictures" in kinds:
             write_image(folder / f"pictures/{place}/{name}.jpg", shrink(pictures[place], _JPEG_SIDE))
     for kind in kinds & _EXTRAS.keys() & result.keys():
@@ -73,7 +75,9 @@ def write_beside(
     kinds = kinds & paths.keys() & result.keys() if asked or "depth" in result else set()
     values = disparity_pictures([result["disparity"]])[0] if form is Format.PNG else result["disparity"]
     with ExitStack() as stack:
-        _write_field(stack.enter_context(results(target, inputs)), values)
+        draft = stack.enter_context(results(target, inputs))
+        _write_field(draft, values)
+        mark_result(draft)
         for kind in kinds:
             _write_extra(stack.enter_context(results(paths[kind], inputs)), kind, result)
     if "depth" in kinds:
