@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from vection.formats.disparity import read_disparity, write_disparity
-from vection.geometry.rig.calibration import Calibration, read_calibration
+from vection.geometry.rig.calibration import Calibration
+from vection.geometry.rig.readers.files import read_calibration
 
 from tests.support import refused
 
@@ -72,7 +73,7 @@ def test_kittis_grey_cameras_and_a_stated_baseline():
         ("PK\x03\x04\0\0\0", "unknown format.*cv2.FileStorage"),
         ("[camera]\nfx=700\nk1=0\nk2=0\np1=0\np2=0,001", "unknown format"),
         ("<svg/>", "unknown format"),
-        ("<opencv_storage><a>1</b>", "not XML as OpenCV writes it"),
+        ("<opencv_storage><a>1</b>", "not as OpenCV writes it"),
         ("<opencv_storage>" + "<a>" * 50_000, "nested deeper"),
         ("[LEFT_CAM_VGA]\nfx=350", "ZED camera's, for views of 672×376"),
         (RIG.replace("-280", "69.5"), "P may hold the baseline, 0.5 m"),

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from vection.formats.images import read_image
-from vection.geometry.rig.calibration import read_calibration
+from vection.geometry.rig.readers.files import read_calibration
 
 from tests.runtime.sceneflow.rigs import Dis, load, raw_rig, room, wall, write_opencv, write_ros
 from tests.support import refused
@@ -206,9 +206,7 @@ def test_unreadable_yaml(spoil, message):
         read_calibration(file)
 
 
-@pytest.mark.parametrize(
-    ("names", "message"), [("M1 D1 M2 D2", "takes R and T"), ("M1 M2 R T", "distortions")]
-)
+@pytest.mark.parametrize(("names", "message"), [("M1 D1 M2 D2", "Add R and T"), ("M1 M2 R T", "distortions")])
 def test_an_incomplete_opencv_file(names, message):
     with refused(message):
         read_calibration(write_opencv("rig.yml", names), (120, 160))

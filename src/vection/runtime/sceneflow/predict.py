@@ -11,9 +11,10 @@ from vection.core.console import VectionError, track
 from vection.formats.bit_depth import to_8_bits
 from vection.formats.images import check_same_size
 from vection.formats.marks import mark_result
-from vection.formats.outputs import results
+from vection.formats.outputs import refuse_mixing_with_truth, results
 from vection.formats.video import SUFFIXES, write_video
-from vection.geometry.rig.calibration import Calibration, calibration_files
+from vection.geometry.rig.calibration import Calibration
+from vection.geometry.rig.readers.files import calibration_files
 from vection.geometry.rig.rectifying import CalibrationFile
 from vection.runtime.model import Model
 from vection.runtime.options import Format, PredictOptions
@@ -45,6 +46,8 @@ def predict(
             raise VectionError("there are several results to write, so -o must name a folder or an .mp4 file")
         writing.write_beside(target, read, form, only[0][1], kinds, bool(options.save))
     else:
+        if "disparity" in kinds:  # Say so now, and not after a long recording.
+            refuse_mixing_with_truth([target / "disp_0"])
         series = len(inputs) == 1 or found.count != 1
         with results(target, read, series=series, extras=writing.OPTIONAL) as draft:
             draft.mkdir()

@@ -1,180 +1,128 @@
-"""The numbers of a calibration file, by name: from lines of `name: numbers`, YAML or OpenCV's XML."""
+"""Look up the numbers of a calibration by name, whatever the syntax of its files."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import accumulate
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
-import cv2
 import numpy as np
-import yaml
 
 from vection.core.console import VectionError
-from vection.formats.text import plain, read_lines, read_text
+from vection.formats.images import MAX_PIXELS
+from vection.formats.text import plain
+from vection.geometry.rig.camera import Size
+from vection.geometry.rig.readers.syntax import Entry, read_entries
 
-NESTED_SUFFIXES = (".yaml", ".yml", ".json", ".xml")
-MAX_BYTES = 2**20
-MAX_NESTING = 8
-
-_ENTRY = re.compile(r"""[\s"'|]*([^\W\d]\w*)?([^#]*)""")
-_ZED_SECTION = re.compile(r"\[ *((?:left|right)_(?:cam|disto)\w*|stereo) *\]", re.IGNORECASE)
-_BETWEEN_NUMBERS = r"""[\s:=;|()\[\]"']+"""
-_YAML_MATRIX = re.compile(r"^ *(data|distortion_model) *:", re.MULTILINE)
-# OpenCV begins with `%YAML:1.0`, which is not YAML.
-_NOT_YAML = re.compile(r"^(%YAML|```).*", re.MULTILINE)
-
-
-class _Entry(NamedTuple):
-    path: Path
-    place: str
-    words: list[str]
+ROTATION_TOLERANCE = 0.01
+"""How far a rotation matrix times its transpose may be from the identity, as rounding leaves it."""
 
 
 class NamedNumbers:
-    """Names are `plain`. A nested one follows its parents', and a matrix has no `data` in its own."""
+    """The entries of a calibration's files, by name.
+
+    Names have no case or punctuation. A nested name follows those of its parents, except that a matrix's
+    `data` is left out: `cam0: {T_BS: {data: ...}}` is `cam0tbs`.
+    """
 
     def __init__(self, files: Mapping[Path, str]) -> None:
-        """`files` gives the word to put before each file's names."""
-        self._found: dict[str, list[_Entry]] = {}
+        """Read `files`, putting the word that each maps to before its names."""
+        self._entries: dict[str, list[Entry]] = {}
         self._path = next(iter(files))
         for path, prefix in files.items():
-            for name, entry in _read(path):
-                self._found.setdefault(prefix + plain(name), []).append(entry)
+            for entry in read_entries(path):
+                self._entries.setdefault(prefix + plain(entry.name), []).append(entry)
 
     def has(self, *names: str) -> bool:
-        return self._found.keys() >= set(names)
+        """Tell whether all of these entries exist."""
+        return self._entries.keys() >= set(names)
 
     def first(self, names: Iterable[str]) -> str | None:
+        """Return the first of these names that exists."""
         return next(filter(self.has, names), None)
 
     def where(self, name: str) -> str:
-        return "{}, {}".format(*self._found[name][0])
+        """Name an entry's file, and its line or key, for an error message."""
+        entry = self._entries[name][0]
+        return f"{entry.path}, {entry.place}"
 
     def is_scalar(self, name: str) -> bool:
-        return re.fullmatch(r"[^ ,]+(,\d+)?", " ".join(self._found[name][0].words)) is not None
+        """Tell whether an entry holds a single value, which may have a decimal comma."""
+        return re.fullmatch(r"[^ ,]+(,\d+)?", " ".join(self._entries[name][0].words)) is not None
 
     def words(self, name: str) -> list[str]:
-        first, *repeats = self._found[name]
-        if other := next((again for again in repeats if again.words != first.words), None):
-            places = f"{self.where(name)} and {f'{other.path}, ' * (other.path != first.path)}{other.place}"
-            raise VectionError(f"{places} give one entry two values. Keep one.")
+        """Return an entry's values as text. It must exist, and any repeats of it must agree."""
+        if not self.has(name):
+            raise VectionError(f"{self._path} has no entry {name}. Is it complete?")
+        first, *repeats = self._entries[name]
+        for repeat in repeats:
+            if repeat.words != first.words:
+                other = repeat.place if repeat.path == first.path else f"{repeat.path}, {repeat.place}"
+                raise VectionError(f"{self.where(name)} and {other} give one entry two values. Keep one.")
         return first.words
 
-    def numbers(
-        self, name: str, shape: tuple[int, ...], meaning: str, default: float | None = None
-    ) -> np.ndarray:
-        """`shape` may be (-1,), for any count."""
-        if not self.has(name):
-            if default is None:
-                raise VectionError(f"{self._path} has no entry {name}. Is it complete?")
-            return np.full(shape, float(default))
+    def word(self, name: str) -> str:
+        """Return an entry's text, in lower case and without spaces."""
+        return "".join(self.words(name)).lower()
+
+    def choice(self, name: str, allowed: Collection[str], title: str) -> str:
+        """Return an entry's text, which must be one of `allowed`. An error calls the entry `title`."""
+        word = self.word(name)
+        if word not in allowed:
+            raise VectionError(
+                f'{self.where(name)}: {title} must be one of {", ".join(allowed)}; not "{word}"'
+            )
+        return word
+
+    def numbers(self, name: str, shape: tuple[int, ...], meaning: str) -> np.ndarray:
+        """Read an entry as an array of finite numbers.
+
+        Args:
+            name: of the entry.
+            shape: of the array; (-1,) for any count.
+            meaning: what the entry must hold, for an error message.
+        """
         words = self.words(name)
-        if shape and len(words) < max(2, int(np.prod(shape))):  # Then its commas separate them.
-            words = ",".join(words).split(",") if words else []
+        # If there are too few words, their commas separate numbers. Otherwise they are decimal commas.
+        if shape and words and len(words) < max(2, int(np.prod(shape))):
+            words = ",".join(words).split(",")
         try:
             return np.asarray_chkfinite([word.replace(",", ".") for word in words], float).reshape(shape)
         except ValueError:
             raise VectionError(f"{self.where(name)} must hold {meaning}") from None
 
+    def number(self, name: str, meaning: str = "one number", default: float | None = None) -> float:
+        """Read an entry as one finite number. Without a `default`, the entry must exist."""
+        if default is not None and not self.has(name):
+            return float(default)
+        return float(self.numbers(name, (), meaning))
 
-def _read(path: Path) -> Iterable[tuple[str, _Entry]]:
-    text = read_text(path, MAX_BYTES)
-    if "\0" in text[:512].rstrip("\0"):
-        return []  # NumPy's, MATLAB's or another binary file.
-    if text.lstrip().startswith("<"):
-        return _from_xml(path, text.strip()) if "<opencv_storage" in text else []
-    is_yaml = path.suffix.lower() in NESTED_SUFFIXES or _YAML_MATRIX.search(text)
-    return _from_yaml(path, text) if is_yaml else _from_lines(path)
+    def transform(self, name: str) -> np.ndarray:
+        """Read a rigid transform as a 4×4 matrix. The entry may leave out the last row."""
+        meaning = "a rigid transform: a 4×4 matrix of a rotation and a translation, row by row"
+        rows = self.numbers(name, (-1,), meaning)
+        if len(rows) == 12:
+            rows = np.append(rows, [0, 0, 0, 1])
+        if len(rows) == 16:
+            matrix = rows.reshape(4, 4)
+            rotation = matrix[:3, :3]
+            is_orthogonal = np.allclose(rotation @ rotation.T, np.eye(3), atol=ROTATION_TOLERANCE)
+            if is_orthogonal and np.linalg.det(rotation) > 0 and np.allclose(matrix[3], [0, 0, 0, 1]):
+                return matrix
+        raise VectionError(f"{self.where(name)} must hold {meaning}")
 
+    def size(self, name: str) -> Size | None:
+        """Read an entry of a width and a height as (height, width); None if either is 0."""
+        return _checked_size(*self.numbers(name, (2,), "the width and height of the images"))
 
-def _words(text: str) -> list[str]:
-    words = re.split(_BETWEEN_NUMBERS, text.replace("\N{MINUS SIGN}", "-"))
-    return [word.strip(",") for word in words if word.strip(",")]
-
-
-def _from_lines(path: Path) -> Iterator[tuple[str, _Entry]]:
-    """Numbers may run on over several lines. Projections without names are numbered, as KITTI's are."""
-    words: list[str] = []
-    section, unnamed = "", 0
-    for number, line in read_lines(path, MAX_BYTES):
-        name, rest = _ENTRY.findall(line)[0]
-        if heading := _ZED_SECTION.match(line):
-            section, words = heading[1], []
-        elif name:
-            words = _words(rest)
-            yield section + name, _Entry(path, f"line {number}", words)
-        elif not words and len(_words(rest.replace(",", " "))) == 12:
-            yield f"p{unnamed}", _Entry(path, f"line {number}", _words(rest))
-            unnamed += 1
-        else:
-            words += _words(rest)
+    def size_from_sides(self, prefix: str) -> Size | None:
+        """Read the entries PREFIXwidth and PREFIXheight as (height, width); None if either is absent or 0."""
+        width, height = (self.number(prefix + side, "a number of pixels", 0) for side in ("width", "height"))
+        return _checked_size(width, height)
 
 
-def _from_yaml(path: Path, text: str) -> Iterator[tuple[str, _Entry]]:
-    """It is parsed, and nothing is constructed, so no tag can run code."""
-    text = _NOT_YAML.sub("", "\n".join(text.splitlines()))
-    text = text.replace("\t", "    ").replace("\xa0", " ").rstrip("\0\x1a")
-    try:
-        _check_shape(path, text)
-        documents = list(yaml.compose_all(text, yaml.BaseLoader))
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = f", line {mark.line + 1}" if mark else ""
-        raise VectionError(f"{path}{problem} is not valid YAML: {getattr(error, 'problem', error)}") from None
-    for document in documents:
-        yield from _entries(path, document, "", 1)
-
-
-def _check_shape(path: Path, text: str) -> None:
-    """Aliases of aliases let a few lines stand for billions of numbers."""
-    depth = 0
-    for event in yaml.parse(text, yaml.BaseLoader):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        _check_depth(path, depth)
-        if isinstance(event, yaml.AliasEvent):
-            raise VectionError(f"{path} repeats values by the alias *{event.anchor}. Write them out.")
-
-
-def _check_depth(path: Path, depth: int) -> None:
-    if depth > MAX_NESTING:
-        raise VectionError(f"{path} is nested deeper than the limit of {MAX_NESTING} levels")
-
-
-def _entries(path: Path, node: yaml.Node, name: str, line: int) -> Iterator[tuple[str, _Entry]]:
-    if not isinstance(node, yaml.MappingNode):
-        yield name, _Entry(path, f"line {line}", _flat(node))
-        return
-    for key, value in node.value:
-        own = "".join(_flat(key))
-        if plain(own) == "data":
-            yield from _entries(path, value, name, line)
-        else:
-            yield from _entries(path, value, name + own[:100], key.start_mark.line + 1)
-
-
-def _flat(node: yaml.Node) -> list[str]:
-    if isinstance(node, yaml.SequenceNode):
-        return [word for part in node.value for word in _flat(part)]
-    return _words(node.value) if isinstance(node, yaml.ScalarNode) else []
-
-
-def _from_xml(path: Path, text: str) -> list[tuple[str, _Entry]]:
-    def entries(node: cv2.FileNode, name: str) -> Iterator[tuple[str, _Entry]]:
-        if node.isMap():
-            for key in node.keys():  # noqa: SIM118  It is no dictionary.
-                yield from entries(node.getNode(key), name + key * (key != "data"))
-            return
-        items = [node.at(n) for n in range(min(node.size(), 99))] if node.isSeq() else [node] * node.size()
-        words = [item.string() if item.isString() else repr(item.real()) for item in items]
-        yield name, _Entry(path, f"<{name}>", words)
-
-    # OpenCV's parser recurses without a limit, and needs the declaration.
-    text = re.sub(r"(?s)<\?.*?(\?>|$)|<!--.*?(-->|$)", "", "\n".join(text.splitlines()))
-    _check_depth(path, max(accumulate(-1 if end else 1 for end in re.findall("<(/?)", text)), default=0))
-    storage = cv2.FileStorage()
-    try:
-        storage.open(f'<?xml version="1.0"?>\n{text}\n', cv2.FILE_STORAGE_READ | cv2.FILE_STORAGE_MEMORY)
-        return list(entries(storage.root(), ""))
-    except cv2.error:
-        raise VectionError(f"{path} is damaged, or not XML as OpenCV writes it. Save it again.") from None
+def _checked_size(width: float, height: float) -> Size | None:
+    """Round a size to (height, width), and refuse one that no image may have; None if it is empty."""
+    if width * height > MAX_PIXELS:
+        raise VectionError(
+            f"a calibration for {width:g}×{height:g} pixels is over the limit of {MAX_PIXELS:,}"
+        )
+    return (round(float(height)), round(float(width))) if min(height, width) >= 1 else None

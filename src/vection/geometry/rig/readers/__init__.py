@@ -1,0 +1,1 @@
+"""Readers of calibration files. `files.read_calibration` recognises the format, and calls one of them."""
