@@ -11,6 +11,7 @@ import pandas as pd
 
 import vection
 from benchmarks.boxes import Room
+from benchmarks.obstacles import SHAPES, paste_obstacle
 from vection.core.console import clear_errors
 from vection.core.tasks import SCENEFLOW, Arrays, Predict
 from vection.data.manifest import Manifest
@@ -71,6 +72,24 @@ def disparity(root: Path) -> pd.DataFrame:
     return pd.DataFrame(table).T
 
 
+def obstacles(root: Path) -> pd.DataFrame:
+    """Measure how much of a pasted obstacle is valid but over 3 px from its true disparity."""
+    backgrounds = [*_pairs(root / "middlebury_stereo"), *_pairs(root / "kitti2015")]
+    models = {name: vection.load(task="stereo", fast=fast, threads=1) for name, fast in PRETRAINED.items()}
+    rng = np.random.default_rng(0)
+    lines = []
+    for left, right, truth in 2 * backgrounds:
+        for shape in SHAPES:
+            obstacle = paste_obstacle(left, right, np.nanpercentile(truth, 99), shape, rng)
+            for name, model in models.items():
+                found, valid = model.estimate(obstacle.left, obstacle.right)
+                wrong = valid & (np.abs(found - obstacle.disparity) > 3)
+                lines.append({"case": f"{name}: {shape}", "wrong": 100 * wrong[obstacle.mask].mean()})
+    cases = pd.DataFrame(lines).groupby("case")["wrong"]
+    columns = {"Obstacles": cases.size(), "Mean, %": cases.mean(), "Worst, %": cases.max()}
+    return pd.DataFrame(columns | {"Over 5%": cases.agg(lambda wrong: (wrong > 5).sum())})
+
+
 def _pretrained(fast: bool) -> Predict:
     model = vection.load(task="sceneflow", fast=fast, threads=1)
 
@@ -122,7 +141,13 @@ def odometry(root: Path) -> pd.DataFrame:
     return pd.DataFrame(table).T
 
 
-TABLES = {"disparity": disparity, "sceneflow": scene_flow, "rooms": rooms, "odometry": odometry}
+TABLES = {
+    "disparity": disparity,
+    "obstacles": obstacles,
+    "sceneflow": scene_flow,
+    "rooms": rooms,
+    "odometry": odometry,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.stereo", description=__doc__)

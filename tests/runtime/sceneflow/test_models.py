@@ -43,7 +43,7 @@ def test_matching_finds_a_pole_that_the_network_missed_and_marks_what_it_hides()
     assert (np.abs(disparity[:, 62:68] - 14) < 0.5).mean() > 0.9
     assert (disparity[:, 80:] == 4.25).all()  # Where they agree, the network's fraction of a pixel stays.
     assert np.median(disparity[:, 52:57]) == pytest.approx(4, abs=0.5)
-    assert valid[:, 80:].all() and not valid[:, :3].any() and valid[:, 52:57].mean() < 0.3
+    assert valid[:, 80:-1].all() and not valid[:, :3].any() and valid[:, 52:57].mean() < 0.3
 
 
 @pytest.mark.parametrize(("scale", "cells"), [(0.5, 2**27), (1, 2**16)])

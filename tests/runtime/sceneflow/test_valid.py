@@ -3,12 +3,16 @@
 import cv2
 import numpy as np
 import pytest
+import skimage.data
 
 import vection
 from vection import Calibration
+from vection.runtime.sceneflow.models import FromExport
+from vection.runtime.sceneflow.projector import has_projected_dots
+from vection.runtime.sceneflow.results import Prediction
 
-from tests.runtime.sceneflow.rigs import Blind, load, room, wall
-from tests.support import picture, refused
+from tests.runtime.sceneflow.rigs import Blind, Dis, load, room, wall
+from tests.support import picture, refused, uniform
 
 RIG = Calibration(300, 0.1)
 NOISE = np.random.default_rng(0).normal(8, 2, (120, 160, 3)).clip(0).astype(np.uint8)
@@ -83,3 +87,86 @@ def test_depth_that_is_mostly_error_is_not_valid(task, disparity, share):
     )
     scene = load(task).reconstruct(*[left, right] * (1 + (task == "sceneflow")), RIG)
     assert scene.valid.mean() == pytest.approx(share, abs=0.05)
+
+
+def bar(mask):
+    mask[200:208, 150:650] = True
+
+
+def pole(mask):
+    mask[50:450, 400:402] = True
+
+
+def fence(mask):
+    mask[100:400, 150:650] = np.arange(500) % 20 < 3
+
+
+def wire(mask):
+    cv2.line(mask.view(np.uint8), (200, 100), (600, 380), 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("draw", "colour", "fast"),
+    [
+        (bar, (200, 30, 30), False),
+        (pole, (200, 30, 30), False),
+        (fence, (128, 128, 128), False),
+        (bar, (20, 20, 20), True),
+        (fence, (235, 235, 235), True),
+        (wire, (40, 60, 200), True),
+    ],
+)
+def test_an_obstacle_is_not_valid_at_the_depth_of_what_is_behind_it(draw, colour, fast):
+    left, right, truth = skimage.data.stereo_motorcycle()
+    mask = np.zeros(truth.shape, bool)
+    draw(mask)
+    left[mask] = colour
+    right[np.roll(mask, -80, 1)] = colour
+    disparity, valid = vection.load(task="stereo", fast=fast).estimate(left, right)
+    assert (valid & (np.abs(disparity - 80) > 3))[mask].mean() < 0.05
+    assert valid[np.isfinite(truth)].mean() > 0.5
+
+
+class SeesOnlyTheWall(Dis):
+    """A scene-flow export that answers disparity 8, and no motion."""
+
+    task = "sceneflow"
+
+    def __call__(self, left1, right1, left2, right2):
+        disparity = np.full(left1.shape[:2], 8, np.float32)
+        return Prediction(disparity, disparity, uniform(0, 0, *disparity.shape))
+
+
+@pytest.mark.parametrize("make", [lambda: load("sceneflow"), lambda: FromExport(SeesOnlyTheWall())])
+def test_scene_flow_does_not_call_a_bar_valid_at_the_walls_depth(make):
+    left, right = wall(8, (120, 320))
+    left[60:63, 60:300] = right[60:63, 20:260] = (200, 30, 30)
+    found = make().estimate(left, right, left, right)
+    assert found.valid[60:63, 60:300].mean() < 0.05 and found.valid[:50, 16:].mean() > 0.9
+
+
+def dotted_wall(texture):
+    """Four infrared views of a wall at disparity 12 that slides 6 px left, under dots that stay."""
+    rng = np.random.default_rng(0)
+    surface = cv2.GaussianBlur(rng.normal(size=(180, 260)), (0, 0), 3)
+    surface = 60 + texture * surface / surface.std()
+    dots = 900 * cv2.GaussianBlur((rng.random((180, 260)) < 0.012).astype(float), (0, 0), 1)
+    views = [surface[:, x + d :][:, :240] + dots[:, d:][:, :240] for x in (0, 6) for d in (0, 12)]
+    return [np.dstack([view.clip(0, 255).astype(np.uint8)] * 3) for view in views]
+
+
+@pytest.mark.parametrize("task", ["stereo", "sceneflow"])
+def test_a_rigs_own_projector_does_not_make_it_stand_still(task):
+    def step(views):
+        *_, last = vection.load(task=task).stream([views[:2], views[2:]], Calibration(240, 0.1))
+        return last.pose
+
+    assert step(dotted_wall(10))[:3, 3] == pytest.approx([0.05, 0, 0], abs=0.012)
+    assert step(dotted_wall(10)[:2] * 2)[:3, 3] == pytest.approx([0, 0, 0], abs=0.005)
+    assert step(dotted_wall(0)) is None
+
+
+def test_dots_that_move_with_the_scene_are_its_texture():
+    first, second = dotted_wall(0)[:2]
+    assert has_projected_dots(first, first) and not has_projected_dots(first, second)
+    assert not has_projected_dots(*[skimage.data.stereo_motorcycle()[0]] * 2)

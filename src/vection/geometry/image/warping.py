@@ -83,6 +83,28 @@ def sample(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.concatenate(parts, int(np.argmax(x.shape)))
 
 
+def sample_right(right: np.ndarray, disparity: np.ndarray, whole: bool = False) -> np.ndarray:
+    """Sample a right view at each left pixel's match, bilinearly.
+
+    Args:
+        right: [height, width] or [height, width, channels]. Places outside it get its border.
+        disparity: [height, width], finite, in pixels.
+        whole: whether every disparity is a whole number, which needs no interpolation and is quicker.
+    """
+    x, y = _pixel_planes(*disparity.shape)
+    if max(disparity.shape) > MAX_SIDE:
+        return sample(right, x - disparity, y)
+    matches = (x - disparity).astype(np.float32, copy=False)
+    interpolation = cv2.INTER_NEAREST if whole else cv2.INTER_LINEAR
+    return cv2.remap(right, matches, y, interpolation, borderMode=cv2.BORDER_REPLICATE)
+
+
+@lru_cache(4)
+def _pixel_planes(height: int, width: int) -> tuple[np.ndarray, ...]:
+    """Return each pixel's x and its y as two contiguous arrays, which OpenCV need not copy."""
+    return tuple(cv2.split(pixels(height, width)))
+
+
 def in_frame(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Whether each place is on one of `image`'s pixels, whose centres are at whole numbers."""
     return (x >= -0.5) & (y >= -0.5) & (x <= image.shape[1] - 0.5) & (y <= image.shape[0] - 0.5)

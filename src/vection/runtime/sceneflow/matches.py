@@ -7,8 +7,9 @@ import numpy as np
 from vection.core.tasks import Arrays
 from vection.geometry.image.classical import grey
 from vection.geometry.image.warping import correspondences, pixels, sample_at
+from vection.runtime.sceneflow.evidence import has_own_evidence
 from vection.runtime.sceneflow.rigid import fit_motion
-from vection.runtime.sceneflow.stereo import ALIKE, Disparity, textured, unlikeness
+from vection.runtime.sceneflow.stereo import ALIKE, Disparity, match_exposure, textured, unlikeness
 
 NOISE = 0.5
 """Pixels, at the size at which the network works: the error of a good match."""
@@ -61,7 +62,10 @@ def checked_by_looks(field: Arrays, views: list[np.ndarray], seen: np.ndarray, n
         np.dstack([grid, field["disparity1"]]),
         np.dstack([grid + field["flow"], field["disparity2"]]),
     )
-    return Matches(start, end, left2, right1 & left2 & right2 & seen & textured(grey(views[0])), noise)
+    valid = right1 & left2 & right2 & seen & textured(grey(views[0]))
+    disparity = np.nan_to_num(field["disparity1"], posinf=0, neginf=0)
+    lit = match_exposure(views[0], views[1], disparity, valid)
+    return Matches(start, end, left2, has_own_evidence(lit, views[1], disparity, valid), noise)
 
 
 def mismatch(frame1: np.ndarray, frame2: np.ndarray, flow: np.ndarray) -> np.ndarray:

@@ -23,6 +23,7 @@ from vection.runtime.model import Model
 from vection.runtime.sceneflow.matches import NOISE, Matches, checked_by_looks, joined, mismatch
 from vection.runtime.sceneflow.odometry import advanced
 from vection.runtime.sceneflow.piecewise import explain
+from vection.runtime.sceneflow.projector import has_projected_dots, without_projected_dots
 from vection.runtime.sceneflow.results import Estimate, MovingScene, Prediction, Scene
 from vection.runtime.sceneflow.stereo import ALIKE, Disparity, estimate_disparity
 
@@ -141,9 +142,10 @@ class Stereo(_Matcher):
 
     def _camera(self, before: Scene, after: Scene, rig: Rig) -> np.ndarray | None:
         check_same_size({"a pair": after.image, "the one before": before.image})
-        flow = dis({"frame1": before.image, "frame2": after.image})["flow"]
+        frame1, frame2, textured = without_projected_dots(before.image, after.image)
+        flow = dis({"frame1": frame1, "frame2": frame2})["flow"]
         first, second = (Disparity(scene.disparity, scene.valid) for scene in (before, after))
-        tracked = mismatch(before.image, after.image, flow) < ALIKE
+        tracked = textured & (mismatch(frame1, frame2, flow) < ALIKE)
         return _camera(joined(first, second, flow, tracked, NOISE / self._scale(flow)), tracked, rig)
 
 
@@ -207,9 +209,10 @@ class FromFlow(SceneFlow):
 
     def _estimate(self, views: list[Image], rig: Rig | None) -> tuple[Image, Estimate, Matches]:
         (left1, first), (left2, second) = self._match(views[:2], rig), self._match(views[2:], rig)
-        flow, confidence = self._model.estimate(left1, left2)
-        matches = joined(first, second, flow, confidence > 0.5, NOISE / self._scale(left1))
-        end, still, moving = explain(matches, left1, left2)
+        frame1, frame2, textured = without_projected_dots(left1, left2)
+        flow, confidence = self._model.estimate(frame1, frame2)
+        matches = joined(first, second, flow, textured & (confidence > 0.5), NOISE / self._scale(left1))
+        end, still, moving = explain(matches, frame1, frame2)
         least = min(0, first.disparity.min(), second.disparity.min())
         valid, flow = matches.valid | still & first.valid, end[..., :2] - matches.start[..., :2]
         return (
@@ -235,6 +238,8 @@ class FromExport(SceneFlow):
         views = [first.left, first.right, second.left, second.right]
         field = self._model(**dict(zip(SCENEFLOW.inputs, views, strict=True)))._asdict()
         seen, noise = first.sees(field["disparity1"]), NOISE / self._scale(first.left)
+        if has_projected_dots(first.left, second.left):
+            seen[:] = False  # The export's flow follows the dots, and so measures no surface's motion.
         matches = checked_by_looks(field, views, seen, noise)
         for name, places, pair in (("disparity1", matches.start, first), ("disparity2", matches.end, second)):
             field[name] = field[name] - pair.shift

@@ -10,10 +10,11 @@ import cv2
 import numpy as np
 
 from vection.formats.images import shrink
-from vection.geometry.image.warping import pixels, sample
+from vection.geometry.image.warping import pixels, sample_right
 from vection.geometry.rig.aligning import Pair
 from vection.runtime.sceneflow import semiglobal
 from vection.runtime.sceneflow.edges import snapped
+from vection.runtime.sceneflow.evidence import has_own_evidence
 
 MAX_CELLS = 2**27
 """Pixels times disparities, at three bytes each. Larger views are matched at a smaller size."""
@@ -42,8 +43,8 @@ def estimate_disparity(
     """Match a pair at up to `scale` times its size, given a network's disparity and its confidence."""
     learned = np.nan_to_num(learned, posinf=0).clip(0)
     height, width = learned.shape
-    left, right = _lit_alike(pair.left, pair.right, learned, confidence), pair.right
-    surveyed = _survey(left, right)
+    lit = match_exposure(pair.left, pair.right, learned, confidence)
+    surveyed = _survey(lit, pair.right)
     # What repeats along the rows fools the network into a match that is a period short.
     confidence = confidence * (surveyed < 1.1 * learned + width / 50)
     believed = np.percentile((learned * (confidence > 0.5))[::2, ::2], 99.5)
@@ -52,7 +53,7 @@ def estimate_disparity(
     size = max(1, round(width * scale)), max(1, round(height * scale))
     scale = size[0] / width
 
-    left, right = (cv2.resize(view, size, interpolation=cv2.INTER_AREA) for view in (left, right))
+    left, right = (cv2.resize(view, size, interpolation=cv2.INTER_AREA) for view in (lit, pair.right))
     hint, trust = (_resized(values, size) for values in (learned * scale, confidence))
     levels = min(round(span * scale) + 1, semiglobal.MAX_LEVELS, size[0])
     found = _checked(*semiglobal.match(left, right, levels, hint, trust**2), SPECKLE)
@@ -76,7 +77,22 @@ def estimate_disparity(
     )
     # Matching picks the surface. Where that is the network's, the network places it more finely.
     disparity = np.where(np.abs(learned - matched) < 0.75 / scale, learned, matched)
-    return Disparity(disparity - pair.shift, (valid > 0) & pair.sees(disparity))
+    valid = _verified(lit, pair.right, disparity, (valid > 0) & pair.sees(disparity), scale)
+    return Disparity(disparity - pair.shift, valid)
+
+
+def _verified(
+    left: np.ndarray, right: np.ndarray, disparity: np.ndarray, matched: np.ndarray, scale: float
+) -> np.ndarray:
+    """Keep the matched pixels that have their own evidence, judged at up to twice the size of matching."""
+    height, width = matched.shape
+    if 2 * scale >= 1:
+        return has_own_evidence(left, right, disparity, matched)
+    size = max(1, round(2 * scale * width)), max(1, round(2 * scale * height))
+    left, right = (cv2.resize(view, size, interpolation=cv2.INTER_AREA) for view in (left, right))
+    small = _resized(disparity, size) * (size[0] / width)
+    kept = has_own_evidence(left, right, small, _resized(matched.view(np.uint8), size) > 0)
+    return matched & (_resized(kept.view(np.uint8), (width, height)) > 0)
 
 
 def textured(view: np.ndarray) -> np.ndarray:
@@ -101,12 +117,15 @@ def fill_from_background(disparity: np.ndarray) -> np.ndarray:
     return np.nan_to_num(np.fmin(from_the_left(disparity), from_the_left(disparity[:, ::-1])[:, ::-1]))
 
 
-def _lit_alike(left: np.ndarray, right: np.ndarray, disparity: np.ndarray, trust: np.ndarray) -> np.ndarray:
+def match_exposure(
+    left: np.ndarray, right: np.ndarray, disparity: np.ndarray, trust: np.ndarray
+) -> np.ndarray:
     """`left`, less what exposure and vignetting make it differ from `right` by."""
     in_view = disparity < np.arange(left.shape[1])
     weights = ((trust + 0.01) * in_view + 1e-4).astype(np.float32)
-    excess = cv2.subtract(left, _at_matches(right, disparity), dtype=cv2.CV_32F).clip(-25, 25)
-    around = cv2.blur(excess * weights[..., None], (61, 61)) / cv2.blur(weights, (61, 61))[..., None]
+    excess = cv2.subtract(left, sample_right(right, disparity), dtype=cv2.CV_32F).clip(-25, 25)
+    weights = cv2.merge([weights] * 3)
+    around = cv2.blur(excess * weights, (61, 61)) / cv2.blur(weights, (61, 61))
     return cv2.subtract(left, around, dtype=cv2.CV_8U)
 
 
@@ -138,19 +157,14 @@ def _despeckled(disparity: np.ndarray, where: np.ndarray, speckle: float) -> np.
 def _compared(left: np.ndarray, right: np.ndarray, disparity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The views' `unlikeness` at their matches; and where both have something to match."""
     ours, theirs = semiglobal.brightness(left), semiglobal.brightness(right)
-    both = textured(ours) & (_at_matches(textured(theirs).view(np.uint8), disparity) > 0)
-    return unlikeness(ours, _at_matches(theirs, disparity)), both
+    both = textured(ours) & (sample_right(textured(theirs).view(np.uint8), disparity) > 0)
+    return unlikeness(ours, sample_right(theirs, disparity)), both
 
 
 def _hidden(disparity: np.ndarray) -> np.ndarray:
     """Whether a pixel further right lands further left in the right view."""
     columns = pixels(*disparity.shape)[..., 0] - disparity
     return np.minimum.accumulate(columns[:, ::-1], 1)[:, ::-1] < columns - 0.5
-
-
-def _at_matches(right: np.ndarray, disparity: np.ndarray) -> np.ndarray:
-    grid = pixels(*disparity.shape)
-    return sample(right, grid[..., 0] - disparity, grid[..., 1])
 
 
 def _resized(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
