@@ -1,6 +1,5 @@
 """Nothing is trained on and scored too, and nothing stale is used."""
 
-import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -11,7 +10,6 @@ import pytest
 from vection import write_flow
 from vection.data.manifest import read_prepared, write_prepared
 from vection.evaluation.selection import select
-from vection.formats.files import digest
 
 from tests.support import clip, frames, labelled_pairs, params, prepared, refused, uniform
 
@@ -36,10 +34,16 @@ def test_training_frames_are_recognised_whatever_the_settings(kind, later):
     assert (set(samples.table["scene"]), left_out) == ({"new/0.png"}, 8 // later.get("step", 1))
 
 
-def test_an_older_checkpoints_keys_still_match():
-    samples = prepared("flow", clip("a.mp4", 2))
-    older = hashlib.sha256(digest(samples.row(0)["frame1"]).encode()).hexdigest()[:16]
-    assert int(older, 16) in samples.frame_keys()[0]
+def test_frames_of_a_video_are_also_recognised_as_image_files():
+    """Older checkpoints know a video's frames only by the files that `prepare` extracted from it."""
+    from_video = prepared("flow", clip("a.mp4", 2))
+    Path("copies").mkdir()
+    for name in ("frame1", "frame2"):
+        extracted = from_video.row(0)[name]
+        shutil.copy(extracted, Path("copies", name + extracted.suffix))
+    [file_keys] = prepared("flow", "copies").frame_keys()
+    assert len(file_keys) == 2
+    assert set(file_keys) < set(from_video.frame_keys()[0])
 
 
 @pytest.mark.parametrize("copy", [os.link, shutil.copy, lambda a, b: os.symlink(os.path.abspath(a), b), None])

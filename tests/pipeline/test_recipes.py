@@ -135,11 +135,6 @@ def test_recipe(recipe, capsys):
     run_recipe(recipe, capsys)
 
 
-def test_the_compact_pretrained_weights_recipe_is_compact_but_longer():
-    long, default = params("compact-long"), params("compact")
-    assert (long.model, long.loss, long.optimizer) == (default.model, default.loss, default.optimizer)
-
-
 def test_distillation(capsys, cli):
     teacher, student = DISTILLING
     run_recipe(teacher, capsys)

@@ -14,6 +14,7 @@ from vection.checkpoints.archive import read_checkpoint
 from vection.core import paths
 from vection.core.tasks import TASKS
 from vection.data.manifest import SPLITS, read_prepared
+from vection.evaluation.selection import trained_on
 from vection.models.building import settled
 from vection.models.loss import Loss
 from vection.models.tasks import LOSSES
@@ -23,14 +24,14 @@ from vection.params.schema import Choice
 from vection.training.trained import load_trained
 
 from tests.projects import commit, run
-from tests.support import TINY, configure, flat, last_checkpoint, metrics, picture, stages, uniform
+from tests.support import TINY, configure, flat, last_checkpoint, metrics, picture, prepared, stages, uniform
 
 STORED = Path(__file__).parent
 LAST = Path("models/last/checkpoint.npz")
 
 
 def unpack(name, **changes):
-    """The stored run `RELEASE/MODEL`, in the current folder. Returns its params."""
+    """Unpack the stored run `RELEASE/MODEL` into the current folder, and return its params."""
     with tarfile.open(STORED / f"{name}.tar.xz") as archive:
         archive.extractall(filter="data")
     if changes:
@@ -39,7 +40,7 @@ def unpack(name, **changes):
 
 
 def assert_answers(predict, task, tolerance=1e-3):
-    """`predict` gives, for a batch of inputs, what that commit's model did."""
+    """Check that `predict` gives, for the stored batch of inputs, what that release's model did."""
     signature, answers = TASKS[task], np.load("answers.npz")
     found = predict({name: answers[name] for name in signature.inputs})
     for name in signature.outputs:
@@ -47,6 +48,7 @@ def assert_answers(predict, task, tolerance=1e-3):
 
 
 def assert_exported_answers(task, tolerance=1e-3):
+    """Check that the export in the current folder gives the stored answers."""
     model, outputs = vection.load("outputs/export"), TASKS[task].outputs
 
     def predict(batch):
@@ -57,7 +59,7 @@ def assert_exported_answers(task, tolerance=1e-3):
 
 
 def within(stored, found):
-    """Whether every stored setting has the same value in `found`, which may have more."""
+    """Return whether every stored setting has the same value in `found`, which may have more."""
     if isinstance(stored, dict):
         return all(key in found and within(value, found[key]) for key, value in stored.items())
     return stored == found
@@ -89,6 +91,18 @@ def test_prepared_data():
     train = read_prepared("train")
     sample, n = train.load(1), int(train.row(1)["image"].stem)
     assert [sample[name] for name in ("steer", "speed", "command")] == [n % 3 / 2 - 0.5, n, n % 4]
+
+
+def test_a_checkpoint_still_recognises_the_images_that_it_was_trained_on():
+    unpack("3a5a1b2/flownets")
+    train = read_prepared("train")
+    scenes_trained_on = {train.row(index)["frame1"].parent.name for index in range(len(train))}
+    samples = prepared("flow", "data/raw")
+    recognised = trained_on(samples, read_checkpoint(LAST).seen)
+    assert (len(samples), recognised.sum()) == (3, 2)
+    assert {
+        samples.row(index)["frame1"].parent.name for index in np.flatnonzero(recognised)
+    } == scenes_trained_on
 
 
 def test_a_teachers_prepared_labels():
@@ -132,6 +146,7 @@ def test_exports(name):
 
 
 def assert_ends_as_it_did():
+    """Check that the run that has just finished reached the stored run's last weights."""
     found, halfway = last_checkpoint(), read_checkpoint(Path("models/halfway/checkpoint.npz"))
     expected = flat(read_checkpoint(LAST))
     assert (halfway.step, found.step) == (3, 6)

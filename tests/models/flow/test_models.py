@@ -1,3 +1,5 @@
+"""The flow networks learn, and combine with every loss."""
+
 import keras
 import numpy as np
 import pytest
@@ -6,12 +8,13 @@ import tensorflow as tf
 from vection.data.flow.examples import example
 from vection.data.flow.synthetic.scenes import scene
 from vection.models.building import build_model
-from vection.models.flow.losses.supervised import sequence_error
+from vection.models.flow.losses.supervised import Sequence
 from vection.models.tasks import LOSSES
 
 from tests.support import params, picture, uniform
 
 NARROW = {
+    "kestrel": {"widths": [8, 8, 8], "updates": [1, 1, 1, 1], "trainingUpdates": [1, 1, 1, 1]},
     "compact": {"width": 8, "trainingUpdates": [1], "repeats": 1},
     "pwcnet": {"pyramid": [8, 8, 8], "estimator": [8], "context": [8], "radius": 1},
     "flownets": {"encoder": [8, 8, 8], "decoder": [8, 8], "residual": True},
@@ -24,7 +27,8 @@ def narrow(name):
 
 @pytest.mark.parametrize("name", NARROW)
 def test_a_model_combines_with_every_loss(name):
-    model, recipe = narrow(name), params(changes={"augment.crop": [48, 56]})
+    model = narrow(name)
+    recipe = params(changes={"augment.crop": [48, 56]})
     one = example(scene(0, (48, 56), 4), np.random.default_rng(0), recipe)
     batch = {key: tf.constant(np.stack([values] * 2)) for key, values in one.items()}
     for loss in LOSSES["flow"].values():
@@ -41,7 +45,10 @@ def test_published_sizes():
 @pytest.mark.parametrize("name", NARROW)
 def test_a_model_overfits_two_motions_of_one_frame_of_an_odd_size(name):
     """The motions are 5 px apart, so a model that ignores the second frame is out by 2.5 px or more."""
-    model, optimizer, motions = narrow(name), keras.optimizers.Adam(3e-3), [(2, -2), (-2, 1)]
+    model = narrow(name)
+    optimizer = keras.optimizers.Adam(3e-3)
+    loss = Sequence(Sequence.Options())
+    motions = [(2, -2), (-2, 1)]
     frames = {
         "frame1": tf.constant(np.stack([picture(31, 33)] * 2)),
         "frame2": tf.constant(np.stack([picture(31, 33, *motion) for motion in motions])),
@@ -52,15 +59,16 @@ def test_a_model_overfits_two_motions_of_one_frame_of_an_odd_size(name):
     @tf.function(autograph=False)
     def step():
         with tf.GradientTape() as tape:
-            loss = sequence_error(model.estimates(*frames.values(), training=True), truth)
+            total = sum(loss(model, frames | {"flow": truth}, 0).values())
         optimizer.apply(
-            tape.gradient(loss, model.trainable_weights, unconnected_gradients="zero"),
+            tape.gradient(total, model.trainable_weights, unconnected_gradients="zero"),
             model.trainable_weights,
         )
 
     def error():  # In pixels: no factor of 20.
         return np.linalg.norm(model(frames)["flow"] - truth, axis=-1).mean()
 
+    assert error() > 1  # Kestrel and the compact network match patches untrained, but not this well.
     for _ in range(10):
         for _ in range(50):
             step()

@@ -5,15 +5,20 @@ import numpy as np
 import onnx
 import pytest
 import skimage.data
+import tensorflow as tf
 
 import vection
 from benchmarks.hard_cases import CAR, DASH, DASH_FLOW, ROAD
 from vection.checkpoints.archive import named_checkpoint, read_checkpoint
+from vection.checkpoints.settings import settings_of
 from vection.core import paths
 from vection.formats.images import read_image
 from vection.metrics.flow import pictures
+from vection.models.building import build_model, settled
+from vection.models.weights import load_weights
+from vection.runtime.onnx_runtime import open_onnx
 
-from tests.support import picture
+from tests.support import params, picture
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +30,36 @@ def test_pretrained_means_the_weights_of_the_network():
     for network, name in {"own:Subclass": "compact", "ranger": "scout", "kestrel": "kestrel"}.items():
         checkpoint = read_checkpoint(named_checkpoint("initFrom", "pretrained", network))
         assert checkpoint.params["model"]["name"] == name
+
+
+@pytest.mark.parametrize("network", ["compact", "scout"])
+def test_the_long_recipe_is_the_run_that_made_the_pretrained_weights(network):
+    path = named_checkpoint("initFrom", "pretrained", network)
+    checkpoint = read_checkpoint(path)
+    trained = settled(settings_of(checkpoint, path), checkpoint)
+    recipe = settled(params(f"{network}-long"))
+    assert checkpoint.step == recipe.iterations
+    for key in ("model", "loss", "optimizer", "schedule", "base_lr", "batch_size", "augment"):
+        assert getattr(recipe, key) == getattr(trained, key), key
+    assert recipe.data.synthetic == trained.data.synthetic
+
+
+def test_the_shipped_onnx_file_gives_the_answers_of_the_shipped_checkpoint():
+    """This fails if either file is replaced without the other, or if Kestrel's code no longer fits them."""
+    path = named_checkpoint("initFrom", "pretrained", "kestrel")
+    checkpoint = read_checkpoint(path)
+    model = build_model(settings_of(checkpoint, path))
+    load_weights(model, checkpoint, path)
+    # Two pans, each with a patch that moves on its own, at a size that needs padding.
+    first = np.stack([picture(70, 90, seed=seed) for seed in (0, 1)])
+    second = np.stack([picture(70, 90, 3, -2, seed=0), picture(70, 90, -9, 5, seed=1)])
+    first[:, 20:40, 30:50] = second[:, 26:46, 25:45] = picture(20, 20, seed=2)
+
+    expected = model({"frame1": tf.constant(first), "frame2": tf.constant(second)})
+    found = open_onnx(paths.PRETRAINED / "exports/default.onnx").predict({"frame1": first, "frame2": second})
+    assert found.keys() == expected.keys() == {"flow", "confidence"}
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], values, atol=1e-3, err_msg=name)
 
 
 def test_the_pretrained_graph_has_no_control_flow_and_gives_flow_first():
