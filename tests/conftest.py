@@ -1,3 +1,5 @@
+"""Settings and fixtures for all tests."""
+
 import gc
 import os
 import sys
@@ -22,7 +24,7 @@ settings.load_profile("quick")
 
 
 def pytest_xdist_setupnodes():
-    """Each test process has a core to itself, and no more. Libraries read these when they are imported."""
+    """Limit each test process to one thread. Libraries read these variables when they are imported."""
     threads = (
         "TF_NUM_INTRAOP_THREADS",
         "TF_NUM_INTEROP_THREADS",
@@ -33,13 +35,22 @@ def pytest_xdist_setupnodes():
 
 
 def pytest_collectstart():
-    """Not on import, where the process that only hands out tests would keep the others waiting."""
+    """Start TensorFlow before any test module imports it.
+
+    Doing so when this file is imported would also start it in the process that only hands out the tests,
+    which would keep the others waiting.
+    """
     import vection.models  # noqa: F401  It starts TensorFlow with the product's switches.
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _eager_operators_run_directly():
-    """TensorFlow would build and optimise a graph for each one, and again after each new seed."""
+    """Stop TensorFlow from building and optimising a graph for each eager operator.
+
+    This is the tests' only use of TensorFlow's internals, and there is no public switch for it. No test
+    needs it to pass, so delete it if an upgrade breaks it. It is kept because it nearly halves the CPU time
+    of the tests that run networks eagerly: 13 s in place of 23 s, for 91 tests of tests/models.
+    """
     from tensorflow.python import pywrap_tfe
     from tensorflow.python.eager import context
 
@@ -49,13 +60,13 @@ def _eager_operators_run_directly():
 
 @pytest.fixture
 def few_drawings(monkeypatch):
-    """Two of each kind, for scenes of the `full` style. All of them take ten seconds to draw."""
+    """Give scenes of the `full` style only two drawings of each kind, since all of them are slow to draw."""
     monkeypatch.setattr("vection.data.flow.synthetic.full.drawings.COUNT", 14)
 
 
 @pytest.fixture(scope="session")
 def real():
-    """The real samples, which are not part of the project."""
+    """Return the folder of real samples, which are not part of the project, or skip the test without it."""
     folder = ROOT.parent / "shared/data"
     if not folder.is_dir():
         pytest.skip("the real samples are not in ../shared/data")
@@ -64,7 +75,7 @@ def real():
 
 @pytest.fixture(scope="session", autouse=True)
 def _pretrained_networks_start_once():
-    """ONNX Runtime takes a second to prepare one, and a hundred tests load them."""
+    """Share one ONNX Runtime session for each pretrained model, since a hundred tests load them."""
     start = onnx_runtime._start
     shared = cache(start)
 
@@ -79,12 +90,13 @@ def _pretrained_networks_start_once():
 
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
+    """Run each test in an empty folder of its own."""
     monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture(autouse=True)
 def _forget_own_code(monkeypatch):
-    """Each test has a src/own.py of its own."""
+    """Forget the module `own` and its path after each test, since each writes its own src/own.py."""
     monkeypatch.setattr(sys, "path", [*sys.path])
     yield
     sys.modules.pop("own", None)
@@ -92,7 +104,10 @@ def _forget_own_code(monkeypatch):
 
 @pytest.fixture
 def cli(capsys, monkeypatch):
-    """Run `vection ...` in this process. Returns what it printed, or with `fails`, its error."""
+    """Return a function that runs `vection ...` in this process.
+
+    It returns what the command printed, or with `fails=True`, its error message.
+    """
     from vection.cli import main
 
     def run(*arguments, fails=False):

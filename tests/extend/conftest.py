@@ -1,3 +1,5 @@
+"""The example files of docs/extending.md, as a project's `src/`."""
+
 import re
 import sys
 from pathlib import Path
@@ -9,7 +11,7 @@ from tests.support import ROOT
 
 @pytest.fixture
 def src(monkeypatch, tmp_path):
-    """A project's `src/` with the manual's files, which Python forgets afterwards."""
+    """Write the manual's example files into `src/`, and make Python forget them after the test."""
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("src").mkdir()
     for name, code in re.findall(

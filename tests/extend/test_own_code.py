@@ -1,3 +1,5 @@
+"""How params.yaml names a user's own class and its options, and the errors when it cannot."""
+
 import sys
 
 import pytest
@@ -11,6 +13,7 @@ from tests.support import ROOT, configure, refused
 
 
 def chosen(model):
+    """Write `model` into params.yaml, and return the class and the options that it names."""
     configure(changes={"model": model})
     return choose("model", load_params().model, {}, extend.FlowNetwork)
 

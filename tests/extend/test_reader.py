@@ -1,3 +1,5 @@
+"""A user's own dataset reader: what it may return, and the errors when it returns something else."""
+
 import sys
 from pathlib import Path
 
@@ -23,6 +25,7 @@ class Mine(Dataset):
 
 
 def read(src, task, sample, **options):
+    """Prepare data with a reader whose samples are the Python expression `sample`."""
     write_image(Path("raw/a.png"), picture())
     (src / "mine.py").write_text(READER.format(sample=sample))
     return prepared(task, "raw", format="mine:Mine", Mine=options)

@@ -1,4 +1,4 @@
-"""XLA has compiled correct code into wrong numbers, so training's graph is held to the plain one."""
+"""XLA has compiled correct code into wrong numbers, so compiled graphs are compared with plain ones."""
 
 from contextlib import nullcontext
 
@@ -23,7 +23,7 @@ RECIPES = ("kestrel", "compact", "scout", "footage-only", "pwcnet-cpu", "unsupfl
 
 
 def assert_compiling_changes_nothing(chosen):
-    """Neither the loss nor its gradient."""
+    """Check that XLA-compiled subgraphs change neither the loss nor its gradient."""
     data, rng = DATA[chosen.task], np.random.default_rng(0)
     model, (loss, options) = build_model(chosen), choose("loss", chosen.loss, LOSSES[chosen.task], Loss)
     rows = data.generate(chosen.data, None)[: chosen.batch_size]
@@ -44,7 +44,7 @@ def assert_compiling_changes_nothing(chosen):
 
 @pytest.mark.parametrize("loss", LOSSES["flow"])
 def test_each_loss(loss):
-    """Compiling takes seconds, so only one loss gets the network that has islands of its own."""
+    """Compiling takes seconds, so only one loss gets the network that has compiled subgraphs of its own."""
     model = COMPACT if loss == "sequence" else PLAIN
     assert_compiling_changes_nothing(params(changes=SMALL | {"model": model, "loss": {"name": loss}}))
 

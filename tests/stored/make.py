@@ -64,12 +64,14 @@ STORED = (
 
 
 def command(*arguments):
+    """Run `vection ARGUMENTS` in this process."""
     sys.argv = ["vection", *arguments]
     with contextlib.suppress(SystemExit):
         main()
 
 
 def write_log(folder):
+    """Write a driving log of twelve images into `folder`."""
     lines = ["image,steer,throttle,speed,command"]
     for n in range(12):
         write_image(folder / f"{n}.png", picture(16, 24, n))
@@ -78,7 +80,7 @@ def write_log(folder):
 
 
 def inputs_of(task):
-    """A batch of two, of a size that no pyramid divides."""
+    """Make a batch of two inputs for a task, of a size that no pyramid divides."""
 
     def images(right):
         return np.stack([picture(26, 38, right, seed=seed) for seed in (7, 8)])
@@ -91,11 +93,13 @@ def inputs_of(task):
 
 
 def stages(*names):
+    """Run the release's scripts for these stages."""
     for name in names:
         runpy.run_path(str(project / f"stages/{name}.py"))
 
 
 def train(name):
+    """Train one model in the current folder, keep it, and save its answers for fixed inputs."""
     recipe, options, changes = RUNS[release][name]
     changes = COMMON | changes | {"model": {"name": name, name: options}}
     if "initFrom" in changes:
@@ -121,6 +125,7 @@ def train(name):
 
 
 def anonymous(member):
+    """Remove the owner and the time from a member of an archive."""
     return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 

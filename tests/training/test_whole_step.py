@@ -1,4 +1,4 @@
-"""The step that a GPU runs, as one XLA program, held to the plain one on a CPU."""
+"""The training step that a GPU runs, which is one XLA program, compared with the plain step on a CPU."""
 
 import numpy as np
 import pytest
@@ -43,11 +43,13 @@ CASES = [
 
 
 def trainer_for(chosen, xla):
+    """Make a trainer that compiles its whole step if `xla` is true."""
     chosen = settled(chosen.model_copy(update={"runtime": chosen.runtime.model_copy(update={"xla": xla})}))
     return Trainer(chosen, Devices(tf.distribute.get_strategy(), "float32", "the CPU"))
 
 
 def batches_for(trainer, count):
+    """Make the first `count` synthetic batches that `trainer` would get."""
     size = trainer.params.augment.crop
     synthetic = {"scenes": 8, "size": size, "maxSpeed": 6, "routes": 1}
     samples = prepared(trainer.params.task, ".", format="synthetic", synthetic=synthetic, validationShare=0)
@@ -56,6 +58,7 @@ def batches_for(trainer, count):
 
 
 def flat(trainer):
+    """Join all of a trainer's weights into one vector."""
     return np.concatenate(list(trainer.weights().values()), axis=None)
 
 

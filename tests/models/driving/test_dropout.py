@@ -1,3 +1,5 @@
+"""Dropout in the conditional imitation network."""
+
 import numpy as np
 import tensorflow as tf
 

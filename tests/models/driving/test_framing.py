@@ -1,3 +1,5 @@
+"""A driving model's graph crops and resizes images as its training did."""
+
 import numpy as np
 import pytest
 import tensorflow as tf

@@ -1,3 +1,5 @@
+"""The conditional imitation network and its loss."""
+
 from collections import Counter
 
 import numpy as np

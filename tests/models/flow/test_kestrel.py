@@ -10,6 +10,7 @@ from vection.models.ops.correlation import correlate, l2_normalise
 
 
 def features(right=0, down=0):
+    """Make a grid of random unit-length features, moved by whole cells."""
     noise = np.random.default_rng(0).standard_normal((1, 12, 40, 64), np.float32)
     return l2_normalise(np.roll(noise, (down, right), (1, 2)))
 

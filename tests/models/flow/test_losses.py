@@ -1,3 +1,5 @@
+"""The flow losses, against the same formulas in NumPy."""
+
 from types import SimpleNamespace
 
 import numpy as np
@@ -19,11 +21,13 @@ GREY = [0.299, 0.587, 0.114]
 
 
 class Stub(SimpleNamespace):
+    """A stand-in for a network, whose `estimates` and weights a test supplies."""
+
     supervised = FlowNetwork.supervised
 
 
 def evaluate(name, options, estimates, truth=RANDOM[1], step=0):
-    """The terms for one example, from a network that always gives these estimates."""
+    """Compute a loss's terms for one example, with a network that always gives these estimates."""
     ones = np.ones((SIDE, SIDE, 1), np.float32)
     example = {"frame1": FIRST, "frame2": SECOND, "clean1": FIRST, "clean2": SECOND}
     example |= {"usable1": ones, "usable2": ones, "flow": truth}

@@ -16,7 +16,7 @@ HEIGHT, WIDTH = 128, 192
 
 
 def downsample(truth, height, width):
-    """Caffe's `Downsample`, one pixel at a time."""
+    """Shrink the truth as Caffe's `Downsample` layer does, one pixel at a time."""
     (y, x), unknown = np.indices(truth.shape[:2]), np.isnan(truth[..., 0])
     down, across = (HEIGHT - 1) / (height - 1), (WIDTH - 1) / (width - 1)
     result = np.full((height, width, 2), np.nan)
@@ -29,6 +29,7 @@ def downsample(truth, height, width):
 
 
 def loss_of(recipe, **changes):
+    """Create a recipe's loss, with some options changed."""
     chosen = settings(recipe)["loss"]
     loss = LOSSES["flow"][chosen["name"]]
     return loss(loss.Options(**chosen[chosen["name"]] | changes))
@@ -36,7 +37,7 @@ def loss_of(recipe, **changes):
 
 @pytest.fixture(scope="module")
 def case():
-    """Truth with holes; and levels 6 to 2, in the authors' units of 20 full-size pixels."""
+    """Make a truth with holes, and flows for levels 6 to 2 in the authors' units of 20 full-size pixels."""
     rng = np.random.default_rng(0)
     truth = cv2.resize(rng.normal(0, 8, (9, 9, 2)), (WIDTH, HEIGHT))
     truth[rng.random((HEIGHT, WIDTH)) < np.linspace(0, 0.6, WIDTH)] = np.nan
@@ -44,6 +45,7 @@ def case():
 
 
 def ours(recipe, truth, levels):
+    """Compute our loss for these levels, without weight decay."""
     estimates = [tf.constant(flow[None] * 20 * len(flow) / HEIGHT, tf.float32) for flow in levels]
     batch = {"frame1": None, "frame2": None, "flow": tf.constant(truth[None], tf.float32)}
     network = SimpleNamespace(estimates=lambda *_, training: estimates)
@@ -51,7 +53,7 @@ def ours(recipe, truth, levels):
 
 
 def end_point_loss(truth, levels, weights):
-    """`L1Loss` with `l2_per_location`, whose default epsilon is 0.01."""
+    """Compute Caffe's `L1Loss` with `l2_per_location`, whose default epsilon is 0.01."""
     errors = (flow - downsample(0.05 * truth, *flow.shape[:2]) for flow in levels)
     return np.dot(weights, [np.nansum(np.sqrt((error**2).sum(-1) + 0.01)) for error in errors])
 

@@ -13,6 +13,7 @@ from vection.models.ops.correlation import l2_normalise
 
 
 def features(right=0, down=0):
+    """Make a grid of random unit-length features, moved by whole cells."""
     noise = np.random.default_rng(0).standard_normal((1, 24, 30, 32), np.float32)
     return l2_normalise(np.roll(noise, (down, right), (1, 2)))
 
@@ -45,7 +46,7 @@ def test_confidence_is_the_chance_of_an_error_under_a_pixel():
     np.testing.assert_allclose(uncertainty.confidence(errors)[:, 4, 5], [8 / 9, 1 / 2, 1 / 9], rtol=1e-5)
 
 
-def test_confidence_falls_beside_a_doubtful_patch_and_not_far_from_it():
+def test_confidence_falls_beside_an_uncertain_patch_and_not_far_from_it():
     errors = np.full((1, 64, 64, 1), 0.25, np.float32)
     errors[:, :, :16] = 20
     inside, beside, far = uncertainty.confidence(tf.constant(errors)).numpy()[0, 32, [8, 20, 50]]

@@ -22,6 +22,7 @@ FRAMES = [tf.constant(np.stack([picture(64, 96, right)] * copies_needed(1))) for
 
 @cache
 def started(fine_levels):
+    """Build a Scout with the pretrained weights, and return it with its options."""
     options = {"trainingUpdates": [1, 1, 1, 1], "fineLevels": fine_levels}
     model = build_model(params("scout", {"model.scout": options}))
     start_from(model, read_checkpoint(PRETRAINED), PRETRAINED)
@@ -29,7 +30,7 @@ def started(fine_levels):
 
 
 def scout(**options):
-    """The tests share a model, since only `fineLevels` changes its layers."""
+    """Return a pretrained Scout with these options. Tests with the same `fineLevels` share one model."""
     model, usual = started(options.get("fineLevels", 0))
     model.options = model.Options(**usual | options)
     return model
@@ -37,13 +38,15 @@ def scout(**options):
 
 @pytest.fixture
 def student():
-    """With a fine block, and weights that the test may change."""
-    weights = (model := scout(fineLevels=2)).get_weights()
+    """Yield a Scout with a fine block, whose weights the test may change."""
+    model = scout(fineLevels=2)
+    weights = model.get_weights()
     yield model
     model.set_weights(weights)
 
 
 def error(right, **options):
+    """Measure Scout's median error on a picture that moves `right` pixels."""
     first, second = (
         tf.constant(np.stack([picture(128, 192, shift)] * copies_needed(1))) for shift in (0, right)
     )

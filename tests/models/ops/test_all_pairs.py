@@ -1,3 +1,5 @@
+"""RAFT's correlation pyramid and upsampling, against SciPy and values that can be checked by eye."""
+
 import numpy as np
 import tensorflow as tf
 from scipy.ndimage import map_coordinates

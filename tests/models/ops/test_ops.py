@@ -1,3 +1,5 @@
+"""Warping, correlating and resizing, against plain loops, SciPy and TensorFlow's own operators."""
+
 from contextlib import nullcontext
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""Reflected padding, and resizing in the ways of TensorFlow 1 and of a training step."""
+
 import numpy as np
 import pytest
 import tensorflow as tf

@@ -1,3 +1,5 @@
+"""DWARF and its loss, and scene flow from a flow network's weights."""
+
 from types import SimpleNamespace
 
 import numpy as np

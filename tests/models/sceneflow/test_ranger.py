@@ -1,3 +1,5 @@
+"""Ranger starts from Scout's weights, and its row search learns and exports."""
+
 from pathlib import Path
 
 import keras
@@ -21,15 +23,15 @@ RANGER = {"task": "sceneflow", "model": {"name": "ranger", "ranger": SHALLOW}}
 
 
 def views(height, width):
+    """Make two copies of four views, with disparities of 3 and 4 and a flow of 1 to the right."""
     shifts = zip(SCENEFLOW.inputs, (0, -3, 1, -3), strict=True)
     return {name: np.stack([picture(height, width, right)] * 2) for name, right in shifts}
 
 
 def started():
-    model, path = (
-        build_model(params(changes=RANGER)),
-        named_checkpoint(None, "pretrained", "ranger"),
-    )
+    """Build a Ranger that starts from Scout's pretrained weights."""
+    model = build_model(params(changes=RANGER))
+    path = named_checkpoint(None, "pretrained", "ranger")
     start_from(model, read_checkpoint(path), path)
     return model
 
@@ -80,7 +82,7 @@ def test_the_row_search_learns_to_find_a_pole_that_it_was_not_given():
 def test_the_row_search_is_the_same_in_onnx_and_litert():
     model, batch = started(), {name: view[:1] for name, view in views(37, 51).items()}
     before = frozen_predictor("sceneflow", model)(batch)
-    model.rows.judge.layers[-1].bias.assign([0, 3, 3, 2.5, 2.5, 2.5, 2.5])  # Every candidate has a share.
+    model.rows.judge.layers[-1].bias.assign([0, 3, 3, 2.5, 2.5, 2.5, 2.5])  # Every candidate has some weight.
     expected = frozen_predictor("sceneflow", model)(batch)
     assert np.abs(expected["disparity1"] - before["disparity1"]).mean() > 0.1
 
