@@ -1,1 +1,1 @@
-"""Files to arrays and back. Nothing here imports TensorFlow."""
+"""Reading and writing images, video, flow, disparity and tables. Nothing here imports TensorFlow."""

@@ -1,4 +1,4 @@
-"""From a camera's 10 to 32 bits to the 8 that the networks take."""
+"""Converting frames of 10 to 32 bits, or with transparency, to the 8-bit RGB that the networks take."""
 
 from collections.abc import Sequence
 
@@ -7,20 +7,30 @@ import numpy as np
 from vection.core.console import VectionError
 
 FULL_RANGE = 2**14
-"""16-bit images whose values span this much, which no 14-bit camera's do, keep their top 8 bits."""
+"""In counts. 16-bit frames that span this much, as no 14-bit camera's do, simply keep their top 8 bits."""
 MIN_SPAN = 64
-"""Counts. Stretching fewer over the 256 grey levels would turn a blank wall's noise into texture."""
+"""In counts. Stretching fewer over the 256 grey levels would turn a blank wall's noise into texture."""
 BACKGROUND_LEVEL = 160
 """Grey level, out of 255, behind transparent pixels. Black, white and mid-grey drawings all show on it."""
-_SAMPLES = 2**18
+_MAX_COUNT = 65535
+_SAMPLE_SIZE = 2**18
+"""About how many of a frame's values are looked at to choose its scale. More would only be slower."""
+_MAX_CLIPPED_FRACTION = 0.1
+"""A clip changes its scale once more than this fraction of a frame would be pure black or white."""
+_MIN_USED_FRACTION = 0.5
+"""A clip also changes its scale once a frame would use less than this fraction of the grey levels."""
+
+Window = tuple[float, float] | None
+"""The values that become black and white. None means keeping the top 8 of 16 bits."""
 
 
 def as_frames(images: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """`to_8_bits`, for a caller's grey, RGB or RGBA arrays of 8 or 16 bits."""
+    """Convert a caller's grey, RGB or RGBA arrays of 8 or 16 bits to 8-bit RGB, all on one scale."""
     return to_8_bits([without_alpha(np.asarray(image)) for image in images])
 
 
 def without_alpha(image: np.ndarray) -> np.ndarray:
+    """Check a caller's image array, and return it opaque, as [height, width, 1 or 3] uint8 or uint16."""
     channels = image[..., None] if image.ndim == 2 else image
     if (
         image.dtype.kind != "u"
@@ -63,7 +73,7 @@ def lay_on_background(colour: np.ndarray, alpha: np.ndarray) -> np.ndarray:
 
 
 def to_8_bits(images: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Put images on one scale, so that a point which is as bright in each stays so.
+    """Convert images to 8-bit RGB on one scale, so that a point which is equally bright in each stays so.
 
     Args:
         images: each [height, width, 1 or 3]; uint8, uint16 or float32.
@@ -72,39 +82,48 @@ def to_8_bits(images: Sequence[np.ndarray]) -> list[np.ndarray]:
         Each as [height, width, 3] uint8. 8-bit images keep their values.
     """
     deep = [image for image in images if image.dtype != np.uint8]
-    window = _window(deep) if deep else None
-    return [_narrowed(image, window) for image in images]
+    window = _choose_window(deep) if deep else None
+    return [_apply_window(image, window) for image in images]
 
 
 class SteadyScale:
-    """`to_8_bits` for a clip's frames in turn. It keeps its scale until that no longer suits most of a frame.
+    """Converts a clip's frames to 8-bit RGB in turn, keeping one scale for as long as it suits them.
 
-    So a small hot object that enters turns white, and the rest of the picture stays as it was.
+    A small hot object that enters a thermal clip turns white, and the rest of the picture stays as it was.
     """
 
     def __init__(self) -> None:
-        self._window: tuple[float, float] | None = (0, 0)
-        self._last = self._narrow = np.empty(0)
+        self._window: Window = (0, 0)  # It is empty, so the first deep frame replaces it.
+        self._last_input = np.empty(0)
+        self._last_output = np.empty(0)
 
     def __call__(self, images: Sequence[np.ndarray]) -> list[np.ndarray]:
-        return [self._next(image) for image in images]
+        """Convert the clip's next frames, each to [height, width, 3] uint8."""
+        return [self._convert(image) for image in images]
 
-    def _next(self, image: np.ndarray) -> np.ndarray:
-        if image is not self._last:
+    def _convert(self, image: np.ndarray) -> np.ndarray:
+        """Convert one frame. A pair's second frame is the next pair's first, and is converted only once."""
+        if image is not self._last_input:
             if image.dtype != np.uint8:
-                own, values = _window([image]), _sample(image)
-                (low, high), (least, most) = (window or (0, 65535) for window in (self._window, own))
-                if (
-                    low == high
-                    or np.mean((values < low) | (values > high)) > 0.1
-                    or 2 * (most - least) < high - low
-                ):
-                    self._window = own
-            self._last, self._narrow = image, _narrowed(image, self._window)
-        return self._narrow
+                self._update_window(image)
+            self._last_input = image
+            self._last_output = _apply_window(image, self._window)
+        return self._last_output
+
+    def _update_window(self, image: np.ndarray) -> None:
+        """Take a frame's own window, if the current one would clip it or leave it with little contrast."""
+        own_window = _choose_window([image])
+        low, high = self._window or (0, _MAX_COUNT)
+        own_low, own_high = own_window or (0, _MAX_COUNT)
+        values = _sample_values(image)
+        clips_too_much = np.mean((values < low) | (values > high)) > _MAX_CLIPPED_FRACTION
+        uses_too_little = own_high - own_low < _MIN_USED_FRACTION * (high - low)
+        if low == high or clips_too_much or uses_too_little:
+            self._window = own_window
 
 
-def _narrowed(image: np.ndarray, window: tuple[float, float] | None) -> np.ndarray:
+def _apply_window(image: np.ndarray, window: Window) -> np.ndarray:
+    """Map an image's values within `window` to [height, width, 3] uint8. NaN becomes black."""
     if image.dtype != np.uint8 and window is None:
         image = (image >> 8).astype(np.uint8)
     elif image.dtype != np.uint8 and window:
@@ -114,27 +133,35 @@ def _narrowed(image: np.ndarray, window: tuple[float, float] | None) -> np.ndarr
     return image.repeat(3, -1) if image.shape[2] == 1 else image
 
 
-def _window(images: list[np.ndarray]) -> tuple[float, float] | None:
-    """The values that become black and white; or None, to keep the top 8 of 16 bits."""
-    values = np.concatenate([_sample(image) for image in images])
+def _choose_window(images: list[np.ndarray]) -> Window:
+    """Choose the values that become black and white in images of over 8 bits."""
+    values = np.concatenate([_sample_values(image) for image in images])
     if values.dtype != np.uint16:
         values = values[np.isfinite(values)]
-        low, high = _extent(values) if values.size else (0.0, 0.0)
+        low, high = _range_without_outliers(values) if values.size else (0.0, 0.0)
+        # A blank image still needs a window of some width, however large its one value is.
         return (low, high) if high > low else (low - 1, low + 1 + abs(low))
-    if not (values % 257).any() or not (values % 256).any():  # 8 bits, saved as 16.
+    # Programs save 8 bits as 16 by multiplying them by 256 or by 257.
+    was_8_bits = not (values % 257).any() or not (values % 256).any()
+    if was_8_bits:
         return None
-    low, high = _extent(values)
+    low, high = _range_without_outliers(values)
     return None if high - low >= FULL_RANGE else (low, max(high, low + MIN_SPAN))
 
 
-def _sample(image: np.ndarray) -> np.ndarray:
-    stride = int(np.sqrt(image.size / _SAMPLES)) | 1  # Odd, to meet each colour of a Bayer mosaic.
+def _sample_values(image: np.ndarray) -> np.ndarray:
+    """Return the values on a regular grid over an image, as one flat array."""
+    # An odd stride meets each colour of a Bayer mosaic.
+    stride = int(np.sqrt(image.size / _SAMPLE_SIZE)) | 1
     return image[::stride, ::stride].ravel()
 
 
-def _extent(values: np.ndarray) -> tuple[float, float]:
-    """The least and greatest value, without hot and dead pixels, or the blank border of a rectified image."""
-    measured = values[(values != 0) & (values != 65535)]
+def _range_without_outliers(values: np.ndarray) -> tuple[float, float]:
+    """Return the least and greatest value, ignoring hot and dead pixels and a rectified image's border.
+
+    An outlier lies further beyond the 1st or 99th percentile than those two lie apart.
+    """
+    measured = values[(values != 0) & (values != _MAX_COUNT)]
     low, high = np.percentile(measured, [1, 99]) if measured.size else (0, 0)
     if high > low:
         values = values[(values >= 2 * low - high) & (values <= 2 * high - low)]

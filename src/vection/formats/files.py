@@ -1,4 +1,4 @@
-"""Finding users' files, and writing ours so that a failure leaves nothing half done."""
+"""Listing users' files, and writing ours so that a failure leaves nothing half written."""
 
 import hashlib
 import json
@@ -20,57 +20,70 @@ from vection.core.console import VectionError
 if TYPE_CHECKING:
     import pandas as pd
 
-_SCRATCH = ".partial-"
+_SCRATCH_PREFIX = ".partial-"
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
+_LOCKED_WITHIN_SECONDS = 60
+"""A temporary folder that is still empty after this long belongs to no run that is about to lock it."""
 
 
 def entries(folder: Path) -> list[Path]:
-    """What a folder holds, in natural order, without hidden files and other systems' clutter."""
+    """List a folder in natural order (2 before 10), without hidden files or the likes of Thumbs.db."""
     names = os.listdir(folder) if folder.is_dir() else []
     names = sorted(filter(_is_listed, names))
     return [folder / name for name in natsorted(names, alg=ns.PATH | ns.IGNORECASE)]
 
 
 def _is_listed(name: str) -> bool:
+    """Tell whether a name is the user's own, as opposed to hidden or made by an operating system."""
     return not name.startswith(".") and name.lower() not in _CLUTTER
 
 
 def files(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """List the entries of a folder that have one of these lower-case extensions, in natural order."""
     return [path for path in entries(folder) if path.suffix.lower() in suffixes]
 
 
 def subfolders(folder: Path) -> list[Path]:
+    """List the folders directly inside a folder, in natural order."""
     return [path for path in entries(folder) if path.is_dir()]
 
 
 def walk(folder: Path, depth: int = 8) -> Iterator[Path]:
-    """The folder and those below it, each once, however many links lead to it."""
-    top, seen = Path(os.path.realpath(folder)), set()
+    """Yield a folder and those up to `depth` levels below it, each once however many links lead to it."""
+    top = Path(os.path.realpath(folder))
+    seen = set()
 
-    def below(parent: Path, depth: int) -> Iterator[Path]:
+    def is_redundant_link(child: Path) -> bool:
+        """Tell whether a link leads to a folder that is reached by its own name, or up into a loop."""
+        if not child.is_symlink():
+            return False
+        goal = Path(os.path.realpath(child))
+        is_reached_anyway = goal.is_relative_to(top) and all(map(_is_listed, goal.relative_to(top).parts))
+        return is_reached_anyway or top.is_relative_to(goal)
+
+    def visit(parent: Path, levels_left: int) -> Iterator[Path]:
+        """Yield a folder that has not been seen, and then those below it."""
         real = Path(os.path.realpath(parent))
         if real in seen:
             return
         seen.add(real)
         yield parent
-        for child in subfolders(parent) if depth else []:
-            # A folder that will be reached by its own name keeps that name; one above would loop.
-            goal = Path(os.path.realpath(child))
-            listed = goal.is_relative_to(top) and all(map(_is_listed, goal.relative_to(top).parts))
-            if not (child.is_symlink() and (listed or top.is_relative_to(goal))):
-                yield from below(child, depth - 1)
+        for child in subfolders(parent) if levels_left else []:
+            if not is_redundant_link(child):
+                yield from visit(child, levels_left - 1)
 
-    return below(folder, depth)
+    return visit(folder, depth)
 
 
 def require(path: Path) -> Path:
+    """Return `path`, or raise a clear error if it does not exist."""
     if not path.exists():
         raise VectionError(f"{path} does not exist")
     return path
 
 
 def digest(path: Path) -> str:
-    """64 bits that change when the file's content does, in hexadecimal."""
+    """Return a 64-bit hash of a file's content, in hexadecimal."""
     found = hashlib.sha256()
     with require(path).open("rb") as file:
         while block := file.read(2**20):
@@ -92,43 +105,50 @@ def atomically(target: Path) -> Iterator[Path]:
             _check_kinds(draft, target)
             _move(draft, target.absolute())
         except OSError as error:
-            # The user never heard of the draft, and a full disk names no file at all.
+            # Name the user's path in the error, and not the temporary one. A full disk names none at all.
             failed = Path(os.fsdecode(error.filename or draft))
             if not failed.is_relative_to(draft):
                 raise
-            raise _named(error, target / failed.relative_to(draft)) from None
+            raise _with_filename(error, target / failed.relative_to(draft)) from None
 
 
 @contextmanager
 def _scratch(target: Path) -> Iterator[Path]:
-    """A folder on `target`'s disk, locked so that a later run can tell if this one was killed."""
+    """Make a temporary folder on the same disk as `target`, and remove it afterwards.
+
+    It is locked while in use, so that a later run can tell whether this one was killed.
+    """
     nearest = next(folder for folder in (target.absolute(), *target.absolute().parents) if folder.is_dir())
     _remove_abandoned_once(nearest)
     with ExitStack() as stack:
         try:
-            scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH, dir=nearest))
+            scratch = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=nearest))
             stack.callback(shutil.rmtree, scratch, ignore_errors=True)
             stack.enter_context(FileLock(scratch / "lock"))
         except OSError as error:
-            raise _named(error, target) from None
+            raise _with_filename(error, target) from None
         yield scratch
 
 
-def _named(error: OSError, path: Path) -> OSError:
+def _with_filename(error: OSError, path: Path) -> OSError:
+    """Return a copy of an OS error that names `path` as the file that failed."""
     return OSError(error.errno, error.strerror or f"could not be written ({error})", str(path))
 
 
 def remove_abandoned(folder: Path) -> None:
-    """Remove the drafts that killed runs left in `folder`."""
-    for scratch in folder.glob(_SCRATCH + "?" * 8):
+    """Remove the temporary folders that killed runs left in `folder`."""
+    for scratch in folder.glob(_SCRATCH_PREFIX + "?" * 8):
         with suppress(OSError, Timeout):
             # A run locks its folder before it puts anything in it.
-            if set(os.listdir(scratch)) - {"lock"} or time.time() - scratch.stat().st_mtime > 60:
+            has_content = bool(set(os.listdir(scratch)) - {"lock"})
+            if has_content or time.time() - scratch.stat().st_mtime > _LOCKED_WITHIN_SECONDS:
+                # This times out at once if the run that made the folder is still alive.
                 FileLock(scratch / "lock").acquire(timeout=0).lock.release()
                 shutil.rmtree(scratch)
 
 
-_remove_abandoned_once = lru_cache(256)(remove_abandoned)  # Listing it for each file would be quadratic.
+# Listing a folder again for each file that is written to it would take quadratic time.
+_remove_abandoned_once = lru_cache(256)(remove_abandoned)
 
 
 @contextmanager
@@ -139,7 +159,10 @@ def fresh_folder(target: Path) -> Iterator[Path]:
         draft.mkdir()
         yield draft
         for old in set(target.absolute().glob("*")) - set(draft.parents):  # The draft may be in there too.
-            shutil.rmtree(old) if old.is_dir() else old.unlink()
+            if old.is_dir():
+                shutil.rmtree(old)
+            else:
+                old.unlink()
 
 
 def _check_kinds(source: Path, target: Path) -> None:
@@ -154,6 +177,7 @@ def _check_kinds(source: Path, target: Path) -> None:
 
 
 def _move(source: Path, target: Path) -> None:
+    """Move a file or folder to `target`, merging a folder into one that already exists."""
     if source.is_dir() and target.is_dir():
         for child in list(source.iterdir()):
             _move(child, target / child.name)
@@ -163,22 +187,24 @@ def _move(source: Path, target: Path) -> None:
 
 
 def write_json(path: Path, value: object) -> None:
+    """Write a value as indented JSON, atomically. NaN is refused, since JSON does not have it."""
     with atomically(path) as draft:
         draft.write_text(json.dumps(value, indent=2, allow_nan=False) + "\n", "utf-8")
 
 
 def inert(cell: object) -> object:
-    """Text that a spreadsheet would run as a formula gets an apostrophe."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula. Other values are unchanged."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
 def write_table(path: Path, table: "pd.DataFrame") -> None:
-    """A CSV file for people, with `inert` cells."""
+    """Write a table as a CSV file that is safe to open in a spreadsheet, atomically."""
     with atomically(path) as draft:
         table.map(inert).to_csv(draft, index=False, float_format="%.6g", errors="backslashreplace")
 
 
 def read_json(path: Path) -> Any:
+    """Read a JSON file, with a clear error if it is missing or damaged."""
     try:
         return json.loads(require(path).read_bytes())
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:

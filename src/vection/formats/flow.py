@@ -1,4 +1,7 @@
-"""Optical flow files. In memory, flow is [height, width, 2] float32, NaN where unknown."""
+"""Reading and writing optical flow files.
+
+In memory, flow is [height, width, 2] float32: (right, down) in pixels, and NaN where it is unknown.
+"""
 
 import re
 import struct
@@ -18,20 +21,27 @@ from vection.formats.images import MAX_PIXELS, check_same_size, check_size, read
 
 SUFFIXES = (".flo", ".pfm", ".npy", ".png")
 """The kinds of flow file that are both read and written."""
+# The official names of these two datasets' flow files.
 SPRING_NAME = re.compile(r"flow_(?P<direction>FW|BW)_(?P<camera>left|right)_(?P<frame>\d+)\.flo5")
 TARTANAIR_NAME = re.compile(r"(?P<first>\d{6})_(?P<second>\d{6})_(?:\w+_)?flow\.(?:npy|png|npz)")
 
 _FLO_HEADER = struct.Struct("<4sii")
 _MAX_FLOW_BYTES = 8 * MAX_PIXELS + 2**16  # Two float32 values a pixel, and NumPy's header.
-_UNKNOWN = 1e9  # Middlebury's convention: anything larger is not a measurement.
+_UNKNOWN_ABOVE = 1e9
+"""In pixels. By Middlebury's convention, anything larger is not a measurement."""
+_PNG_STEPS_PER_PX = 64
+_PNG_ZERO = 32768
+"""KITTI and TartanAir 2 store flow in a PNG file as 64 × pixels + 32768."""
+_PNG_MAX_PX = _PNG_ZERO // _PNG_STEPS_PER_PX
 
 
 def read_flow(path: str | PathLike[str], png: str | None = None) -> np.ndarray:
-    """Read `.flo`, `.pfm`, `.npy`, a 16-bit `.png`, Spring's `.flo5` or TartanAir's `.npz`.
+    """Read optical flow from a `.flo`, `.pfm`, `.npy`, 16-bit `.png`, `.flo5` or TartanAir `.npz` file.
 
     Args:
+        path: the file. Its extension decides how it is read.
         png: whose encoding a PNG file has: `kitti`, or `vkitti` for Virtual KITTI's. By default it is
-            KITTI's, with a warning if the file looks like the other. TartanAir 2's files are known by
+            KITTI's, with a warning if the file looks like the other. TartanAir 2's files are recognised by
             their official names and folders.
 
     Returns:
@@ -49,22 +59,27 @@ def read_flow(path: str | PathLike[str], png: str | None = None) -> np.ndarray:
         ".npz": _read_tartanair_npz,
     }
     flow = np.ascontiguousarray(readers[_suffix(path, readers)](path))
-    if not -_UNKNOWN <= flow.min() <= flow.max() <= _UNKNOWN:  # Most files have no hole to look for.
+    # Most files have no unknown pixel, and two reductions are quicker than building a mask.
+    if not -_UNKNOWN_ABOVE <= flow.min() <= flow.max() <= _UNKNOWN_ABOVE:
         flow[~known(flow)] = np.nan
     return flow
 
 
 def write_flow(path: str | PathLike[str], flow: np.ndarray) -> None:
-    """Write [height, width, 2] flow, NaN where unknown, in the format that the name asks for.
+    """Write optical flow to a `.flo`, `.pfm`, `.npy` or `.png` file.
 
-    A `.png` is KITTI's 16-bit encoding, which holds steps of 1/64 px up to ±512 px.
+    Args:
+        path: the file. A `.png` has KITTI's 16-bit encoding, which holds steps of 1/64 px up to ±512 px.
+        flow: [height, width, 2], (right, down) in pixels, NaN where unknown.
     """
-    path, flow = Path(path), as_flow(flow)
-    suffix, valid = _suffix(path, SUFFIXES), known(flow)[..., None]
+    path = Path(path)
+    flow = as_flow(flow)
+    suffix = _suffix(path, SUFFIXES)
+    valid = known(flow)[..., None]
     with atomically(path) as draft:
         if suffix == ".flo":
             header = _FLO_HEADER.pack(b"PIEH", flow.shape[1], flow.shape[0])
-            draft.write_bytes(header + np.where(valid, flow, 10 * _UNKNOWN).astype("<f4").tobytes())
+            draft.write_bytes(header + np.where(valid, flow, 10 * _UNKNOWN_ABOVE).astype("<f4").tobytes())
         elif suffix == ".pfm":
             write_pfm(draft, np.pad(flow, [(0, 0), (0, 0), (0, 1)]))
         elif suffix == ".npy":
@@ -72,9 +87,9 @@ def write_flow(path: str | PathLike[str], flow: np.ndarray) -> None:
                 np.save(file, flow)
         else:
             flow = np.where(valid, flow, 0)
-            if np.abs(flow).max() > 512:
+            if np.abs(flow).max() > _PNG_MAX_PX:
                 warn(f"{path.name}: KITTI's format holds only ±512 px, so larger motion was clipped")
-            write_png16(draft, np.dstack([flow * 64 + 32768, valid]))
+            write_png16(draft, np.dstack([flow * _PNG_STEPS_PER_PX + _PNG_ZERO, valid]))
 
 
 def read_true_flow(path: Path, invalid: Path | None = None, png: str | None = None) -> np.ndarray:
@@ -96,12 +111,13 @@ def read_true_flow(path: Path, invalid: Path | None = None, png: str | None = No
 
 
 def looks_like_vkitti(path: Path) -> bool:
-    """Whether a file is a PNG of flow that marks its valid pixels as Virtual KITTI does."""
+    """Tell whether a file is a PNG of flow that marks its valid pixels as Virtual KITTI does."""
     is_candidate = path.suffix.lower() == ".png" and not _is_tartanair_png(path)
     return is_candidate and _has_vkitti_marks(_png_channels(path))
 
 
 def as_flow(flow: np.ndarray) -> np.ndarray:
+    """Return a caller's array as float32, after checking that its shape is [height, width, 2]."""
     flow = np.asarray(flow, np.float32)
     if flow.ndim != 3 or flow.shape[2] != 2 or not flow.size:
         raise VectionError(f"flow must have the shape [height, width, 2], not {list(flow.shape)}")
@@ -109,17 +125,19 @@ def as_flow(flow: np.ndarray) -> np.ndarray:
 
 
 def known(flow: np.ndarray) -> np.ndarray:
-    """[height, width] bool."""
-    return (np.abs(flow[..., 0]) <= _UNKNOWN) & (np.abs(flow[..., 1]) <= _UNKNOWN)
+    """Return a [height, width] mask of the pixels whose flow is known: neither NaN nor over 1e9."""
+    return (np.abs(flow[..., 0]) <= _UNKNOWN_ABOVE) & (np.abs(flow[..., 1]) <= _UNKNOWN_ABOVE)
 
 
 def _suffix(path: Path, allowed: Collection[str]) -> str:
+    """Return a flow file's extension in lower case, refusing any that is not `allowed`."""
     if path.suffix.lower() not in allowed:
         raise VectionError(f"{path} is not a flow file: its name must end in {', '.join(allowed)}")
     return path.suffix.lower()
 
 
 def _read_flo(path: Path) -> np.ndarray:
+    """Read Middlebury's `.flo` format: a tag, the width and height, and then float32 vectors."""
     head = read_head(path, _FLO_HEADER.size)
     if len(head) < _FLO_HEADER.size or not head.startswith(b"PIEH"):
         raise VectionError(f"{path} is damaged, or not a .flo file: it does not start with PIEH and a size")
@@ -128,6 +146,7 @@ def _read_flo(path: Path) -> np.ndarray:
 
 
 def _read_pfm(path: Path) -> np.ndarray:
+    """Read flow from a three-channel PFM file, as FlyingThings3D has it. The third channel is unused."""
     values = read_pfm(path)
     if values.shape[2] != 3:
         raise VectionError(f"{path} has one channel, like disparity; a PFM file of flow has three")
@@ -135,6 +154,7 @@ def _read_pfm(path: Path) -> np.ndarray:
 
 
 def _read_npy(path: Path) -> np.ndarray:
+    """Read flow from a NumPy file, with its two channels last or first."""
     values = read_npy(path)
     if values.ndim != 3 or 2 not in (values.shape[0], values.shape[2]):
         raise VectionError(f"{path} has the shape {list(values.shape)}; flow is [height, width, 2]")
@@ -190,22 +210,31 @@ def _is_tartanair_png(path: Path) -> bool:
 
 
 def _read_png(encoding: str | None, path: Path) -> np.ndarray:
-    """Red is x, green is y, and blue is 0 where unknown. The two encodings differ only in scale."""
+    """Read flow from a 16-bit PNG file in KITTI's, Virtual KITTI's or TartanAir 2's encoding.
+
+    In the first two, red is x, green is y, and blue is 0 where the flow is unknown.
+    """
     values = _png_channels(path)
     height, width = values.shape[:2]
     if encoding is None and _is_tartanair_png(path):
         # KITTI's scale, but blue is x, green is y, and red is a mask that is 0 where the flow is known.
-        return np.where(values[..., :1] == 0, (values[..., :0:-1].astype(np.float32) - 32768) / 64, np.nan)
+        return np.where(values[..., :1] == 0, _decode_kitti_scale(values[..., [2, 1]]), np.nan)
     if encoding == "vkitti":  # The 16 bits span the image's size, in each direction.
         flow = ((values[..., :2] * (2 / 65535) - 1) * (width - 1, height - 1)).astype(np.float32)
     else:
-        flow = (values[..., :2].astype(np.float32) - 32768) / 64
+        flow = _decode_kitti_scale(values[..., :2])
     if encoding is None and _has_vkitti_marks(values):
         _warn_of_vkitti(path.absolute().parent)
     return np.where(values[..., 2:] > 0, flow, np.nan)
 
 
+def _decode_kitti_scale(values: np.ndarray) -> np.ndarray:
+    """Convert a PNG file's 16-bit values to pixels, by KITTI's scale."""
+    return (values.astype(np.float32) - _PNG_ZERO) / _PNG_STEPS_PER_PX
+
+
 def _png_channels(path: Path) -> np.ndarray:
+    """Read the three 16-bit channels of a PNG file of flow, as [height, width, RGB]."""
     values = read_png16(path, "flow")
     if values.ndim != 3:
         raise VectionError(f"{path} has one channel, like disparity; KITTI flow has three")
@@ -213,12 +242,13 @@ def _png_channels(path: Path) -> np.ndarray:
 
 
 def _has_vkitti_marks(values: np.ndarray) -> bool:
-    """A valid pixel's blue is 1 in KITTI's files, and full in Virtual KITTI's."""
+    """Tell whether a PNG's valid pixels have a blue of 65535, as in Virtual KITTI, and not KITTI's 1."""
     return bool(values[..., 2].max() == 65535)
 
 
 @cache  # Once for a folder, however often training reads its files.
 def _warn_of_vkitti(folder: Path) -> None:
+    """Warn that a folder's PNG files look like Virtual KITTI's, but are read as KITTI's."""
     warn(
         f"the PNG flow in {folder} looks like Virtual KITTI's, but is read as KITTI's, which has another "
         'scale. Read it with vection.read_flow(path, png="vkitti"); to train on it, save that as .flo.'

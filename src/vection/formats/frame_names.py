@@ -1,7 +1,8 @@
-"""What the names of a folder's images say: which are one sequence, in what order, and where it has gaps.
+"""Sorting a folder's images into sequences by their names: which belong together, and in what order.
 
-A name is words and numbers. Names with the same words are compared number by number: one number says
-when, and the others say which clip or which camera.
+A name is split into words and numbers. Names with the same words are compared number by number. The nth
+number of all such names is called a column. One column gives the time, and the others say which clip or
+which camera a frame belongs to.
 """
 
 import re
@@ -21,21 +22,35 @@ from vection.formats.timestamps import Timestamp, timestamps
 
 T = TypeVar("T")
 
-_ANYWHERE = (
+_ORDER_WORDS_ANYWHERE = (
     "before/after pre/post prev/next prev/curr prev/cur previous/next previous/current current/next "
     "ref/def reference/deformed"
 )
-_AT_THE_END = "first/second start/end old/new source/target src/dst src/tgt " + "/".join(ascii_lowercase)
-_MARKS = [
+"""Words that give the order of a pair's frames, wherever they stand in a name."""
+_ORDER_WORDS_AT_THE_END = "first/second start/end old/new source/target src/dst src/tgt " + "/".join(
+    ascii_lowercase
+)
+"""Words that do so only at the end of a name. At its start they would name clips."""
+_ORDER_PATTERNS = [
     (re.compile(rf"(?<![a-z])(?:{words.replace('/', '|')}){ending}"), words.split("/"))
-    for listed, ending in ((_ANYWHERE, "(?![a-z])"), (_AT_THE_END, "$"))
+    for listed, ending in ((_ORDER_WORDS_ANYWHERE, "(?![a-z])"), (_ORDER_WORDS_AT_THE_END, "$"))
     for words in listed.split()
 ]
-"""Words that give the order of a shot's frames. At the start of a name, the latter would name clips."""
+"""For each set of those words: a pattern that finds one, and the words in their order."""
 _CAMERA = r"(?<![a-z])(?:cam|camera|view|sensor|ch|channel|c|z)"
 _SIDE = r"(?<![a-z])(?:left|right|l|r|cent(?:er|re)|front|rear|back|top|bottom)(?![a-z])"
 _CAMERA_WORDS = re.compile(rf"{_CAMERA}(?:[-_ ]?[a-z])?(?![a-z])|{_SIDE}")
-_TIME = "\0"  # Stands for a timestamp in a name.
+_MAX_CAMERA_DIGITS = 2
+_UNIX_TIME_DIGITS = (10, 13, 16, 19)
+"""The lengths of a time since 1970 in seconds, milliseconds, microseconds and nanoseconds."""
+_NANOSECOND_DIGITS = 9
+_STEP_TOLERANCE = 0.25
+"""Frames are regularly spaced if half of the steps are within this fraction of the usual step."""
+_REGULAR_GAP_RATIO = 1.5
+"""Among regular frames, a step this many times the usual one is a gap. One missing frame makes it 2."""
+_IRREGULAR_GAP_RATIO = 5
+"""Among irregular frames, such as chosen key frames, only a step this many times the usual one is a gap."""
+_TIME_PLACEHOLDER = "\0"  # Stands for a timestamp while a name is split. No file name can hold it.
 _TIME_WORDS = {"f", "fr", "frame", "t", "time", "step", "i", "im", "img", "image"}
 """After one of these words, nobody would doubt that a number counts frames."""
 _DAY_AND_MONTH = re.compile(r"(?<!\d)(?:\d\d?[-_. ]\d\d?[-_. ]|\d{4})(?:19|20)\d\d")
@@ -57,11 +72,12 @@ class Pairing(Choice):
 
 @dataclass(frozen=True)
 class FrameSequence:
-    """
+    """The frames of one clip, in order.
+
     Attributes:
         rule: how it was recognised, such as `by camera`.
         gaps: the indices of the frames after which some are missing.
-        recording: the first frame of the first camera that filmed the same thing, if there are several.
+        recording: if several cameras filmed the same thing, the first frame of the first camera.
     """
 
     frames: list[Path]
@@ -70,20 +86,33 @@ class FrameSequence:
     recording: Path | None = None
 
     def runs(self) -> list[list[Path]]:
-        """The stretches between the gaps."""
+        """Split the frames at the gaps, into runs in which none is missing."""
         starts = [0, *(gap + 1 for gap in self.gaps), len(self.frames)]
         return [self.frames[start:end] for start, end in pairwise(starts)]
 
 
 class _Number(NamedTuple):
+    """One number in a frame's name.
+
+    Attributes:
+        value: the number, or the seconds that it stands for if it is a time.
+        digits: the number as it is written. It is empty for a date or a time of day.
+        resolution: for a time, the seconds that its last digit stands for. It is 0 for any other number.
+    """
+
     value: Fraction | int
     digits: str
-    resolution: Fraction | int = 0  # In seconds, for a time.
+    resolution: Fraction | int = 0
 
 
 @dataclass(frozen=True)
 class _Name:
-    """`numbers[n]` stands between `words[n]` and `words[n + 1]`. `repeat` is the 1 of `IMG_0800 (1)`."""
+    """A frame's name, split into words and the numbers between them.
+
+    Attributes:
+        words: `numbers[n]` stands between `words[n]` and `words[n + 1]`. A word may be empty.
+        repeat: 0, or one more than the number of a copy such as `IMG_0800 (1)`.
+    """
 
     path: Path
     words: tuple[str, ...]
@@ -91,6 +120,7 @@ class _Name:
     repeat: int
 
     def values(self, columns: Iterable[int]) -> tuple[Fraction | int, ...]:
+        """Return the values of the name's numbers in these columns."""
         return tuple(self.numbers[column].value for column in columns)
 
     def with_value(self, column: int, value: Fraction | int) -> "_Name":
@@ -101,7 +131,10 @@ class _Name:
 
 
 def find_sequences(frames: list[Path], pairing: Pairing = Pairing.AUTO) -> list[FrameSequence]:
-    """Sort a folder's images, given in natural order, into sequences. A stray image is one by itself."""
+    """Sort a folder's images, given in natural order, into sequences.
+
+    An image that belongs with no other is a sequence by itself.
+    """
     sequences = _find_sequences(frames, pairing)
     _warn_if_dates_are_ambiguous(frames)
     return sequences
@@ -124,77 +157,111 @@ def _warn_if_dates_are_ambiguous(frames: list[Path]) -> None:
 
 
 def _find_sequences(frames: list[Path], pairing: Pairing) -> list[FrameSequence]:
-    """Do the sorting for `find_sequences`, trying each kind of name in turn."""
+    """Sort images into sequences: first by words such as `before` and `after`, and then by their numbers."""
     if pairing is Pairing.SEQUENCE:
         return [FrameSequence(_in_order(_parse(frames)), "in name order")]
-    if len({frame.stem for frame in frames}) < len(frames):  # The same frames in two formats.
-        kinds = _grouped(frames, lambda frame: frame.suffix)
-        return [sequence for kind in kinds for sequence in _find_sequences(kind, pairing)]
-    shots = [] if pairing is Pairing.CAMERA else _marked_shots(frames)
-    marked = {frame for shot in shots for frame in shot}
-    names = _parse([frame for frame in frames if frame not in marked])
+    if len({frame.stem for frame in frames}) < len(frames):  # The same frames are there in two formats.
+        formats = _grouped(frames, lambda frame: frame.suffix)
+        return [sequence for group in formats for sequence in _find_sequences(group, pairing)]
+
+    bursts = [] if pairing is Pairing.CAMERA else _bursts_by_words(frames)
+    in_bursts = {frame for burst in bursts for frame in burst}
+    names = _parse([frame for frame in frames if frame not in in_bursts])
     if pairing is Pairing.PAIRS:
-        shots, names = shots + _twos(names), []
-    found = [FrameSequence(shot, "in pairs" if len(shot) <= 2 else "in bursts") for shot in shots]
-    alike = _grouped(names, lambda name: name.words)
-    if 2 * sum(len(group) for group in alike if len(group) > 1) < len(names) and not shots:
-        return [FrameSequence(_in_order(names), "in name order")]  # They have no counter.
-    return found + _by_number(alike, pairing)
+        bursts += _twos(names)
+        names = []
+    found = [FrameSequence(burst, "in pairs" if len(burst) <= 2 else "in bursts") for burst in bursts]
+
+    families = _grouped(names, lambda name: name.words)
+    numbered = sum(len(family) for family in families if len(family) > 1)
+    if 2 * numbered < len(names) and not bursts:  # Most names have no counter, as in apple, banana, cherry.
+        return [FrameSequence(_in_order(names), "in name order")]
+    return found + _sequences_by_number(families, pairing)
 
 
 def frame_times(frames: list[Path]) -> list[Fraction | int] | None:
-    """When each of one camera's frames was taken, in its names' own unit; None if they only count."""
+    """Return when each of one camera's frames was taken, or None if their names only count frames.
+
+    The times are in seconds if the names hold dates or Unix times, and otherwise in the names' own unit.
+    """
     names = _parse(frames)
     if len({name.words for name in names}) != 1:
         return None
     columns = zip(*(name.numbers for name in _with_fractions(names)), strict=True)
     varying = [column for column in columns if column[0].resolution or len(set(column)) > 1]
     clocks = [column for column in varying if column[0].resolution] or varying
-    times = [number.value for number in clocks[0]] if len(clocks) == 1 else []
-    return times if times and (clocks[0][0].resolution or not _counts(times)) else None
+    if len(clocks) != 1:
+        return None
+    [clock] = clocks
+    times = [number.value for number in clock]
+    return times if clock[0].resolution or not _is_consecutive(times) else None
 
 
 def other_pairing(sequences: list[FrameSequence]) -> Pairing | None:
-    """The other way to read a folder whose names form a grid, if no word in them rules it out."""
+    """Return another pairing that would also fit a folder's names, or None if there is none.
+
+    That is so if the names form a grid, such as `0_0` to `2_1`, and no word in them says which is the camera.
+    """
     lengths = [len(one.frames) for one in sequences if len(one.frames) > 1 and not one.recording]
     if len(lengths) < 2 or len(set(lengths)) > 1:
         return None
-    return Pairing.CAMERA if len(lengths) >= lengths[0] else Pairing.PAIRS if len(lengths) == 2 else None
+    if len(lengths) >= lengths[0]:
+        return Pairing.CAMERA
+    return Pairing.PAIRS if len(lengths) == 2 else None
 
 
 def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    """Group items by a key, keeping the order in which the groups and their items first appear."""
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
     return list(groups.values())
 
 
-def _marked_shots(frames: list[Path]) -> list[list[Path]]:
-    """Frames whose names differ only in `before` and `after`, or in a last letter: `a`, `b`, `c`..."""
+def _grouped_by_columns(names: list[_Name], columns: list[int]) -> list[list[_Name]]:
+    """Group names that have the same numbers in these columns."""
+    return _grouped(names, lambda name: name.values(columns))
+
+
+def _bursts_by_words(frames: list[Path]) -> list[list[Path]]:
+    """Group frames whose names differ only in words such as `before` and `after`, or in a last letter.
+
+    A set of words is used only if at least half of its groups have both a first and a second frame.
+    """
+    # An underscore before each capital lets the patterns find the A of `frameA`.
     stems = {frame: re.sub(r"(?<=[a-z])(?=[A-Z])", "_", frame.stem).lower() for frame in frames}
-    for pattern, order in _MARKS:
-        shots: dict[tuple[str, str], dict[str, Path]] = defaultdict(dict)
+    for pattern, order in _ORDER_PATTERNS:
+        bursts: dict[tuple[str, str], dict[str, Path]] = defaultdict(dict)
         for frame, stem in stems.items():
-            if (mark := pattern.search(stem)) and not re.search(f"{_CAMERA}[-_ ]?$", stem[: mark.start()]):
-                shots[stem[: mark.start()], stem[mark.end() :]][mark[0]] = frame
-        whole = sum(order[0] in shot and order[1] in shot for shot in shots.values())
-        if whole and 2 * whole >= len(shots):
-            return [[shot[mark] for mark in order if mark in shot] for shot in shots.values()]
+            word = pattern.search(stem)
+            if not word:
+                continue
+            before = stem[: word.start()]
+            after = stem[word.end() :]
+            if not re.search(f"{_CAMERA}[-_ ]?$", before):  # The letter in `cam_a` names a camera.
+                bursts[before, after][word[0]] = frame
+        complete = sum(order[0] in burst and order[1] in burst for burst in bursts.values())
+        if complete and 2 * complete >= len(bursts):
+            return [[burst[word] for word in order if word in burst] for burst in bursts.values()]
     return []
 
 
 def _twos(names: list[_Name]) -> list[list[Path]]:
-    """Frames that share a number; failing that, the first and second, the third and fourth, and so on."""
+    """Pair up frames that share a number. Failing that, pair the first with the second, and so on."""
     for column in range(min((len(name.numbers) for name in names), default=0)):
-        shots = _grouped(names, lambda name, column=column: name.values([column]))  # type: ignore[misc]
-        if median_low(map(len, shots)) == 2 == max(map(len, shots)):
-            return [[name.path for name in shot] for shot in shots]
+        groups = _grouped_by_columns(names, [column])
+        sizes = [len(group) for group in groups]
+        if median_low(sizes) == 2 and max(sizes) == 2:
+            return [[name.path for name in group] for group in groups]
     frames = _in_order(names)
     return [frames[start : start + 2] for start in range(0, len(frames), 2)]
 
 
 def _in_order(names: list[_Name]) -> list[Path]:
-    """By their numbers if the names are alike, by their times if they all have one, or as they came."""
+    """Sort frames by their numbers if their words agree, else by their times if each has one.
+
+    Otherwise they keep the order in which they came.
+    """
     if len({name.words for name in names}) == 1:
         columns = range(len(names[0].numbers))
         names = sorted(_unwrapped(names, columns), key=lambda name: (name.values(columns), name.repeat))
@@ -229,84 +296,116 @@ def _values_after_wrap(numbers: list[_Number]) -> dict[Fraction | int, Fraction 
         return {}
     last_low, first_high = max(pairwise(values), key=lambda step: step[1] - step[0])
     rising = {value: value + period if value <= last_low else value for value in values}
-    return rising if 2 * (first_high - last_low) > period and _counts(rising.values()) else {}
+    return rising if 2 * (first_high - last_low) > period and _is_consecutive(rising.values()) else {}
 
 
 def _parse(frames: list[Path]) -> list[_Name]:
-    stems = [frame.stem.lower().removesuffix("_cover") for frame in frames]  # A burst's chosen frame.
-    known, times = set(stems), timestamps(stems)
-    number = r"\d+" if _dots_precede_counters(stems) else r"\d+(?:\.\d+)?"
+    """Split each frame's name into words and numbers. A date or a time of day becomes one number."""
+    # Android adds `_COVER` to the name of the frame that it shows for a burst.
+    stems = [frame.stem.lower().removesuffix("_cover") for frame in frames]
+    all_stems = set(stems)
+    number_pattern = r"\d+" if _dots_precede_counters(stems) else r"\d+(?:\.\d+)?"
     names = []
-    for frame, stem, time in zip(frames, stems, times, strict=True):
-        # A camera that takes two pictures in a second tells the later one apart in one of these ways.
-        again = re.fullmatch(rf"(.+?)(?: ?\(|~{'|[-_]' if time else ''})(\d{{1,3}})\)?", stem)
-        bare, repeat = (again[1], int(again[2]) + 1) if again and again[1] in known else (stem, 0)
-        parts = re.split(
-            f"({number}|{_TIME})", bare[: time.start] + _TIME + bare[time.end :] if time else bare
-        )
-        numbers = tuple(_number(text, time) for text in parts[1::2])
+    for frame, stem, time in zip(frames, stems, timestamps(stems), strict=True):
+        text, repeat = _without_copy_number(stem, all_stems, has_time=time is not None)
+        if time:
+            text = text[: time.start] + _TIME_PLACEHOLDER + text[time.end :]
+        parts = re.split(f"({number_pattern}|{_TIME_PLACEHOLDER})", text)
+        numbers = tuple(_to_number(part, time) for part in parts[1::2])
         names.append(_Name(frame, tuple(parts[::2]), numbers, repeat))
     return names
 
 
-def _number(text: str, time: Timestamp | None) -> _Number:
-    if time and text == _TIME:
+def _without_copy_number(stem: str, all_stems: set[str], has_time: bool) -> tuple[str, int]:
+    """Remove the `(1)`, `~1` or `_1` that a camera adds when a name is taken, as by two shots in a second.
+
+    Returns:
+        The name without it, and one more than its number. A name that is no such copy comes back with 0.
+    """
+    openings = r" ?\(|~|[-_]" if has_time else r" ?\(|~"
+    copy = re.fullmatch(rf"(.+?)(?:{openings})(\d{{1,3}})\)?", stem)
+    if copy and copy[1] in all_stems:
+        return copy[1], int(copy[2]) + 1
+    return stem, 0
+
+
+def _to_number(text: str, time: Timestamp | None) -> _Number:
+    """Interpret one number of a name: as the name's timestamp, as a Unix time, or as a plain number."""
+    if time and text == _TIME_PLACEHOLDER:
         return _Number(time.seconds, "", time.resolution)
-    whole, _, part = text.partition(".")
-    value = Fraction(text) if part else int(text)
-    if len(whole) in (10, 13, 16, 19) and whole[0] == "1":  # Since 1970, in seconds to nanoseconds.
-        unit = Fraction(1, 10 ** (len(whole) - 10))
-        return _Number(value * unit, text, unit / 10 ** len(part))
+    whole, _, decimals = text.partition(".")
+    value = Fraction(text) if decimals else int(text)
+    if len(whole) in _UNIX_TIME_DIGITS and whole[0] == "1":  # That covers the years 2001 to 2033.
+        unit = Fraction(1, 10 ** (len(whole) - _UNIX_TIME_DIGITS[0]))
+        return _Number(value * unit, text, unit / 10 ** len(decimals))
     return _Number(value, text)
 
 
 def _dots_precede_counters(stems: list[str]) -> bool:
-    """Whether names are like a renderer's `shot2.0001`, and not seconds like `2.033`."""
-    parts = [match[1] for stem in stems if (match := re.search(r"\d\.(\d+)\D*$", stem))]
-    widths = set(map(len, parts))
-    return _counts(map(int, parts)) and (min(widths) >= 3 or (len(widths) > 1 and "10" in parts))
+    """Tell whether a dot starts a counter, as in `shot2.0001`, and not decimals as in `2.033`."""
+    matches = (re.search(r"\d\.(\d+)\D*$", stem) for stem in stems)
+    endings = [match[1] for match in matches if match]
+    if not _is_consecutive(map(int, endings)):
+        return False
+    widths = set(map(len, endings))
+    is_zero_padded = min(widths) >= 3
+    goes_from_9_to_10 = len(widths) > 1 and "10" in endings
+    return is_zero_padded or goes_from_9_to_10
 
 
-def _counts(values: Iterable[Fraction | int]) -> bool:
-    """Whether these are mostly consecutive integers."""
+def _is_consecutive(values: Iterable[Fraction | int]) -> bool:
+    """Tell whether values are mostly consecutive integers, as a frame counter's are."""
     steps = [after - before for before, after in pairwise(sorted(set(values)))]
     return 2 * steps.count(1) > len(steps)
 
 
-def _by_number(alike: list[list[_Name]], pairing: Pairing) -> list[FrameSequence]:
-    filmed: dict[Hashable, list[FrameSequence]] = defaultdict(list)
-    for names in map(_with_fractions, alike):
-        cameras, labels, moments = _roles(names, pairing)
-        words = tuple(_CAMERA_WORDS.sub("", word) for word in names[0].words)
-        clips = _grouped(names, lambda name, which=(*labels, *cameras): name.values(which))  # type: ignore[misc]
-        if len(labels) + len(moments) > 1:
-            _warn_if_time_is_ambiguous(clips, labels, moments)
+def _sequences_by_number(families: list[list[_Name]], pairing: Pairing) -> list[FrameSequence]:
+    """Split names into clips by their numbers, and link the clips that show one recording from each camera.
+
+    Args:
+        families: the names, grouped by their words.
+    """
+    views_of_recording: dict[Hashable, list[FrameSequence]] = defaultdict(list)
+    for names in map(_with_fractions, families):
+        camera_columns, clip_columns, time_columns = _column_roles(names, pairing)
+        words_without_camera = tuple(_CAMERA_WORDS.sub("", word) for word in names[0].words)
+        clips = _grouped_by_columns(names, [*clip_columns, *camera_columns])
+        if len(clip_columns) + len(time_columns) > 1:
+            _warn_if_time_is_ambiguous(clips, clip_columns, time_columns)
         for clip in clips:
-            filmed[words, clip[0].values(labels)].append(_sequence(clip, moments))
+            recording = (words_without_camera, clip[0].values(clip_columns))
+            views_of_recording[recording].append(_ordered_sequence(clip, time_columns))
+    recordings = list(views_of_recording.values())
     if pairing is Pairing.CAMERA:
-        filmed = {None: [sequence for views in filmed.values() for sequence in views]}
+        recordings = [[view for views in recordings for view in views]]
     return [
         replace(view, rule="by camera", recording=views[0].frames[0]) if len(views) > 1 else view
-        for views in filmed.values()
+        for views in recordings
         for view in views
     ]
 
 
-def _warn_if_time_is_ambiguous(clips: list[list[_Name]], labels: list[int], moments: list[int]) -> None:
+def _warn_if_time_is_ambiguous(
+    clips: list[list[_Name]], clip_columns: list[int], time_columns: list[int]
+) -> None:
     """Warn if the last of two varying numbers was taken as the time, and its name does not confirm that.
 
     Args:
         clips: the names in each clip, as they were grouped.
-        labels: the columns of the numbers that were taken to say which clip.
-        moments: the columns of those that were taken to say when.
+        clip_columns: the columns of the numbers that were taken to say which clip.
+        time_columns: the columns of those that were taken to say when.
     """
     longest = max(clips, key=len)
     example = longest[0]
-    if len(longest) < 2 or any(example.numbers[column].resolution for column in (*labels, *moments)):
+    if len(longest) < 2 or any(
+        example.numbers[column].resolution for column in (*clip_columns, *time_columns)
+    ):
         return
-    if not labels and any(len({name.numbers[n].value for name in longest}) == len(longest) for n in moments):
+    if not clip_columns and any(
+        len({name.numbers[n].value for name in longest}) == len(longest) for n in time_columns
+    ):
         return  # One of the numbers is different in every name, so it gives the order.
-    words = re.findall(r"[^\W\d_]+", example.words[moments[-1]])
+    words = re.findall(r"[^\W\d_]+", example.words[time_columns[-1]])
     # With no word before the last number, few long clips are what one expects, and so are many pairs.
     is_doubtful = words[-1] not in _TIME_WORDS if words else len(clips) >= len(longest) > 2
     if is_doubtful:
@@ -319,90 +418,130 @@ def _warn_if_time_is_ambiguous(clips: list[list[_Name]], labels: list[int], mome
 
 def _with_fractions(names: list[_Name]) -> list[_Name]:
     """Join seconds with the milliseconds or nanoseconds that follow them as a number of their own."""
-    for column in range(1, len(names[0].numbers)):
+    example = names[0]
+    for column in range(1, len(example.numbers)):
         parts = [name.numbers[column] for name in names]
-        width = max(len(part.digits) for part in parts)
-        timed = names[0].numbers[column - 1].resolution == 1 and width >= 2
-        if (
-            names[0].words[column] in ("_", "-", " ", "s", "s_")
-            and (timed or width == 9)
-            and len({part.value for part in parts}) > 1
-            and not _counts(part.value for part in parts)
-        ):
-            tick, joined = Fraction(1, 10**width), []
-            for name, part in zip(names, parts, strict=True):
-                time = _Number(name.numbers[column - 1].value + part.value * tick, "", tick)
-                numbers = (*name.numbers[: column - 1], time, _Number(0, ""), *name.numbers[column + 1 :])
-                joined.append(replace(name, numbers=numbers))
-            return joined
+        values = {part.value for part in parts}
+        digits = max(len(part.digits) for part in parts)
+        is_attached = example.words[column] in ("_", "-", " ", "s", "s_")
+        follows_seconds = example.numbers[column - 1].resolution == 1 and digits >= 2
+        may_be_fraction = is_attached and (follows_seconds or digits == _NANOSECOND_DIGITS)
+        if may_be_fraction and len(values) > 1 and not _is_consecutive(values):
+            return [_join_fraction(name, column, Fraction(1, 10**digits)) for name in names]
     return names
 
 
-def _roles(names: list[_Name], pairing: Pairing) -> tuple[list[int], list[int], list[int]]:
-    """Which of the numbers that vary say which camera, which say which clip, and which say when."""
-    first = names[0]
-    distinct = {n: len({name.numbers[n].value for name in names}) for n in range(len(first.numbers))}
-    free = [column for column, count in distinct.items() if count > 1]
-    if len(free) < 2:
-        return [], [], free
+def _join_fraction(name: _Name, column: int, unit: Fraction) -> _Name:
+    """Add the number in `column`, in units of `unit` seconds, to the seconds before it, and leave 0 there."""
+    numbers = list(name.numbers)
+    numbers[column - 1] = _Number(numbers[column - 1].value + numbers[column].value * unit, "", unit)
+    numbers[column] = _Number(0, "")
+    return replace(name, numbers=tuple(numbers))
+
+
+def _column_roles(names: list[_Name], pairing: Pairing) -> tuple[list[int], list[int], list[int]]:
+    """Decide what each number that varies among names with the same words stands for.
+
+    Returns:
+        The columns that say which camera, those that say which clip, and those that give the time.
+    """
+    example = names[0]
+    value_counts = [len({name.numbers[n].value for name in names}) for n in range(len(example.numbers))]
+    varying = [column for column, count in enumerate(value_counts) if count > 1]
+    if len(varying) < 2:
+        return [], [], varying
     if pairing is Pairing.CAMERA:
-        when = max(free, key=lambda column: (distinct[column], len(first.numbers[column].digits)))
-        return [column for column in free if column != when], [], [when]
+        time = max(varying, key=lambda column: (value_counts[column], len(example.numbers[column].digits)))
+        return [column for column in varying if column != time], [], [time]
 
     def is_camera(column: int) -> bool:
-        word = re.search(f"{_CAMERA}([-_ ]?)$", first.words[column])
-        fewer = any(distinct[column] <= distinct[other] for other in free if other != column)
-        return word is not None and 0 < len(first.numbers[column].digits) <= 2 and (fewer or not word[1])
+        """Tell whether a column is a short number after a word such as `cam`."""
+        word = re.search(f"{_CAMERA}([-_ ]?)$", example.words[column])
+        if word is None or not 0 < len(example.numbers[column].digits) <= _MAX_CAMERA_DIGITS:
+            return False
+        # `cam1` is surely a camera. `cam_1` may count frames, so it must not have the most values.
+        has_few_values = any(value_counts[column] <= value_counts[n] for n in varying if n != column)
+        return not word[1] or has_few_values
 
-    cameras: list[int] = [column for column in free if is_camera(column)][: len(free) - 1]
-    labels: list[int] = []
-    free = [column for column in free if column not in cameras]
-    for column in sorted(free, key=lambda column: not first.numbers[column].resolution):
-        others, resolution = [other for other in free if other != column], first.numbers[column].resolution
-        clips = Counter(name.values([*cameras, *labels, column]) for name in names)
-        if not others or 2 * len(clips) > len(names):
+    # At least one column is left over for the time.
+    cameras = [column for column in varying if is_camera(column)][: len(varying) - 1]
+    return _split_clips_from_time(names, cameras, [column for column in varying if column not in cameras])
+
+
+def _split_clips_from_time(
+    names: list[_Name], cameras: list[int], undecided: list[int]
+) -> tuple[list[int], list[int], list[int]]:
+    """Decide which of the `undecided` columns name clips, trying timestamps first and then from the left.
+
+    Returns:
+        The columns that say which camera, those that say which clip, and those that give the time.
+    """
+    example = names[0]
+    clip_columns: list[int] = []
+    for column in sorted(undecided, key=lambda column: not example.numbers[column].resolution):
+        others = [other for other in undecided if other != column]
+        clip_sizes = Counter(name.values([*cameras, *clip_columns, column]) for name in names)
+        # A column cannot name clips if they would have fewer than two frames on average.
+        if not others or 2 * len(clip_sizes) > len(names):
             continue
+        resolution = example.numbers[column].resolution
         if resolution:
             times = sorted({name.numbers[column].value for name in names})
-            if resolution < 1 and max(clips.values()) < len(times):  # No camera takes two at one instant.
-                return cameras + others, labels, [column]
-            counts_on = len({name.values(others) for name in names}) == len(names)
-            if counts_on or median_low(b - a for a, b in pairwise(times)) <= 1:
-                continue  # It is each frame's own time, and not that of its clip's start.
-        elif column == free[-1]:
-            continue
-        labels, free = [*labels, column], others
-    return cameras, labels, free
+            if resolution < 1 and max(clip_sizes.values()) < len(times):
+                # No camera takes two frames at one instant, so the other numbers tell cameras apart.
+                return cameras + others, clip_columns, [column]
+            others_count_frames = len({name.values(others) for name in names}) == len(names)
+            if others_count_frames or median_low(later - time for time, later in pairwise(times)) <= 1:
+                continue  # This is each frame's own time, and not the time at which its clip started.
+        elif column == undecided[-1]:
+            continue  # The last number counts the frames.
+        clip_columns.append(column)
+        undecided = others
+    return cameras, clip_columns, undecided
 
 
-def _sequence(names: list[_Name], moments: list[int]) -> FrameSequence:
+def _ordered_sequence(names: list[_Name], time_columns: list[int]) -> FrameSequence:
+    """Sort one clip's frames and find its gaps. A frame counter is trusted before a clock."""
+    names = _unwrapped(names, time_columns)
+
     def is_counter(column: int) -> bool:
+        """Tell whether a column counts the frames, with a different value for each."""
         values = [name.numbers[column].value for name in names]
-        return not names[0].numbers[column].resolution and len(set(values)) == len(values) and _counts(values)
+        return (
+            not names[0].numbers[column].resolution
+            and len(set(values)) == len(values)
+            and _is_consecutive(values)
+        )
 
-    names = _unwrapped(names, moments)
-    moments = sorted(moments, key=lambda column: not is_counter(column))
-    names = sorted(names, key=lambda name: (name.values(moments), name.repeat))
-    clock = [name.numbers[moments[0]] for name in names] if moments else []
-    timed = any(number.resolution or "." in number.digits for number in clock)
-    rule = "by time" if timed else "by number"
+    time_columns = sorted(time_columns, key=lambda column: not is_counter(column))
+    names = sorted(names, key=lambda name: (name.values(time_columns), name.repeat))
+    clock = [name.numbers[time_columns[0]] for name in names] if time_columns else []
+    is_timed = any(number.resolution or "." in number.digits for number in clock)
+    rule = "by time" if is_timed else "by number"
     return FrameSequence([name.path for name in names], rule, _gaps(clock) if clock else [])
 
 
 def _gaps(clock: list[_Number]) -> list[int]:
-    """Where the step from one frame to the next is well above the usual one."""
+    """Return the indices of the frames after which some are missing, given each frame's number or time."""
     values = [number.value for number in clock]
     gaps = _long_steps(values, min(number.resolution for number in clock))
+    # Six digits may be hours, minutes and seconds, and then 120100 follows 120059 without a gap.
     if gaps and all(re.fullmatch(r"[0-2]\d[0-5]\d[0-5]\d", number.digits) for number in clock):
         seconds = [3600 * (value // 10000) + 60 * (value // 100 % 100) + value % 100 for value in values]
-        return sorted(set(gaps) & set(_long_steps(list(seconds), 0)))  # 120100 may follow 120059.
+        return sorted(set(gaps) & set(_long_steps(list(seconds), 0)))
     return gaps
 
 
 def _long_steps(values: list[Fraction | int], rounding: Fraction | int) -> list[int]:
+    """Return the indices of the rising values after which the step is much longer than usual.
+
+    Args:
+        rounding: how much longer a step may seem because the values are rounded.
+    """
     steps = [float(after - before) for before, after in pairwise(values)]
-    moving = [step for step in steps if step]
-    usual = median_low(moving or [0])
-    regular = 2 * sum(abs(step - usual) <= usual / 4 for step in moving) >= len(moving)
-    longest = usual * (1.5 if regular else 5) + rounding  # Among chosen key frames, only a pause counts.
+    nonzero = [step for step in steps if step]
+    usual = median_low(nonzero or [0])
+    near_usual = sum(abs(step - usual) <= _STEP_TOLERANCE * usual for step in nonzero)
+    is_regular = 2 * near_usual >= len(nonzero)
+    longest = usual * (_REGULAR_GAP_RATIO if is_regular else _IRREGULAR_GAP_RATIO) + rounding
     return [index for index, step in enumerate(steps) if step > longest]

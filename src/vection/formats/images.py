@@ -1,4 +1,4 @@
-"""Photographs, stacks of them, and the 16-bit PNG files in which KITTI stores numbers."""
+"""Reading and writing images, stacks of them, and the 16-bit PNG files in which KITTI stores numbers."""
 
 import lzma
 import math
@@ -23,6 +23,7 @@ from vection.formats.tiff import Tiff
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".ppm", ".pgm", ".bmp", ".tif", ".tiff", ".webp"}
 MAX_PIXELS = 2**26
+"""8192×8192. A larger size in a header is refused, so that a small file cannot exhaust the memory."""
 _MAX_SAMPLES = 4 * MAX_PIXELS
 """The limit on pixels times bands in a TIFF page, which may have hundreds of bands."""
 
@@ -31,6 +32,7 @@ ColourAndAlpha = tuple[np.ndarray, np.ndarray | None]
 
 # Pillow would hand some other formats, such as EPS, to an interpreter.
 _FORMATS = ["PNG", "JPEG", "PPM", "BMP", "TIFF", "WEBP", "GIF"]
+# What Pillow, tifffile and their codecs raise for a damaged file.
 _DAMAGE = (
     OSError,
     SyntaxError,
@@ -53,17 +55,17 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-"""By EXIF orientation."""
+"""What sets an image upright, for each EXIF orientation."""
 
 
 def check_size(path: Path, height: int, width: int) -> None:
-    """Refuse a header's claim before any memory is spent on it."""
+    """Refuse an image whose header gives no pixels or too many, before any memory is spent on it."""
     if min(height, width) < 1 or height * width > MAX_PIXELS:
         raise VectionError(f"{path} claims to be {width}×{height} pixels; the limit is {MAX_PIXELS:,} pixels")
 
 
 def check_same_size(arrays: Mapping[Any, np.ndarray]) -> None:
-    """Refuse images or fields, given by name, whose heights or widths differ."""
+    """Refuse images or fields whose heights or widths differ. Each one's key names it in the error."""
     (first, reference), *others = arrays.items()
     for name, array in others:
         if array.shape[:2] != reference.shape[:2]:
@@ -75,7 +77,7 @@ def check_same_size(arrays: Mapping[Any, np.ndarray]) -> None:
 
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
-    """Turn whatever Pillow raises about a file into one error, and silence its warnings."""
+    """Turn whatever an image library raises about a file into one clear error, and hide its warnings."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -92,7 +94,7 @@ def _explained(path: Path) -> Iterator[None]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
-    """An image of which only the header has been read."""
+    """Open an image with Pillow, and check the size in its header without decoding it."""
     with require(path).open("rb") as file:
         with _explained(path):
             image = Image.open(file, formats=_FORMATS)
@@ -258,6 +260,7 @@ def _decode(path: Path, image: Any, page: int) -> ColourAndAlpha:
     image.seek(page)
     check_size(path, image.height, image.width)
     layout: Any = image.tile[0].args if image.tile else ""
+    # For a PPM file, the decoder's last argument is the header's maximum value.
     if image.format == "PPM" and image.tile[0].codec_name == "ppm" and layout[-1] > 255:
         return _deep_ppm(path, image), None
     if image.format == "PPM" and image.tile[0].codec_name == "raw" and image.mode == "RGB":
@@ -272,11 +275,12 @@ def _decode(path: Path, image: Any, page: int) -> ColourAndAlpha:
         upright = upright.convert("RGBA")
         alpha = np.asarray(upright.getchannel("A"))
     rgb = np.asarray(upright.convert("RGB"))
-    return (_deep_colour(path, page, rgb, turn) if ";16" in str(layout) else rgb), alpha
+    has_16_bits = ";16" in str(layout)  # Pillow's raw modes for them are named like "RGB;16B".
+    return (_deep_colour(path, page, rgb, turn) if has_16_bits else rgb), alpha
 
 
 def _orientation(image: Image.Image) -> Image.Transpose | None:
-    """What turns a loaded image upright. As in a viewer, damaged EXIF does not spoil the picture."""
+    """Return the turn that sets an image upright by its EXIF tag. Damaged EXIF is ignored."""
     try:
         return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except _DAMAGE:
@@ -284,12 +288,16 @@ def _orientation(image: Image.Image) -> Image.Transpose | None:
 
 
 def _deep_ppm(path: Path, image: Any) -> np.ndarray:
-    """Pillow scales such a file by its maxval in a Python loop, and keeps only 8 bits of colour."""
+    """Read a PPM or PGM file of over 8 bits, scaled by its maximum value to fill uint16.
+
+    Pillow would scale it in a Python loop, and keep only 8 bits of colour.
+    """
     levels = _raw_ppm(path, image, ">u2") / image.tile[0].args[-1]
     return (levels * 65535).round().clip(0, 65535).astype(np.uint16)
 
 
 def _raw_ppm(path: Path, image: Any, dtype: str) -> np.ndarray:
+    """Read the samples of a binary PPM or PGM file directly, as [height, width, 1 or 3] of `dtype`."""
     shape = (image.height, image.width, len(image.getbands()))
     counts = np.fromfile(path, dtype, math.prod(shape), offset=image.tile[0].offset)
     if counts.size < math.prod(shape):
@@ -298,7 +306,12 @@ def _raw_ppm(path: Path, image: Any, dtype: str) -> np.ndarray:
 
 
 def _deep_colour(path: Path, page: int, top: np.ndarray, turn: Image.Transpose | None) -> np.ndarray:
-    """All 16 bits of a colour image. Pillow gives only `top`, the upper 8; OpenCV has the rest."""
+    """Read all 16 bits of a colour image with OpenCV, since Pillow gives only the upper 8.
+
+    Args:
+        top: those upper 8 bits, upright. They are returned instead if OpenCV's result disagrees with them.
+        turn: what sets OpenCV's result upright.
+    """
     found, pages = cv2.imdecodemulti(np.memmap(path, mode="r"), cv2.IMREAD_UNCHANGED, range=(page, page + 1))
     if not found or pages[0].dtype != np.uint16 or pages[0].ndim != 3:
         return top
@@ -307,12 +320,21 @@ def _deep_colour(path: Path, page: int, top: np.ndarray, turn: Image.Transpose |
 
 
 def write_image(path: Path, image: np.ndarray) -> None:
+    """Write an 8-bit grey or RGB image in the format of its extension, creating its folder."""
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(image).save(path, quality=95, compress_level=3)
 
 
 def write_pixels(stem: Path, pixels: np.ndarray) -> Path:
-    """Store what `read_pixels` gives, at its depth. Returns the file, whose extension depends on that."""
+    """Store a frame at its own depth: 8 bits as JPEG, 16 bits as PNG, and floats as TIFF.
+
+    Args:
+        stem: the file's path, without an extension.
+        pixels: [height, width, 1 or 3], as `read_pixels` gives them.
+
+    Returns:
+        The file that was written.
+    """
     stem.parent.mkdir(parents=True, exist_ok=True)
     path = stem.with_suffix({"uint8": ".jpg", "uint16": ".png", "float32": ".tif"}[pixels.dtype.name])
     if pixels.dtype == np.uint16:
@@ -326,16 +348,17 @@ def write_pixels(stem: Path, pixels: np.ndarray) -> Path:
 
 
 def shrink(image: np.ndarray, max_side: int | None) -> np.ndarray:
-    """Scale down, keeping the shape, until the longer side is at most `max_side`."""
+    """Scale an image down until its longer side is at most `max_side` pixels, keeping its proportions."""
     longer = max(image.shape[:2])
     if max_side is None or longer <= max_side:
         return image
-    size = [max(1, round(side * max_side / longer)) for side in image.shape[1::-1]]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA).reshape(*size[::-1], *image.shape[2:])
+    height, width = (max(1, round(side * max_side / longer)) for side in image.shape[:2])
+    shrunk = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+    return shrunk.reshape(height, width, *image.shape[2:])  # OpenCV drops a channel axis of length 1.
 
 
 def read_png(path: Path) -> np.ndarray:
-    """A PNG file's numbers as they are stored: [height, width] or [height, width, RGB]."""
+    """Read a PNG file's numbers as they are stored, as [height, width] or [height, width, RGB]."""
     with _opened(path) as image, _explained(path):
         image.verify()  # OpenCV would print libpng's complaint and return nothing.
     values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
@@ -345,6 +368,7 @@ def read_png(path: Path) -> np.ndarray:
 
 
 def read_png16(path: Path, what: str) -> np.ndarray:
+    """Read a PNG file's numbers, refusing an 8-bit file. `what` says what it should hold, such as `flow`."""
     values = read_png(path)
     if values.dtype != np.uint16:
         raise VectionError(
@@ -355,5 +379,7 @@ def read_png16(path: Path, what: str) -> np.ndarray:
 
 
 def write_png16(path: Path, values: np.ndarray) -> None:
+    """Write [height, width] or [height, width, RGB] values as a 16-bit PNG file, rounded and clipped."""
     stored = values.round().clip(0, 65535).astype(np.uint16)
-    path.write_bytes(cv2.imencode(".png", stored if stored.ndim == 2 else stored[..., ::-1])[1].tobytes())
+    _, encoded = cv2.imencode(".png", stored if stored.ndim == 2 else stored[..., ::-1])  # OpenCV takes BGR.
+    path.write_bytes(encoded.tobytes())

@@ -1,30 +1,38 @@
-"""A mark in the pictures and videos that `predict` writes, so that they are never taken for footage."""
+"""Marking the pictures and videos that `predict` writes, so that they are never taken for footage."""
 
 import os
 import struct
 import zlib
 from pathlib import Path
 
-MASK, CONFIDENCE = EXTRAS = ".mask.png", ".confidence.png"
-"""The endings of the pictures that it may write beside a pair's flow."""
+MASK = ".mask.png"
+CONFIDENCE = ".confidence.png"
+EXTRAS = (MASK, CONFIDENCE)
+"""The endings of the pictures that `predict` may write beside a pair's flow."""
+
 _MARK = b"Software\0vection predict"
-_PNG_END = 12  # The length of the IEND chunk.
+_MARK_WITHIN_LAST_BYTES = 64
+_PNG_END_BYTES = 12
+"""The length of the IEND chunk, which must stay last in a PNG file."""
 
 
 def mark_result(path: Path) -> None:
-    """Add a text chunk to a PNG file, or a free box to an MP4 file. Viewers and players skip both."""
+    """Mark a PNG or MP4 file as our result, with a text chunk or a free box that viewers skip."""
     if path.suffix.lower() == ".png":
-        chunk, data = b"tEXt" + _MARK, path.read_bytes()
-        framed = struct.pack(">I", len(_MARK)) + chunk + struct.pack(">I", zlib.crc32(chunk))
-        path.write_bytes(data[:-_PNG_END] + framed + data[-_PNG_END:])
+        content = path.read_bytes()
+        body = b"tEXt" + _MARK
+        chunk = struct.pack(">I", len(_MARK)) + body + struct.pack(">I", zlib.crc32(body))
+        path.write_bytes(content[:-_PNG_END_BYTES] + chunk + content[-_PNG_END_BYTES:])
     elif path.suffix.lower() == ".mp4":
         with path.open("ab") as file:
             file.write(struct.pack(">I4s", 8 + len(_MARK), b"free") + _MARK)
 
 
 def is_result(path: Path) -> bool:
+    """Tell whether a file is a picture or video that `mark_result` has marked."""
     if path.suffix.lower() not in (".png", ".mp4") or not path.is_file():
         return False
     with path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - 64))
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - _MARK_WITHIN_LAST_BYTES))
         return _MARK in file.read()

@@ -1,4 +1,4 @@
-"""Finding a file whose name a list spells as another system would."""
+"""Finding the file that a list names, even if the list was written on Windows or macOS."""
 
 import os
 import unicodedata
@@ -7,14 +7,15 @@ from pathlib import Path
 
 
 def listed_path(listing: Path, entry: str) -> Path:
-    """A path that a list or table gives relative to itself, with either kind of slash."""
+    """Return the path for an entry of a list or table. It is relative to that, with either slash."""
     return as_stored(listing.parent / entry.replace("\\", "/"))
 
 
 def as_stored(path: Path) -> Path:
-    """The path as the disk spells it, if that differs only in case or in how accents are composed.
+    """Return a path as the disk spells it, if the two differ only in case or in how accents are encoded.
 
-    Windows and macOS ignore such differences, so lists that were made there have them.
+    Windows and macOS ignore such differences, so lists that were made there have them. The path is
+    returned unchanged if no file fits, or if several do.
     """
     if os.path.exists(path):
         return path
@@ -30,11 +31,17 @@ def as_stored(path: Path) -> Path:
 
 
 def _folded(name: str) -> str:
+    """Return a name in a form that ignores case, and how accents are encoded."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 @lru_cache(maxsize=32)
 def _spellings(folder: Path, modified: int) -> dict[str, list[str]]:
+    """Group a folder's names by their folded form.
+
+    Args:
+        modified: the folder's modification time. It only keeps the cache from going stale.
+    """
     names: dict[str, list[str]] = {}
     for name in os.listdir(folder):
         names.setdefault(_folded(name), []).append(name)

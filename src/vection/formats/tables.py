@@ -1,4 +1,4 @@
-"""Tables as people save them from spreadsheets and scripts."""
+"""Reading CSV and TSV tables as people save them from spreadsheets and scripts."""
 
 import csv
 import io
@@ -14,31 +14,35 @@ from vection.core.console import VectionError, say, some, warn
 from vection.formats.text import PADDING, only_text, plain, read_text
 
 HEADER_WITHIN = 50
+"""In rows. A title and notes may stand above the header."""
 SEPARATORS = ",;\t|"
 
 Line = tuple[int, dict[str, str]]
 """A row of a table: its line number, and its cells by column."""
 
-_HEAD = 2**20  # Characters in which to look for the header.
-_END = "\uffff"  # Not a character, so no file holds it.
+_HEADER_WITHIN_CHARACTERS = 2**20
+_END_MARKER = "\uffff"
+"""Appended as a last line. If it ends up inside a cell, a quote was never closed. No real text has it."""
+_MIN_NAME_SIMILARITY = 0.8
+"""By difflib's ratio. A column name that is this close to a known one is probably a misspelling."""
 _FILE_NAME = re.compile(r"\.[a-z]\w+$", re.IGNORECASE)
 _TOTAL = re.compile(r"\W*((grand |sub-?)?totals?|sum|summe|gesamt|average|avg|mean|count)\b", re.IGNORECASE)
 _SPREADSHEET_ERROR = re.compile(r"#+|#N/A|#[A-Z/0]+[!?]")
-_GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_WITH_THOUSANDS_MARK = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _OTHER_MARK = {".": ",", ",": "."}
 
 
 def read_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with the number of its first line."""
-    lines = chain(io.StringIO(text, newline=None), [_END])
+    """Split a table's text into rows of cells. Yield each that is not blank, after its line number."""
+    lines = chain(io.StringIO(text, newline=None), [_END_MARKER])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     line = 1
     try:
         for row in reader:
-            if row == [_END]:
+            if row == [_END_MARKER]:
                 return
-            if row and row[-1].endswith(_END):
-                raise csv.Error
+            if row and row[-1].endswith(_END_MARKER):
+                raise csv.Error  # A quote is still open at the end of the file.
             cells = [cell.strip(PADDING) for cell in row]
             if any(cells):
                 yield line, cells
@@ -51,7 +55,7 @@ def read_rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list
 
 
 def is_total(cells: list[str]) -> bool:
-    """Whether a row sums up the others: it starts with a word such as `Total`, and names no file."""
+    """Tell whether a row sums up the others: it starts with a word such as `Total`, and names no file."""
     first = next(filter(None, cells), "")
     return bool(_TOTAL.match(first)) and not any(map(_FILE_NAME.search, cells))
 
@@ -63,38 +67,33 @@ def read_table(
     optional: Collection[str] = (),
     extra_prefix: str | None = None,
 ) -> list[Line]:
-    """The rows below the header that has the `required` columns, with their line numbers.
+    """Read the rows of a table, finding its header and its separator by the columns that it must have.
 
-    The header also decides the separator. Columns are keyed by their `plain` names. Comments,
-    totals and repeats of the header are left out, and so are the thousands marks of numbers.
+    Comments, totals and repeats of the header are left out, and so are the thousands marks of numbers.
 
     Args:
-        optional: the other columns that will be read. They too must be unambiguous.
+        required: the `plain` names of the columns that the table must have.
+        synonyms: other `plain` names for columns, each with the name to use instead.
+        optional: the other columns that will be read. None of these may appear twice either.
         extra_prefix: if given, each remaining column is also keyed by this prefix and its name as written.
+
+    Returns:
+        Each row's line number, and its cells by the `plain` names of their columns.
     """
-
-    def names(cells: list[str]) -> list[str]:
-        return [(synonyms or {}).get(name, name) for name in map(plain, cells)]
-
     text = only_text(path, read_text(path))
-    starts = {separator: _first_rows(path, text, separator) for separator in SEPARATORS}
-    candidates = [(separator, *row) for separator, rows in starts.items() for row in rows]
-    if not any(plain("".join(cells)) for _, _, cells in candidates):
-        next(read_rows(path, text, ","), None)  # An open quote hides every row, and is the cause then.
-        raise VectionError(f"{path} is empty. It needs a header row with the columns {', '.join(required)}.")
-    separator, start, header = max(candidates, key=lambda row: len(set(required) & set(names(row[2]))))
-    columns = names(header)
-    _check_header(path, start, header, columns, required, optional)
-
+    separator, header_line, header = _find_header(path, text, required, synonyms)
+    columns = _column_names(header, synonyms)
+    known = [*required, *optional]
+    _check_header(path, header_line, header, columns, required, optional)
     extra_keys = {
         index: extra_prefix + " ".join(header[index].split())
         for index, column in enumerate(columns)
-        if extra_prefix and column and column not in (*required, *optional)
+        if extra_prefix and column and column not in known
     }
 
     table = []
     for line, cells in read_rows(path, text, separator):
-        if line <= start or cells == header or _is_comment(path, cells, columns[0] in required):
+        if line <= header_line or cells == header or _is_comment(path, cells, columns[0] in required):
             continue
         if is_total(cells):
             say(f"{path}, line {line} is a total, and is left out")
@@ -103,28 +102,59 @@ def read_table(
         row = dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
         row |= {key: cells[index] for index, key in extra_keys.items() if index < len(cells)}
         table.append((line, row))
-    _drop_thousands_marks(
-        path, table, [name for name in (*required, *optional) if name in columns], separator
-    )
+    _drop_thousands_marks(path, table, [name for name in known if name in columns], separator)
     return table
 
 
+def _column_names(cells: list[str], synonyms: Mapping[str, str] | None) -> list[str]:
+    """Turn a header's cells into the names by which their columns are known."""
+    return [(synonyms or {}).get(name, name) for name in map(plain, cells)]
+
+
+def _find_header(
+    path: Path, text: str, required: Collection[str], synonyms: Mapping[str, str] | None
+) -> tuple[str, int, list[str]]:
+    """Find the row that has the most required columns, with any separator.
+
+    Returns:
+        The separator, the header's line number, and its cells.
+    """
+    candidates = [
+        (separator, line, cells)
+        for separator in SEPARATORS
+        for line, cells in _first_rows(path, text, separator)
+    ]
+    if not any(plain("".join(cells)) for _, _, cells in candidates):
+        # An unclosed quote hides every row too. In that case, this raises the error that says so.
+        next(read_rows(path, text, ","), None)
+        raise VectionError(f"{path} is empty. It needs a header row with the columns {', '.join(required)}.")
+    return max(candidates, key=lambda row: len(set(required) & set(_column_names(row[2], synonyms))))
+
+
 def _drop_thousands_marks(path: Path, table: list[Line], columns: list[str], separator: str) -> None:
-    """`1.020` is 1020 where the other numbers have decimal commas, and so is `1,020` among decimal points."""
+    """Rewrite numbers such as `1.020` in these columns, by the decimal mark that the table's others use.
+
+    `1.020` is 1020 among decimal commas, and so is `1,020` among decimal points. A number that the others
+    do not settle is refused.
+    """
     unclear = [
         (line, row, name, mark)
         for line, row in table
         for name in columns
         for mark, other in _OTHER_MARK.items()
-        if _GROUPED[mark].fullmatch(row[name].partition(other)[0])
+        if _WITH_THOUSANDS_MARK[mark].fullmatch(row[name].partition(other)[0])
     ]
-    marks = {_decimal_mark(cell) for _, row in table for cell in row.values()} - {None} if unclear else set()
+    if not unclear:
+        return
+    decimal_marks = {_decimal_mark(cell) for _, row in table for cell in row.values()} - {None}
     for line, row, name, mark in unclear:
-        if (other := _OTHER_MARK[mark]) in row[name] or marks == {other}:
+        other = _OTHER_MARK[mark]
+        if other in row[name] or decimal_marks == {other}:
             row[name] = row[name].replace(mark, "")
-        elif marks == {mark}:
+        elif decimal_marks == {mark}:
             row[name] = row[name].replace(",", ".")
-        elif marks or (mark, separator) == (".", ";"):  # Semicolons come from where commas are decimal.
+        # Semicolons separate cells in countries with a decimal comma, so there a point is doubtful too.
+        elif decimal_marks or (mark == "." and separator == ";"):
             raise VectionError(
                 f'{path}, line {line}: the "{mark}" in {row[name]} may mark thousands or decimals. '
                 f"Write {row[name].replace(mark, '')}, or {row[name]}0."
@@ -132,18 +162,19 @@ def _drop_thousands_marks(path: Path, table: list[Line], columns: list[str], sep
 
 
 def _decimal_mark(cell: str) -> str | None:
-    """That of a number which can be read in only one way."""
+    """Return the decimal mark in a cell, if it is a number that can be read in only one way."""
     for mark, other in _OTHER_MARK.items():
         number = rf"[-+−]?(\d*|\d{{1,3}}(\{other}\d{{3}})+)\{mark}\d+([eE][-+]?\d+)?"
-        if re.fullmatch(number, cell) and not _GROUPED[mark].fullmatch(cell):
+        if re.fullmatch(number, cell) and not _WITH_THOUSANDS_MARK[mark].fullmatch(cell):
             return mark
     return None
 
 
 def _first_rows(path: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:
+    """Return the rows among which the header may be, when the text is split at `separator`."""
     rows = []
     with suppress(VectionError):  # The wrong separator can unbalance quotes.
-        for row in islice(read_rows(path, text[:_HEAD], separator), HEADER_WITHIN):
+        for row in islice(read_rows(path, text[:_HEADER_WITHIN_CHARACTERS], separator), HEADER_WITHIN):
             rows.append(row)
     return rows
 
@@ -156,29 +187,33 @@ def _check_header(
     required: Collection[str],
     optional: Collection[str],
 ) -> None:
-    if missing := [name for name in required if name not in columns]:
-        nearest = f"Line {line} has {some([cell[:40] for cell in header], 8)}, but no {missing[0]}."
-        raise VectionError(
-            f"{path} has no header row with the columns {', '.join(required)}. "
-            + (
-                nearest
-                if len(missing) < len(required)
-                else f"Add one, within its first {HEADER_WITHIN} rows."
-            )
-        )
+    """Refuse a header that lacks or repeats a column, and warn of what looks like a misspelt optional one.
+
+    Args:
+        header: the cells as the user wrote them.
+        columns: the names by which those cells are known.
+    """
+    missing = [name for name in required if name not in columns]
+    if missing:
+        if len(missing) < len(required):
+            advice = f"Line {line} has {some([cell[:40] for cell in header], 8)}, but no {missing[0]}."
+        else:
+            advice = f"Add one, within its first {HEADER_WITHIN} rows."
+        raise VectionError(f"{path} has no header row with the columns {', '.join(required)}. {advice}")
     known = [*required, *optional]
-    if twice := [name for name in known if columns.count(name) > 1]:
-        raise VectionError(f"{path} has two columns that mean {twice[0]}. Remove or rename one.")
+    repeated = [name for name in known if columns.count(name) > 1]
+    if repeated:
+        raise VectionError(f"{path} has two columns that mean {repeated[0]}. Remove or rename one.")
     absent = [name for name in optional if name not in columns]
     for cell, column in zip(header, columns, strict=True):
         meant = [name for name in absent if column.startswith(name)]
-        meant += get_close_matches(column, absent, 1, 0.8)
+        meant += get_close_matches(column, absent, 1, _MIN_NAME_SIMILARITY)
         if meant and column not in known:
             warn(f'{path}: the column "{cell}" is not read. If it is {meant[0]}, call it that.')
 
 
 def _is_comment(path: Path, cells: list[str], first_is_required: bool) -> bool:
-    """A first cell such as `#12` may also be a row's number, or start a file's name."""
+    """Tell whether a row is a comment. A first cell such as `#12` may also be a number or a file's name."""
     first = cells[0]
     if not first.startswith(("#", "```")):
         return False
@@ -190,17 +225,23 @@ def _is_comment(path: Path, cells: list[str], first_is_required: bool) -> bool:
 
 
 def _check_width(where: str, cells: list[str], columns: list[str], separator: str) -> None:
-    """A value past the last named column may be a note, or what a stray separator pushed there."""
+    """Refuse a row with more values than columns, which means that a value holds an unquoted separator.
+
+    A value under a header cell that is empty passes as a note, unless it looks like a number's decimals.
+    """
     named = max(index for index, name in enumerate(columns, 1) if name)
-    pushed = separator == "," and "".join(cells[named : named + 1]).isdecimal() and _has_split_number(cells)
-    if pushed or any(cells[len(columns) :]):
+    next_cell = "".join(cells[named : named + 1])
+    has_stray_decimals = separator == "," and next_cell.isdecimal() and _has_split_number(cells)
+    if has_stray_decimals or any(cells[len(columns) :]):
         filled = max(index for index, cell in enumerate(cells, 1) if cell)
+        example = ", such as numbers with a decimal comma" if separator == "," else ""
         raise VectionError(
             f"{where} has {filled} values under {named} columns. Put quotes around values that contain "
-            f"{separator!r}" + (", such as numbers with a decimal comma." if separator == "," else ".")
+            f"{separator!r}{example}."
         )
 
 
 def _has_split_number(cells: list[str]) -> bool:
+    """Tell whether a row's numbers are all whole, as they are once decimal commas have split them."""
     numbers = [cell for cell in cells if re.fullmatch(r"-?[\d.]+", cell)]
     return len(numbers) > 1 and not any("." in number for number in numbers)

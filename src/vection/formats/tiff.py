@@ -110,7 +110,7 @@ class Tiff:
         """List the pages of each sequence in time: one for each channel, slice and OME image."""
         self._check_complete()
         size = self.size(self.first_page)
-        series = [one for one in self._file.series if _is_frame(one.keyframe)]
+        series: list[Any] = [one for one in self._file.series if _is_frame(one.keyframe)]
         if self._file.is_ome and any(len(one) > 1 for one in series):
             return [pages for one in series for pages in self._sequences_in(one)]
         series = [one for one in series if (one.keyframe.imagelength, one.keyframe.imagewidth) == size]
