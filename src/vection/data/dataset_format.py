@@ -1,4 +1,4 @@
-"""How a dataset is laid out on disk, and finding out which format a folder has."""
+"""Describing how a dataset is laid out on disk, and recognising which format a folder has."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -16,10 +16,11 @@ SEARCH_DEPTH = 2
 
 @dataclass(frozen=True)
 class Context:
-    """What listing a dataset may need.
+    """The settings that a dataset format may need while it lists its samples.
 
     Attributes:
-        scratch: a folder for any frames that it decodes.
+        data: the `data` section of params.yaml.
+        scratch: a folder for any frames that the format decodes.
         labels: whether labels are wanted. If not, it does not matter that some are missing.
     """
 
@@ -30,13 +31,14 @@ class Context:
 
 @dataclass(frozen=True)
 class DatasetFormat:
-    """
+    """One way to lay a dataset out on disk: how to recognise it, and how to list its samples.
+
     Attributes:
-        expects: what the format looks like, for error messages.
-        matches: whether a path has this format.
-        samples: its rows. Each has an `id`, a `scene`, and its files as paths. A row may add its
+        expects: what the layout looks like, for error messages.
+        matches: tells whether a path has this format.
+        samples: lists its rows. Each has an `id`, a `scene`, and its files as paths. A row may add its
             `time` within the scene (by default, its place in the list), its official `split`, and
-            the `pass` of a renderer that its frames come from.
+            the renderer's `pass` that its frames come from.
         fallback: whether the format is so loose that `auto` must rule out all others first.
     """
 
@@ -47,33 +49,39 @@ class DatasetFormat:
 
 
 def is_empty(path: Path) -> bool:
-    """Whether a folder holds nothing but its README."""
+    """Tell whether a path is a folder that holds nothing, or only a README."""
     return path.is_dir() and all(entry.stem.lower() == "readme" for entry in entries(path))
 
 
 def above(folder: Path) -> Path:
-    """The folder's parent, also for `.` and `..`."""
+    """Return a folder's parent. Unlike `Path.parent`, this is also right for `.` and `..`."""
     return Path(os.path.normpath(folder / ".."))
 
 
 def nearby(folder: Path, names: Sequence[str], levels: int) -> Path | None:
-    """The nearest such file in `folder`, or up to `levels` above it or above where it links to.
+    """Find the nearest file with one of these names, in `folder` or up to `levels` above it.
 
-    Publishers offer some lists as downloads of their own, which users leave beside the dataset.
+    Publishers offer some lists as downloads of their own, which users leave beside the dataset. If `folder`
+    is a link, the folders above its target are searched too.
     """
     for place in (folder, folder.resolve()):
         for _ in range(levels + 1):
-            if found := next((place / name for name in names if (place / name).is_file()), None):
-                return found
+            for name in names:
+                if (place / name).is_file():
+                    return place / name
             place = above(place)
     return None
 
 
 def unpacked(root: Path, part: str, archives: str) -> Path:
-    """`root / part`, or that part of a download which was unpacked into a folder of its own in `root`.
+    """Find one part of a dataset: in `root`, or in the folder that its archive was unpacked into there.
 
     Args:
+        part: its path within the dataset, such as `training/flow`.
         archives: a glob pattern for the names of the dataset's downloads.
+
+    Returns:
+        The part's folder, or `root / part` if there is none.
     """
     if (root / part).is_dir():
         return root / part
@@ -83,10 +91,14 @@ def unpacked(root: Path, part: str, archives: str) -> Path:
 def recognise(
     formats: Mapping[str, DatasetFormat], name: str, path: Path, section: str | None
 ) -> tuple[str, Path]:
-    """The format at or just below `path`, and its root. `name` may be `auto`.
+    """Find the one dataset at `path` or just below it.
 
     Args:
-        section: where in params.yaml `name` and `path` come from, if they do, for error messages.
+        name: the format to look for, or `auto` for any of `formats`.
+        section: the section of params.yaml that `name` and `path` come from, if any, for error messages.
+
+    Returns:
+        The name of the dataset's format, and its root.
     """
     if name != "auto" and name not in formats:
         known = ", ".join(["auto", "synthetic", *formats])
@@ -97,9 +109,8 @@ def recognise(
     if not path.exists():
         raise VectionError(f"params.yaml: {section}.path: {path} does not exist")
     if is_empty(path):
-        raise VectionError(
-            f"{path} is empty. Put a dataset there" + (f", or change {section}.path." if section else ".")
-        )
+        alternative = f", or change {section}.path" if section else ""
+        raise VectionError(f"{path} is empty. Put a dataset there{alternative}.")
 
     allowed = formats if name == "auto" else {name: formats[name]}
     for found in datasets_in(allowed, path):
@@ -110,15 +121,20 @@ def recognise(
             )
         if found:
             return found[0]
-    if key := _first_match(allowed, path):
-        return key, path
+    fallback = _first_match(allowed, path)
+    if fallback:
+        return fallback, path
     if name != "auto":
         raise VectionError(f"{path} is not laid out as {name}, which needs {formats[name].expects}")
     raise VectionError(f"{path} has none of the known formats ({', '.join(formats)}). See docs/data.md.")
 
 
 def datasets_in(formats: Mapping[str, DatasetFormat], path: Path) -> Iterator[list[tuple[str, Path]]]:
-    """The format and root of each dataset at `path`; then of those one folder down; and so on."""
+    """Search `path` for datasets one level at a time, leaving out the loose `fallback` formats.
+
+    Yields:
+        For `path` itself, and then for each level below it, the format and root of each dataset there.
+    """
     exact = {key: dataset_format for key, dataset_format in formats.items() if not dataset_format.fallback}
     roots = [path]
     for depth in range(SEARCH_DEPTH + 1):
@@ -129,10 +145,12 @@ def datasets_in(formats: Mapping[str, DatasetFormat], path: Path) -> Iterator[li
 
 
 def _first_match(formats: Mapping[str, DatasetFormat], root: Path) -> str | None:
+    """Return the name of the first format that `root` has, or None."""
     return next((name for name, dataset_format in formats.items() if dataset_format.matches(root)), None)
 
 
 def list_samples(formats: Mapping[str, DatasetFormat], name: str, root: Path, context: Context) -> list[Row]:
+    """List the rows of the dataset at `root`, which has the format `name`. An empty one is refused."""
     rows = list(formats[name].samples(root, context))
     if not rows:
         raise VectionError(f"{root} has no samples. The {name} format needs {formats[name].expects}.")

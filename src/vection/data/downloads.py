@@ -1,4 +1,4 @@
-"""The public datasets of the published recipes: finding them among others, and what to download."""
+"""The public datasets that the published recipes train on: where to download them, and finding them."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,7 +11,13 @@ from vection.params.data import DataParams
 
 
 class Download(NamedTuple):
-    """`after` are the datasets of the stages before this one's, which cannot stand in for it."""
+    """Where to get one public dataset.
+
+    Attributes:
+        page: the publisher's download page.
+        archives: the files to download from there, with their sizes.
+        after: the datasets of earlier training stages, which must not be used in this one's place.
+    """
 
     page: str
     archives: list[str]
@@ -57,52 +63,70 @@ DOWNLOADS = {
         ["CORL2017ImitationLearningData.tar.gz, about 24 GB"],
     ),
 }
-"""By dataset format, which is also the name of the folder to unpack into."""
+"""The downloads of each dataset format. Its name is also that of the folder to unpack them into."""
 
 
 def holds(task: str, path: Path, name: str) -> bool:
+    """Tell whether a dataset with the format `name` lies at `path` or just below it."""
     formats = {key: found for key, found in DATA[task].formats.items() if key == name}
     return any(datasets_in(formats, path))
 
 
 def directions(names: Iterable[str], path: Path) -> str:
-    """Indented lines that say what to download, and where to unpack it."""
-    return "".join(
-        "\n    ".join([f"\n  From {download.page}, unpacked into {path / name}:", *download.archives])
-        for name in names
-        if (download := DOWNLOADS.get(name))
-    )
+    """Say what to download for these datasets, and where below `path` to unpack it.
+
+    Returns:
+        Indented lines, each after a line break, to append to a message.
+    """
+    lines = []
+    for name in names:
+        if name in DOWNLOADS:
+            lines.append(f"  From {DOWNLOADS[name].page}, unpacked into {path / name}:")
+            lines += [f"    {archive}" for archive in DOWNLOADS[name].archives]
+    return "".join(f"\n{line}" for line in lines)
 
 
 def missing(task: str, data: DataParams) -> list[str]:
-    """The public datasets that a published recipe would train on, but `data.path` lacks."""
+    """List the public datasets that a published recipe would train on, but that `data.path` lacks."""
     if not data.prefer or not (data.mix or data.format == "auto"):
         return []
     if data.prefer not in DATA[task].formats:
         known = ", ".join(DATA[task].formats)
         raise VectionError(f'params.yaml: data.prefer must be null or one of {known}, not "{data.prefer}"')
-    names = (
-        [s.format for s in data.mix if s.format in DOWNLOADS and not s.subdir] if data.mix else [data.prefer]
-    )
-    return [name for name in names if not holds(task, data.path, name)]
+    if data.mix:
+        wanted = [source.format for source in data.mix if source.format in DOWNLOADS and not source.subdir]
+    else:
+        wanted = [data.prefer]
+    return [name for name in wanted if not holds(task, data.path, name)]
 
 
 def with_preferred(task: str, data: DataParams) -> DataParams:
-    """`data`, set to read the datasets that it prefers; or in their place, the only one at its path."""
-    if not (absent := missing(task, data)):
-        return (
-            data.model_copy(update={"format": data.prefer}) if data.prefer and data.format == "auto" else data
-        )
-    lack, formats = f"{data.path} lacks {' and '.join(absent)}", DATA[task].formats
-    where = directions(absent, data.path)
-    refusal = VectionError(f"{lack}.{where}\nFor other data, set data.path to that dataset's own folder.")
+    """Return the `data` params, changed to read the datasets that the recipe prefers.
+
+    If those are absent and `data.path` holds exactly one other dataset, that one is read instead. The
+    exception is an earlier training stage's dataset in a subfolder, which was downloaded for that stage.
+    """
+    absent = missing(task, data)
+    if not absent:
+        if data.prefer and data.format == "auto":
+            return data.model_copy(update={"format": data.prefer})
+        return data
+
+    formats = DATA[task].formats
+    problem = f"{data.path} lacks {' and '.join(absent)}"
+    downloads = directions(absent, data.path)
+    refusal = VectionError(
+        f"{problem}.{downloads}\nFor other data, set data.path to that dataset's own folder."
+    )
     if sum(map(len, datasets_in(formats, data.path))) > 1:
         raise refusal
     try:
         name, root = recognise(formats, "auto", data.path, "data")
     except VectionError as error:
-        raise VectionError(f"{error}\nTo train as published, download:{where}") from None
-    if data.prefer in DOWNLOADS and name in DOWNLOADS[data.prefer].after and root != data.path:
+        raise VectionError(f"{error}\nTo train as published, download:{downloads}") from None
+    is_an_earlier_stages = data.prefer in DOWNLOADS and name in DOWNLOADS[data.prefer].after
+    if is_an_earlier_stages and root != data.path:
         raise refusal
-    (warn if data.mix else say)(f"{lack}, so only {root} is used")
+    tell = warn if data.mix else say
+    tell(f"{problem}, so only {root} is used")
     return data.model_copy(update={"format": name, "mix": []})

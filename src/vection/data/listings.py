@@ -1,4 +1,4 @@
-"""Samples that a user lists in a table of file names."""
+"""Finding and reading the tables in which users list their samples' files."""
 
 import os
 import re
@@ -17,9 +17,10 @@ from vection.formats.text import decode, plain
 SUFFIXES = {".csv", ".tsv"}
 USER_PREFIX = "user."
 """Starts the name of each manifest column that holds the user's own text, such as `user.weather`."""
-_START = 2**14  # Bytes by which a table is recognised.
+_RECOGNISED_WITHIN_BYTES = 2**14
+"""How much of each table in a folder is read to tell what it holds."""
 _LISTING_NAME = re.compile("pair|list|label|sample|train|data|flow|stereo|rig", re.IGNORECASE)
-_SIDES = {
+_SPLIT_NAMES = {
     "train": "train",
     "training": "train",
     "val": "validation",
@@ -29,19 +30,22 @@ _SIDES = {
 
 
 def tables(root: Path) -> list[Path]:
-    """The table that `root` is, or those that it holds."""
-    return files(root, SUFFIXES) if root.is_dir() else [root] * (root.suffix.lower() in SUFFIXES)
+    """List the `.csv` and `.tsv` files in the folder `root`, or `root` itself if it is one."""
+    if root.is_dir():
+        return files(root, SUFFIXES)
+    return [root] if root.suffix.lower() in SUFFIXES else []
 
 
 def has_table(root: Path, word: str) -> bool:
-    """Whether `root` is a table, or holds one whose start mentions `word`.
+    """Tell whether `root` is a table, or holds one whose start mentions `word`.
 
-    A folder of frames may hold an unrelated table, such as timestamps.
+    The word is needed because a folder of frames may hold an unrelated table, such as one of timestamps.
     """
     return bool(_listings(root, word))
 
 
 def only_table(root: Path, word: str) -> Path:
+    """Return the one table that `has_table` finds, and refuse a folder with several."""
     return the_only_table(root, _listings(root, word))
 
 
@@ -55,6 +59,7 @@ def the_only_table(root: Path, found: list[Path]) -> Path:
 
 
 def _listings(root: Path, word: str) -> list[Path]:
+    """List the tables at `root` that mention `word`; failing that, the empty ones named like a listing."""
     found = [table for table in tables(root) if table == root or mentions(table, word)]
     return found or blank_listings(root)
 
@@ -68,8 +73,8 @@ def blank_listings(root: Path) -> list[Path]:
 
 
 def mentions(table: Path, *words: str) -> bool:
-    """Whether the start of a file has one of the `words`, whatever its case and punctuation."""
-    start = _start(table)
+    """Tell whether the start of a file has one of the `words`, whatever its case and punctuation."""
+    start = _plain_start(table)
     return any(word in start for word in words)
 
 
@@ -79,25 +84,29 @@ def has_column(table: Path, column: str) -> bool:
     This is stricter than `mentions`: a table of timestamps may name a file `frame1.png`.
     """
     with table.open("rb") as file:
-        lines = decode(file.read(_START)).splitlines()
+        lines = decode(file.read(_RECOGNISED_WITHIN_BYTES)).splitlines()
     rows = ([plain(cell) for cell in re.split(f"[{SEPARATORS}]", line)] for line in lines)
     return any(column in cells and not any(map(str.isdecimal, cells)) for cells in rows)
 
 
 def is_blank(table: Path) -> bool:
-    return not _start(table)
+    """Tell whether the start of a file has no letter or digit."""
+    return not _plain_start(table)
 
 
-def _start(table: Path) -> str:
+def _plain_start(table: Path) -> str:
+    """Return the start of a file, reduced to lower-case letters and digits."""
     with table.open("rb") as file:
-        return plain(decode(file.read(_START)))
+        return plain(decode(file.read(_RECOGNISED_WITHIN_BYTES)))
 
 
 def existing(listing: Path, line: int, entry: str) -> Path:
+    """Return the file that an entry of a list or table names, or raise an error with the likely cause."""
     path = listed_path(listing, entry)
     if os.path.isfile(path):
         return path
-    where, advice = f"{listing}, line {line}", f"Paths are relative to {listing.name}."
+    where = f"{listing}, line {line}"
+    advice = f"Paths are relative to {listing.name}."
     if not Path(entry).suffix:
         raise VectionError(
             f'{where}: "{entry}" is not a file. Remove titles, units and totals, or start them with #.'
@@ -110,12 +119,20 @@ def existing(listing: Path, line: int, entry: str) -> Path:
 
 
 def read_listing(table: Path, frames: Sequence[str], labels: Sequence[str]) -> Iterator[Row]:
-    """Rows with the `frames` columns, any of the `labels`, and optionally `scene` and `split`."""
+    """Read a table of file names, and yield a row for each sample with the paths of its files.
+
+    A row also has the table's `scene` and `split`, and each other column as `user.COLUMN`, where filled in.
+
+    Args:
+        frames: the columns of images, which every line must fill. The first gives the row's `id`.
+        labels: the columns of truth, which may be absent or empty.
+    """
     lines = read_table(table, frames, optional=[*labels, "scene", "split"], extra_prefix=USER_PREFIX)
     if not lines:
         raise VectionError(f"{table} has no rows below its header. Add one for each sample.")
     for line, cells in with_scenes_spelt_alike(lines):
-        if empty := [name for name in frames if not cells[name]]:
+        empty = [name for name in frames if not cells[name]]
+        if empty:
             raise VectionError(
                 f"{table}, line {line} has no {empty[0]}. Fill it in, or remove a line of units or totals."
             )
@@ -130,7 +147,7 @@ def user_columns(cells: Mapping[str, object]) -> Row:
 
 
 def with_scenes_spelt_alike(lines: Iterable[Line]) -> Iterator[Line]:
-    """`Yard` and `yard` are one scene, and must not end up on both sides of the split."""
+    """Give each scene one spelling, so that `Yard` and `yard` cannot end up on both sides of the split."""
     first: dict[str, str] = {}
     for line, cells in lines:
         scene = cells.get("scene", "")
@@ -139,16 +156,20 @@ def with_scenes_spelt_alike(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def grouping(where: str, cells: dict[str, str]) -> Row:
-    """The optional `scene` and `split` of a line."""
+    """Return a line's `scene` and `split`, if it has them. `where` names the line in an error."""
     split = cells.get("split", "")
-    if split and plain(split) not in _SIDES:
+    if split and plain(split) not in _SPLIT_NAMES:
         raise VectionError(f'{where}: split must be train or validation, not "{split}"')
-    found = {"scene": cells.get("scene"), "split": _SIDES.get(plain(split))}
+    found = {"scene": cells.get("scene"), "split": _SPLIT_NAMES.get(plain(split))}
     return {name: value for name, value in found.items() if value}
 
 
 def with_scenes(rows: list[Row], frames: Sequence[str]) -> list[Row]:
-    """Give rows that name no scene one: samples chained by shared images belong together."""
+    """Give a scene to each row that names none. Rows that are linked by shared images get the same one.
+
+    Args:
+        frames: the columns that name images.
+    """
     # SciPy has a disjoint set, but the small install runs this without SciPy.
     rows_with_image = defaultdict(list)
     for row in rows:

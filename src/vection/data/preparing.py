@@ -1,4 +1,4 @@
-"""Listing, checking, splitting and mixing the sources that params.yaml names."""
+"""Turning the data sources that params.yaml names into a manifest: list, check, split and mix them."""
 
 import hashlib
 import math
@@ -33,46 +33,54 @@ _FRAMES_OF_FLOW = {"flow": ("frame1", "frame2"), "sceneflow": ("left1", "left2")
 def prepare(
     task: str, data: DataParams, folder: Path, section: str = "data", limit: int | None = None
 ) -> Manifest:
-    """Every sample, with its `split`, its `source`, and the `weight` of that source in a batch.
+    """List, check, split and mix the sources that `data` names, into one manifest.
 
     Args:
         folder: where decoded and generated files go.
         section: the section of params.yaml that `data.path` came from, for error messages.
-        limit: take only about so many of each dataset's samples, evenly spread.
+        limit: if given, only about this many of each dataset's samples are taken, evenly spread.
+
+    Returns:
+        Every sample, with its `split`, its `source`, and that source's `weight`: its fraction of a batch.
     """
     data = with_preferred(task, data)
     sources = data.mix or [Source(format=data.format)]
-    total = sum(source.weight for source in sources)
-    rows, names, places, used = [], [], [], []
+    total_weight = sum(source.weight for source in sources)
+    sources_fraction = 1 - data.synthetic_share - data.remix_share
+    rows = []
+    format_names = []
+    places = []
+    used_paths = []
     for number, source in enumerate(sources):
         context = Context(data, folder / f"source{number}")
-        name, found, files = _read_source(task, source, context, section, limit)
-        names.append(name)
-        places.append(files[0].as_posix() if files else name)
-        used += files
-        weight = (1 - data.synthetic_share - data.remix_share) * source.weight / total
-        prefix = f"{source.subdir or name}/" if source.subdir or len(sources) > 1 else ""
-        tag = {"source": f"{number}:{name}", "weight": weight}
-        rows += [row | tag | {"id": prefix + row["id"]} for row in found]
+        name, source_rows, paths = _read_source(task, source, context, section, limit)
+        format_names.append(name)
+        places.append(paths[0].as_posix() if paths else name)
+        used_paths += paths
+        id_prefix = f"{source.subdir or name}/" if source.subdir or len(sources) > 1 else ""
+        tag = {"source": f"{number}:{name}", "weight": sources_fraction * source.weight / total_weight}
+        rows += [row | tag | {"id": id_prefix + row["id"]} for row in source_rows]
     rows = without_leaks(rows)
     if data.remix_share:
         rows += _remix(task, rows, data)
     if data.synthetic_share:
-        # These guard against forgetting. Validation should say how the user's own data fares.
+        # These only keep the model from forgetting, so validation stays on the user's own data.
         tag = {"source": SYNTHETIC, "weight": data.synthetic_share}
-        extra = _generate(task, Context(data, folder / SYNTHETIC))
-        rows += [row | tag for row in extra if row["split"] == "train"]
+        synthetic_rows = _generate(task, Context(data, folder / SYNTHETIC))
+        rows += [row | tag for row in synthetic_rows if row["split"] == "train"]
     root = data.path.parent if data.path.is_file() else data.path
-    manifest = Manifest.of(task, " + ".join(names), rows, root, folder)
-    return replace(manifest, unwatched=find_unwatched(used, data.path, section), places=places)
+    manifest = Manifest.of(task, " + ".join(format_names), rows, root, folder)
+    return replace(manifest, unwatched=find_unwatched(used_paths, data.path, section), places=places)
 
 
 def _generate(task: str, context: Context) -> list[Row]:
+    """Return the rows of the task's synthetic samples, each with its split."""
     rows = DATA[task].generate(context.data, context.scratch)
     return [row | {"generated": True, "labelled": True} | _fingerprint(task, row) for row in rows]
 
 
 def _remix(task: str, rows: list[Row], data: DataParams) -> list[Row]:
+    """Return rows for synthetic training scenes that are built from the user's own training frames."""
     real = [row for row in rows if row["split"] == "train" and "generated" not in row]
     if not (real and task == "flow"):
         raise VectionError(
@@ -91,19 +99,27 @@ def _remix(task: str, rows: list[Row], data: DataParams) -> list[Row]:
 def _read_source(
     task: str, source: Source, context: Context, section: str, limit: int | None
 ) -> tuple[str, list[Row], list[Path]]:
-    """Its format's name, its rows, and the user's folder and files that they came from."""
+    """List, check and split the samples of one source.
+
+    Returns:
+        The name of its format; its rows, each with its `split`; and the user's paths that they came from,
+        the dataset's root first. A synthetic source has no paths.
+    """
     if source.format == SYNTHETIC:
         return SYNTHETIC, _generate(task, context), []
-    formats, watched = DATA[task].formats, context.data.path
+    formats = DATA[task].formats
+    watched = context.data.path
     if is_own(source.format):
-        name, root = source.format, watched / source.subdir
+        name = source.format
+        root = watched / source.subdir
         refuse_linked_folders(root, watched, section)
         rows = read_own(task, name, root, context, section)
     else:
         name, root = recognise(formats, source.format, watched / source.subdir, section)
         refuse_linked_folders(root, watched, section)
         rows = list_samples(formats, name, root, context)
-    rows = rows[:: max(1, len(rows) // (limit or len(rows)))]
+    if limit:
+        rows = rows[:: max(1, len(rows) // limit)]
     used = [root, *(path for row in rows for path in _files(row) if not path.is_relative_to(context.scratch))]
     _check(task, rows)
     _warn_of_stacks(task, rows)
@@ -118,14 +134,19 @@ def _read_source(
 
 
 def _files(row: Row) -> list[Path]:
+    """List every file that a row depends on, including the videos that its frames were decoded from."""
     origins = [path for path, _ in row.get("origins", ())]
     return [value for value in row.values() if isinstance(value, Path)] + origins
 
 
 def _check(task: str, rows: list[Row]) -> None:
-    """Read every sample now, rather than fail hours into training; and fingerprint it."""
+    """Read every sample now, so that damage does not stop training hours later.
+
+    Each row gains its fingerprint, and a `labelled` flag.
+    """
 
     def check(row: Row) -> None:
+        """Load one sample, and update its row."""
         sample = DATA[task].load(row, True)
         row.update(_fingerprint(task, row), labelled=bool(sample.keys() & TASKS[task].outputs.keys()))
         row.pop("origins", None)
@@ -138,6 +159,7 @@ def _check_flow_labels(task: str, rows: list[Row], root: Path) -> None:
     """Compare the flow labels of a few evenly spread samples with their frames, and warn if they disagree."""
 
     def labelled_pair(row: Row) -> LabelledPair:
+        """Load a row's two frames and its flow."""
         sample = DATA[task].load(row, True)
         first, second = _FRAMES_OF_FLOW[task]
         return LabelledPair(sample[first], sample[second], sample["flow"], row["flow"])
@@ -149,36 +171,46 @@ def _check_flow_labels(task: str, rows: list[Row], root: Path) -> None:
 
 
 def _warn_of_stacks(task: str, rows: list[Row]) -> None:
-    frames = dict.fromkeys(row[name] for row in rows for name in TASKS[task].frames)
-    if stack := next((f for f in frames if f.suffix.lower() in (".tif", ".tiff") and stacks(f)), None):
-        warn(f"{stack} holds several frames, and only its first is used. Save each in a file of its own.")
+    """Warn if a file that is listed as one frame is a TIFF stack, of which only the first page is read."""
+    for frame in dict.fromkeys(row[name] for row in rows for name in TASKS[task].frames):
+        if frame.suffix.lower() in (".tif", ".tiff") and stacks(frame):
+            warn(f"{frame} holds several frames, and only its first is used. Save each in a file of its own.")
+            return
 
 
 @lru_cache(maxsize=64)
 def _file_digest(path: Path, modified: int) -> str:
-    """Cached because neighbouring samples share files, and an HDF5 file holds hundreds."""
+    """Hash a file's content, with a cache since neighbouring samples share files.
+
+    Args:
+        modified: the file's modification time. It only keeps the cache from going stale.
+    """
     return digest(path)
 
 
 def _fingerprint(task: str, row: Row) -> Row:
-    """A `digest` of all files, so that DVC sees an edit; and `keys` to recognise the images by.
+    """Return the cells that identify a sample by its content: `digest` and `keys`.
 
-    A format that decodes or shrinks frames lists a row's `origins`: for each frame that it spans, the
-    user's file and the frame's place in it. Those give keys that no setting changes. The stored frames'
-    keys stay beside them, since they are all that older checkpoints know.
+    `digest` covers all of its files, so that DVC sees any edit. `keys` has a hash for each image, by which
+    `evaluate` recognises what a model was trained on.
+
+    A format that decodes or shrinks frames gives a row `origins`: the user's file, and the place in it, of
+    each frame that the sample spans. These add keys that no setting changes. The stored frames' keys stay
+    beside them, since older checkpoints know only those.
     """
-    found = {
+    digests = {
         name: _file_digest(row[name], row[name].stat().st_mtime_ns)
         for name in DATA[task].files
         if name in row
     }
-    if not found:
+    if not digests:
         return {"keys": None}
-
-    def short(text: str) -> str:
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-    keys = [short(f"{found[name]}{row.get('index', '')}") for name in TASKS[task].frames]
+    keys = [_short_hash(f"{digests[name]}{row.get('index', '')}") for name in TASKS[task].frames]
     for path, place in row.get("origins", ()):
-        keys.append(short(f"{_file_digest(path, path.stat().st_mtime_ns)}{place or ''}"))
-    return {"keys": " ".join(dict.fromkeys(keys)), "digest": short(str(found))}
+        keys.append(_short_hash(f"{_file_digest(path, path.stat().st_mtime_ns)}{place or ''}"))
+    return {"keys": " ".join(dict.fromkeys(keys)), "digest": _short_hash(str(digests))}
+
+
+def _short_hash(text: str) -> str:
+    """Return a 64-bit hash of some text, in hexadecimal."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

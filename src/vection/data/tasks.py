@@ -1,4 +1,4 @@
-"""How each task's data is listed, read and augmented."""
+"""The functions by which each task's data is listed, read and augmented."""
 
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
@@ -24,14 +24,17 @@ from vection.params.schema import Params
 
 @dataclass(frozen=True)
 class TaskData:
-    """
+    """Everything that the data layer needs to know about one task.
+
     Attributes:
-        formats: by their name in `data.format`, in the order in which `auto` tries them.
-        generate: the rows of synthetic samples, each with its `split`. Any files go in the folder.
+        formats: its dataset formats by their names in `data.format`, in the order in which `auto` tries them.
+        generate: lists the rows of its synthetic samples, each with its `split`. Files go in the folder.
         files: the manifest's columns that name files.
-        load: reads and checks a row's sample; with its truth, if that is asked for.
-        example: augments a sample, for a loss that reads these keys. All examples have the same shapes.
-        balance: classes to draw equally often: a label for each sample, at each level of nesting.
+        load: reads and checks a row's sample. The second argument says whether to read its truth too.
+        example: augments a sample into a training example. The last argument has the keys that the loss
+            reads. All examples have the same shapes.
+        balance: returns classes that training should draw equally often. Each array has a label for every
+            sample, and divides the classes of the array before it further.
     """
 
     formats: Mapping[str, DatasetFormat]

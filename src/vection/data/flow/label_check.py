@@ -112,7 +112,9 @@ def _moving_corners(pair: LabelledPair) -> _Corners:
     labelled = pair.flow[rows, columns]
     # A static background agrees with any convention, so it is no evidence.
     moving = ~_agree(tracked, 0 * tracked) | ~_agree(labelled, 0 * labelled)
-    starts, tracked, labelled = starts[moving], tracked[moving], labelled[moving]
+    starts = starts[moving]
+    tracked = tracked[moving]
+    labelled = labelled[moving]
 
     # On a repeating texture the tracker may be the one that is wrong, so the frames have the last word.
     refuted = ~_agree(tracked, labelled)
@@ -140,6 +142,7 @@ def _track_corners(first: np.ndarray, second: np.ndarray, where: np.ndarray) -> 
         return np.empty((0, 2), np.float32), np.empty((0, 2), np.float32)
 
     def follow(source: np.ndarray, target: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Track points from one frame to another, and return where they end and whether each was found."""
         window = (_PATCH_SIDE_PX, _PATCH_SIDE_PX)
         ends, found, _ = cv2.calcOpticalFlowPyrLK(
             source, target, points, points.copy(), winSize=window, maxLevel=_PYRAMID_LEVELS

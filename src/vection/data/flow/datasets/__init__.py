@@ -1,4 +1,4 @@
-"""How flow datasets lie on disk, and the rows of synthetic ones."""
+"""The formats in which flow datasets lie on disk, and the rows of the synthetic dataset."""
 
 from pathlib import Path
 
@@ -31,20 +31,28 @@ FORMATS = {
     "lists": listed.LISTS,
     "footage": footage.FOOTAGE,
 }
+"""Each format by its name in `data.format`, in the order in which `auto` tries them."""
 MAX_VALIDATION_SCENES = 200
+"""More synthetic scenes than this would make validation slower, and little more precise."""
+_SCENES_PER_SEED = 10**7
+"""Each `data.synthetic.seed` has a range of this many scene seeds. The first range is for validation."""
 
 
 def generate(data: DataParams, folder: Path) -> list[Row]:
-    """A row holds only a seed: drawing a scene costs little more than reading it would."""
+    """List the rows of the synthetic flow dataset, each with its split.
+
+    A row holds only a seed and a few settings, since drawing a scene costs little more than reading it
+    would. The validation scenes are the same whatever `data.synthetic.seed` is.
+    """
     options = data.synthetic
     height, width = options.size
     shared: Row = {"height": height, "width": width, "speed": options.max_speed}
     if options.style != "plain":
         shared["style"] = options.style
     held_out = min(max(1, round(options.scenes * data.validation_share)), MAX_VALIDATION_SCENES)
-    first = (options.seed + 1) * 10**7  # Validation scenes are the same for every seed.
+    first_seed = (options.seed + 1) * _SCENES_PER_SEED
     seeds = {
-        "train": range(first, first + options.scenes),
+        "train": range(first_seed, first_seed + options.scenes),
         "validation": range(held_out if data.validation_share else 0),
     }
     return [

@@ -1,4 +1,4 @@
-"""The public flow datasets, in their official formats."""
+"""Readers of the public flow datasets Middlebury, Sintel, FlyingChairs, KITTI and HD1K."""
 
 import os
 import re
@@ -20,33 +20,38 @@ CHAIRS_SPLITS = ("FlyingChairs_train_val.txt", "chairs_split.txt")  # The second
 
 
 class Folder:
-    """A folder's files by their names without the extension, whose case may vary."""
+    """A folder's files, looked up by their names without the extension.
+
+    Attributes:
+        stems: each file with one of the wanted extensions, by that name, in natural order.
+    """
 
     def __init__(self, path: Path, suffixes: Collection[str] = images.SUFFIXES) -> None:
         self.path = path
         self.stems = {file.stem: file for file in files(path, suffixes)}
 
     def __getitem__(self, stem: str) -> Path:
+        """Return the file with this name, or raise an error that asks whether the dataset is complete."""
         if stem not in self.stems:
             raise VectionError(f"{self.path} has no file named {stem}. Is the dataset complete?")
         return self.stems[stem]
 
     def before(self, ending: str) -> list[str]:
-        """The start of each name that has this ending."""
+        """List the names that end with `ending`, each without that ending."""
         return [stem.removesuffix(ending) for stem in self.stems if stem.endswith(ending)]
 
     def kitti_pair(self, scene: str) -> list[Path]:
-        """Multi-view downloads hold frames 00 to 20, but only frame 10 has truth."""
+        """Return frames 10 and 11 of a KITTI scene. Multi-view downloads have 21, but only 10 has truth."""
         return [self[f"{scene}_10"], self[f"{scene}_11"]]
 
 
 def training(root: Path) -> Path:
-    """Users point at a dataset, or at its `training` folder."""
+    """Return a dataset's `training` folder, or `root` itself if the user pointed at that folder."""
     return root / "training" if (root / "training").is_dir() else root
 
 
 def submitted(root: Path) -> Path:
-    """The part of a benchmark to predict: its test set, where it has one."""
+    """Return the part of a benchmark to predict: its test set if it has one, and otherwise `training`."""
     for part in (root / "testing", root / "test"):
         if _is_benchmark(part):
             # KITTI's two parts use the same names, so `vection score` could not tell them apart.
@@ -56,37 +61,40 @@ def submitted(root: Path) -> Path:
 
 
 def _is_benchmark(part: Path) -> bool:
+    """Tell whether a folder holds frames as KITTI or Sintel lays them out."""
     return any((part / name).is_dir() for name in ("image_2", *KITTI2012_FOLDERS, *SINTEL_PASSES))
 
 
 def _middlebury_frames(root: Path) -> Path | None:
-    """The colour download, or else the grey one."""
+    """Find Middlebury's folder of frames: the colour download, or else the grey one."""
     places = (unpacked(root, name, "other-*") for name in ("other-data", "other-data-gray"))
     return next((place for place in places if place.is_dir()), None)
 
 
 def _middlebury(root: Path, context: Context) -> Iterator[Row]:
-    data, truth = _middlebury_frames(root), unpacked(root, "other-gt-flow", "other-*")
-    assert data is not None
+    """Yield a row for each Middlebury scene that has truth."""
+    frames_folder = _middlebury_frames(root)
+    assert frames_folder is not None
+    truth = unpacked(root, "other-gt-flow", "other-*")
     for scene in subfolders(truth / truth.name) or subfolders(truth):
-        frames = Folder(data / scene.name)
-        row = {
+        frames = Folder(frames_folder / scene.name)
+        yield {
             "id": scene.name,
             "scene": scene.name,
             "frame1": frames["frame10"],
             "frame2": frames["frame11"],
+            "flow": Folder(scene, {".flo"})["flow10"],
         }
-        yield row | {"flow": Folder(scene, {".flo"})["flow10"]}
 
 
 def _sintel_part(root: Path, name: str) -> Path:
-    """Sintel comes as one download, or as its images and its truth."""
+    """Find one of Sintel's folders, such as `flow`. It comes as one download, or as two."""
     part = unpacked(root, f"training/{name}", "MPI-Sintel-training_*")
     return part if part.is_dir() else root / name
 
 
 def sintel_invalid(flow: Path) -> Row:
-    """The `invalid` cell for `flow/SCENE/frame_NNNN.flo`, if Sintel's masks lie beside that folder."""
+    """Return the `invalid` cell for `flow/SCENE/frame_NNNN.flo`, if Sintel's masks lie beside `flow`."""
     flows = Path(os.path.abspath(flow)).parent.parent
     masks = flows.parent / "invalid"
     if flows.name != "flow" or not masks.is_dir():
@@ -98,37 +106,57 @@ def sintel_invalid(flow: Path) -> Row:
     return {"invalid": mask}
 
 
+def _is_sintel(root: Path) -> bool:
+    """Tell whether a folder has Sintel's flow, and the frames of at least one of its passes."""
+    has_frames = any(_sintel_part(root, rendering).is_dir() for rendering in SINTEL_PASSES)
+    return has_frames and _sintel_part(root, "flow").is_dir()
+
+
 def _sintel(root: Path, context: Context) -> Iterator[Row]:
+    """Yield a row for each of Sintel's flow files, once for each pass that is present."""
     truth = _sintel_part(root, "flow")
     for rendering in SINTEL_PASSES:
         for scene in subfolders(_sintel_part(root, rendering)):
-            frames, flows = Folder(scene), Folder(truth / scene.name, {".flo"})
+            frames = Folder(scene)
+            flows = Folder(truth / scene.name, {".flo"})
             if not flows.stems:
                 warn(f"{flows.path} has no .flo file, so {scene} is left out")
             for stem, flow in flows.stems.items():
                 if not stem.removeprefix("frame_").isdecimal():
                     raise VectionError(f"{flow} is not named like Sintel's frame_0001.flo")
                 time = int(stem.removeprefix("frame_"))
-                row: Row = {"id": f"{rendering}/{scene.name}/{stem}", "scene": scene.name, "time": time}
-                row |= {"frame1": frames[stem], "frame2": frames[f"frame_{time + 1:04}"], "flow": flow}
-                yield row | {"pass": rendering} | sintel_invalid(flow)
+                row: Row = {
+                    "id": f"{rendering}/{scene.name}/{stem}",
+                    "scene": scene.name,
+                    "time": time,
+                    "frame1": frames[stem],
+                    "frame2": frames[f"frame_{time + 1:04}"],
+                    "flow": flow,
+                    "pass": rendering,
+                }
+                yield row | sintel_invalid(flow)
 
 
 def _chairs_data(root: Path) -> Path:
+    """Return FlyingChairs' `data` folder, or `root` itself if the user pointed at that folder."""
     return root / "data" if (root / "data").is_dir() else root
 
 
 def _is_chairs(root: Path) -> bool:
-    """A laboratory's pairs may have the same names. With no flow, and not as PPM files, they are footage."""
+    """Tell whether a folder holds FlyingChairs.
+
+    A user's own pairs may also be named `_img1` and `_img2`. Without flow or PPM files they are footage.
+    """
     found = entries(_chairs_data(root))
-    return any(path.stem.endswith("_img1") for path in found) and any(
-        path.suffix.lower() in (".flo", ".ppm") for path in found
-    )
+    has_its_names = any(path.stem.endswith("_img1") for path in found)
+    return has_its_names and any(path.suffix.lower() in (".flo", ".ppm") for path in found)
 
 
 def _chairs(root: Path, context: Context) -> Iterator[Row]:
+    """Yield a row for each FlyingChairs pair, with the official split if its list is nearby."""
     data = _chairs_data(root)
-    frames, flows = Folder(data), Folder(data, {".flo"})
+    frames = Folder(data)
+    flows = Folder(data, {".flo"})
     listing = nearby(data, CHAIRS_SPLITS, 2)
     say(f"The split is that of {listing}" if listing else f"Without {CHAIRS_SPLITS[0]}, the split is our own")
     official = _chairs_split(listing) if listing else []
@@ -142,9 +170,12 @@ def _chairs(root: Path, context: Context) -> Iterator[Row]:
 
 
 def _chairs_split(listing: Path) -> list[str]:
-    """Each pair's side. NumPy and spreadsheets write the file's 1 and 2 with decimals."""
+    """Read FlyingChairs' official split, as `train` or `validation` for each pair in order."""
     sides = []
-    for number, line in dropwhile(lambda entry: re.search(r"[^\W\d]{2}", entry[1]), read_lines(listing)):
+    # Lines at the top that have a word in them are a title.
+    lines = dropwhile(lambda entry: re.search(r"[^\W\d]{2}", entry[1]), read_lines(listing))
+    for number, line in lines:
+        # NumPy and spreadsheets write the file's 1 and 2 with decimals, such as 1.000e+00.
         if not re.fullmatch(r"[12]([.,]0*(e\+?0+)?)?", line, re.I):
             raise VectionError(f'{listing}, line {number} must be 1 (train) or 2 (validation), not "{line}"')
         sides.append("train" if line[0] == "1" else "validation")
@@ -152,7 +183,7 @@ def _chairs_split(listing: Path) -> list[str]:
 
 
 def refuse_merged_kittis(part: Path) -> None:
-    """Both years' downloads unpack to `training/flow_occ`, with the same names in it."""
+    """Refuse a folder that both KITTI 2012 and 2015 were unpacked into, since their files share names."""
     if all((part / name).is_dir() for name in ("disp_occ", "disp_occ_0")):
         raise VectionError(
             f"{part} holds both KITTI 2012 (disp_occ) and KITTI 2015 (disp_occ_0), so one's flow_occ has "
@@ -161,11 +192,16 @@ def refuse_merged_kittis(part: Path) -> None:
 
 
 def kitti_frames(folders: tuple[str, ...], root: Path) -> Folder | None:
-    """The first of these folders that holds KITTI's pairs."""
-    return next((found for name in folders if (found := Folder(training(root) / name)).before("_10")), None)
+    """Return the first of these folders of a dataset that holds KITTI's pairs, or None."""
+    for name in folders:
+        frames = Folder(training(root) / name)
+        if frames.before("_10"):
+            return frames
+    return None
 
 
 def _kitti(folders: tuple[str, ...], root: Path, context: Context) -> Iterator[Row]:
+    """Yield a row for each KITTI pair, with its frames from the first of `folders` that has any."""
     frames = kitti_frames(folders, root)
     assert frames is not None
     refuse_merged_kittis(training(root))
@@ -184,6 +220,7 @@ def _kitti(folders: tuple[str, ...], root: Path, context: Context) -> Iterator[R
 
 
 def _kitti_format(folders: tuple[str, ...]) -> DatasetFormat:
+    """Make the format of one year's KITTI, whose frames are in one of these folders."""
     return DatasetFormat(
         f"training/{folders[0]}/NNNNNN_10.png and _11.png, and training/flow_occ",
         lambda root: kitti_frames(folders, root) is not None,
@@ -192,17 +229,21 @@ def _kitti_format(folders: tuple[str, ...]) -> DatasetFormat:
 
 
 def _hd1k_part(root: Path, part: str) -> Path:
+    """Find one of HD1K's folders, which may lie in a folder named after its archive."""
     return unpacked(root, part, "hd1k_*")
 
 
 def _hd1k(root: Path, context: Context) -> Iterator[Row]:
-    """The truth is in KITTI's encoding. A sequence's last frame has some too, but no second frame."""
-    frames, flows = (
-        Folder(_hd1k_part(root, part)) for part in ("hd1k_input/image_2", "hd1k_flow_gt/flow_occ")
-    )
+    """Yield a row for each two consecutive frames of HD1K.
+
+    The truth is in KITTI's encoding. A sequence's last frame has truth too, but no second frame.
+    """
+    frames = Folder(_hd1k_part(root, "hd1k_input/image_2"))
+    flows = Folder(_hd1k_part(root, "hd1k_flow_gt/flow_occ"))
     for stem, frame in frames.stems.items():
         scene, _, time = stem.partition("_")
-        if time.isdecimal() and (second := frames.stems.get(f"{scene}_{int(time) + 1:04}")):
+        second = frames.stems.get(f"{scene}_{int(time) + 1:04}") if time.isdecimal() else None
+        if second:
             row = {"id": stem, "scene": scene, "time": int(time)}
             yield row | {"frame1": frame, "frame2": second, "flow": flows[stem]}
 
@@ -214,9 +255,7 @@ MIDDLEBURY = DatasetFormat(
 )
 SINTEL = DatasetFormat(
     "training/clean or training/final, and training/flow",
-    lambda root: (
-        _sintel_part(root, "flow").is_dir() and any(_sintel_part(root, p).is_dir() for p in SINTEL_PASSES)
-    ),
+    _is_sintel,
     _sintel,
 )
 FLYINGCHAIRS = DatasetFormat(

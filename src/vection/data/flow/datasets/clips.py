@@ -1,4 +1,4 @@
-"""The clips in a folder of videos, stacks and frames; and telling the user how they were understood."""
+"""Finding the clips in a folder of videos, stacks and frames, and telling the user how they were read."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,17 +19,22 @@ from vection.formats.marks import is_result
 SUFFIXES = images.SUFFIXES | video.SUFFIXES
 _STACK_SUFFIXES = {".tif", ".tiff", ".png", ".webp", ".gif"}
 _PAIRED_FOLDERS = [("before", "after"), ("prev", "next"), ("frame1", "frame2")]
+"""Names of sibling folders that hold the first and the second frames of pairs."""
+_PAIRING_MEANINGS = {
+    Pairing.CAMERA: "cameras, each to be paired in time",
+    Pairing.PAIRS: "the two frames of a pair",
+}
 
 
 @dataclass(frozen=True)
 class Clip:
-    """A video, a stack of `pages` in one image file, or a sequence of `frames`.
+    """One run of frames: a video, some `pages` of one image file, or a sequence of `frames` in files.
 
     Attributes:
         path: its file, or its first frame.
         rule: how it was recognised, such as `by camera`.
         gaps: the indices of the frames that must not be paired with the next.
-        recording: the `path` of the first camera that filmed the same thing, if there are several.
+        recording: if several cameras filmed the same thing, the `path` of the first.
         channel: which of a file's stacks it is, if the file has several.
         result_name: for a single pair from a table, the name of its prediction.
     """
@@ -45,14 +50,18 @@ class Clip:
 
     @property
     def is_video(self) -> bool:
+        """Whether the clip is a video file, as opposed to a stack or separate frames."""
         return not (self.frames or self.pages)
 
     def length(self) -> int:
-        """The number of frames. For a video it is what the header suggests, or 0."""
+        """Return the number of frames. For a video it is what the header suggests, or 0."""
         return video.Video(self.path).length if self.is_video else len(self.frames or self.pages)
 
     def read(self, step: int = 1) -> Iterator[tuple[Fraction | None, np.ndarray]]:
-        """Each `step`th frame as `images.read_pixels` gives it, after its time if this is a video."""
+        """Yield (time, pixels) for every `step`th frame. Only a video's frames have a time, in seconds.
+
+        The pixels keep their own depth, as in `images.read_pixels`.
+        """
         if self.is_video:
             kept = islice(video.Video(self.path).unconverted(), 0, None, step)
             return ((time, convert()) for time, convert in kept)
@@ -61,22 +70,25 @@ class Clip:
         return ((None, images.read_pixels(path)) for path in self.frames[::step])
 
     def origin(self, index: int) -> tuple[Path, int]:
-        """The user's file that holds a frame, and the frame's place in it."""
+        """Return the user's file that holds the frame with this index, and the frame's place in it."""
         if self.frames:
             return self.frames[index], 0
         return self.path, self.pages[index] if self.pages else index
 
     def frame_name(self, index: int) -> str:
+        """Name a frame for a message: by its file, or as `frame 3 of clip.mp4`."""
         return str(self.frames[index]) if self.frames else f"frame {self.origin(index)[1]} of {self.path}"
 
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read a folder of frames.
+    """The user's choices on how to read a folder of frames.
 
     Attributes:
-        pairing_option, gaps_option: how the user sets these two, for messages.
-            Without the latter, gaps go unsaid.
+        pairing: how to sort the frames into clips.
+        keep_gaps: whether to pair frames across missing ones.
+        pairing_option: how the user sets `pairing`, for messages, such as `--pairing`.
+        gaps_option: the same for `keep_gaps`. If it is empty, gaps get no warning.
     """
 
     pairing: Pairing
@@ -86,11 +98,14 @@ class Reading:
 
 
 def clips_in_file(path: Path) -> list[Clip]:
-    """The clips of a video or a stack; none for a single picture."""
+    """List the clips in one file: one for a video, one or more for a stack, and none for a picture."""
     suffix = path.suffix.lower()
     stacks = images.stacks(path) if suffix in _STACK_SUFFIXES else []
-    # The older kind of GIF has no timing, and FFmpeg decodes only its first frame.
-    if suffix in video.SUFFIXES and (suffix != ".gif" or (stacks and read_head(path, 6) != b"GIF87a")):
+    is_video = suffix in video.SUFFIXES
+    if suffix == ".gif":
+        # The older kind of GIF has no timing, and FFmpeg decodes only its first frame.
+        is_video = bool(stacks) and read_head(path, 6) != b"GIF87a"
+    if is_video:
         return [Clip(path, "from video")]
     return [
         Clip(path, "by page", pages=pages, channel=str(channel) if len(stacks) > 1 else "")
@@ -99,53 +114,75 @@ def clips_in_file(path: Path) -> list[Clip]:
 
 
 def find_clips(root: Path, reading: Reading, ignored: Path | None = None) -> list[Clip]:
-    """Every clip at or below `root`. It says what it leaves out, and where the names are ambiguous."""
+    """Find every clip at or below `root`, and tell the user what is left out and what is ambiguous.
+
+    Args:
+        ignored: an image there that is not a frame, such as a mask.
+    """
     if root.is_file():
         return clips_in_file(root)
-    clips: list[Clip] = []
-    results: list[Path] = []
-    pictures: dict[Path, list[Path]] = {}
-    for folder in walk(root):
-        for path in (path for path in files(folder, SUFFIXES) if path != ignored and not path.is_dir()):
-            if is_result(path):
-                results.append(path)
-            elif held := clips_in_file(path):
-                clips += held
-            else:
-                pictures.setdefault(folder, []).append(path)
-    if results:
-        say(f"Left out earlier results: {some(results)}")
-    kinds = {path.suffix.lower(): path for folder in walk(root) for path in entries(folder) if path.is_file()}
-    if misnamed := [
-        path for suffix, path in kinds.items() if suffix not in SUFFIXES and video.is_video(path)
-    ]:
-        warn(f"left out videos named like {some(misnamed)}. To read them, end their names in .mp4.")
-    sequences = _sequences(pictures, reading)
-    clips += [
-        Clip(
-            one.frames[0],
-            one.rule,
-            one.frames,
-            [],
-            frozenset(() if reading.keep_gaps else one.gaps),
-            one.recording,
-        )
-        for one in sequences
-        if len(one.frames) > 1
-    ]
-    if clips and (strays := [one.frames[0] for one in sequences if len(one.frames) == 1]):
+    folders = list(walk(root))
+    clips, pictures = _clips_and_pictures(folders, ignored)
+    _warn_of_misnamed_videos(folders)
+
+    strays = []
+    for sequence in _sequences(pictures, reading):
+        first = sequence.frames[0]
+        if len(sequence.frames) == 1:
+            strays.append(first)
+            continue
+        gaps = frozenset(() if reading.keep_gaps else sequence.gaps)
+        clips.append(Clip(first, sequence.rule, sequence.frames, gaps=gaps, recording=sequence.recording))
+    if clips and strays:
         warn(
             f"no other frame is named like {some(strays)}. To take a folder's images as one clip "
             f"anyway, use {reading.pairing_option} sequence."
         )
     if reading.gaps_option:
         warn_of_gaps(clips, reading.gaps_option)
-    order = {folder: index for index, folder in enumerate(walk(root))}
-    return sorted(clips, key=lambda clip: order[clip.path.parent])
+    folder_order = {folder: index for index, folder in enumerate(folders)}
+    return sorted(clips, key=lambda clip: folder_order[clip.path.parent])
+
+
+def _clips_and_pictures(
+    folders: list[Path], ignored: Path | None
+) -> tuple[list[Clip], dict[Path, list[Path]]]:
+    """Sort the footage in these folders by kind, leaving out what `predict` wrote earlier.
+
+    Returns:
+        The clips of the videos and stacks, and each folder's single pictures.
+    """
+    clips: list[Clip] = []
+    pictures: dict[Path, list[Path]] = {}
+    results = []
+    for folder in folders:
+        for path in files(folder, SUFFIXES):
+            if path == ignored or path.is_dir():
+                continue
+            if is_result(path):
+                results.append(path)
+                continue
+            in_file = clips_in_file(path)
+            clips += in_file
+            if not in_file:
+                pictures.setdefault(folder, []).append(path)
+    if results:
+        say(f"Left out earlier results: {some(results)}")
+    return clips, pictures
+
+
+def _warn_of_misnamed_videos(folders: list[Path]) -> None:
+    """Warn of videos that are left out for their unknown extension. One file of each extension is tested."""
+    examples = {path.suffix.lower(): path for folder in folders for path in entries(folder) if path.is_file()}
+    misnamed = [path for suffix, path in examples.items() if suffix not in SUFFIXES and video.is_video(path)]
+    if misnamed:
+        warn(f"left out videos named like {some(misnamed)}. To read them, end their names in .mp4.")
 
 
 def warn_of_gaps(clips: Sequence[Clip], option: str) -> None:
-    if gaps := [clip.frames[gap] for clip in clips for gap in sorted(clip.gaps)]:
+    """Warn of any frames that are missing from these clips, and name the `option` that pairs across them."""
+    gaps = [clip.frames[gap] for clip in clips for gap in sorted(clip.gaps)]
+    if gaps:
         warn(
             f"frames are missing after {some(gaps)}, so no pair spans the gap. "
             f"To pair across gaps, use {option}."
@@ -153,46 +190,56 @@ def warn_of_gaps(clips: Sequence[Clip], option: str) -> None:
 
 
 def _sequences(pictures: dict[Path, list[Path]], reading: Reading) -> list[FrameSequence]:
+    """Sort each folder's pictures into sequences, and name any other pairing that would also fit them."""
     sequences: list[FrameSequence] = []
-    others: dict[Pairing, Path] = {}
+    example_of_pairing: dict[Pairing, Path] = {}
     for parent in dict.fromkeys(folder.parent for folder in pictures):
-        if shots := _across_folders(parent, pictures, reading.pairing):
-            pictures = {f: frames for f, frames in pictures.items() if f not in (p.parent for p in shots[0])}
-            sequences += [FrameSequence(shot, "in pairs") for shot in shots]
-            others.setdefault(Pairing.CAMERA, shots[0][0])
+        pairs = _pairs_across_folders(parent, pictures, reading.pairing)
+        if pairs:
+            paired_folders = {frame.parent for frame in pairs[0]}
+            pictures = {folder: frames for folder, frames in pictures.items() if folder not in paired_folders}
+            sequences += [FrameSequence(pair, "in pairs") for pair in pairs]
+            example_of_pairing.setdefault(Pairing.CAMERA, pairs[0][0])
     for frames in pictures.values():
         found = find_sequences(frames, reading.pairing)
         sequences += found
-        if other := other_pairing(found):
-            others.setdefault(other, frames[0])
-    meanings = {
-        Pairing.CAMERA: "cameras, each to be paired in time",
-        Pairing.PAIRS: "the two frames of a pair",
-    }
-    for other, example in others.items() if reading.pairing is Pairing.AUTO else ():
-        say(f"If names like {example} tell apart {meanings[other]}, use {reading.pairing_option} {other}")
+        other = other_pairing(found)
+        if other:
+            example_of_pairing.setdefault(other, frames[0])
+    if reading.pairing is Pairing.AUTO:
+        for other, example in example_of_pairing.items():
+            meaning = _PAIRING_MEANINGS[other]
+            say(f"If names like {example} tell apart {meaning}, use {reading.pairing_option} {other}")
     return sequences
 
 
-def _across_folders(parent: Path, pictures: dict[Path, list[Path]], pairing: Pairing) -> list[list[Path]]:
-    """Pairs such as `before/cat.png` and `after/cat.png`."""
+def _pairs_across_folders(
+    parent: Path, pictures: dict[Path, list[Path]], pairing: Pairing
+) -> list[list[Path]]:
+    """Pair the frames with equal names in two subfolders, such as `before/cat.png` and `after/cat.png`."""
+    if pairing not in (Pairing.AUTO, Pairing.PAIRS):
+        return []
     folders = {folder.name.lower(): pictures[folder] for folder in subfolders(parent) if folder in pictures}
+    # If the user asks for pairs, any two folders will do, whatever their names.
     forced = [tuple(folders)] if pairing is Pairing.PAIRS and len(folders) == 2 else []
-    for earlier, later in [*_PAIRED_FOLDERS, *forced] if pairing in (Pairing.AUTO, Pairing.PAIRS) else []:
-        first, second = folders.get(earlier, []), folders.get(later, [])
-        if first and [frame.stem for frame in first] == [frame.stem for frame in second]:
-            return [list(shot) for shot in zip(first, second, strict=True)]
+    for earlier, later in [*_PAIRED_FOLDERS, *forced]:
+        firsts = folders.get(earlier, [])
+        seconds = folders.get(later, [])
+        if firsts and [frame.stem for frame in firsts] == [frame.stem for frame in seconds]:
+            return [list(pair) for pair in zip(firsts, seconds, strict=True)]
     return []
 
 
 def describe(clips: Sequence[Clip], pairs: int) -> str:
-    """Such as `2 clips, 6 pairs, by camera`."""
+    """Summarise how footage was read, such as `2 clips, 6 pairs, by camera`."""
+    counts = f"{counted(len(clips), 'clip')}, {counted(pairs, 'pair')}"
     rules = Counter(clip.rule for clip in clips)
-    how = ", ".join(f"{count:,} {rule}" for rule, count in rules.items())
-    return f"{counted(len(clips), 'clip')}, {counted(pairs, 'pair')}" + (
-        f", {clips[0].rule}" if len(rules) == 1 else f" (clips: {how})"
-    )
+    if len(rules) == 1:
+        return f"{counts}, {clips[0].rule}"
+    by_rule = ", ".join(f"{count:,} {rule}" for rule, count in rules.items())
+    return f"{counts} (clips: {by_rule})"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    """Write a count with its noun, in the plural where needed: `1 pair`, `1,200 pairs`."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

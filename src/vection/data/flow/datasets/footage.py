@@ -1,4 +1,4 @@
-"""Unlabelled footage: a video or a stack, or folders of them and of frames."""
+"""The `footage` format: unlabelled pairs from a video, a stack, or folders of them and of frames."""
 
 import os
 import re
@@ -34,19 +34,24 @@ _LABEL_SUFFIXES = {".flo", ".flo5", ".pfm"}
 _ARRAY_SUFFIXES = {".npy", ".npz", ".exr", ".h5", ".hdf5", ".mat", ".png"}
 """Files of these kinds may hold anything, so they count as labels only with one of the `_LABEL_WORDS`."""
 _LABEL_WORDS = re.compile(r"flow|motion|truth|label|(?<![a-z])gt(?![a-z])", re.IGNORECASE)
-_MASK_SIDE = 1000
-_CHANGED = 10  # Grey levels: more than sensor noise and compression leave after shrinking.
+_MASK_SIDE_PX = 1000
+"""The side of the image in which a mask's boxes are drawn. It is resized to each frame when it is used."""
+_THUMBNAIL_SIDE_PX = 320
+"""Frames are shrunk to this before they are compared, which averages most noise away."""
+_MIN_CHANGE_LEVELS = 10
+"""A pixel has changed if it differs by more grey levels than this. Noise and compression leave fewer."""
 
 
 def mask_column(context: Context) -> Row:
-    """The `mask` cell of a row, if a mask is set."""
-    mask, path = context.data.footage.mask, context.data.path
+    """Return the `mask` cell for each row: the image that `data.footage.mask` names or describes, if any."""
+    mask = context.data.footage.mask
     if not mask:
         return {}
     if isinstance(mask, str):
+        path = context.data.path
         return {"mask": (path.parent if path.is_file() else path) / mask}
-    image = np.full((_MASK_SIDE, _MASK_SIDE), 255, np.uint8)
-    for top, left, bottom, right in (np.array(mask) * _MASK_SIDE).round().astype(int):
+    image = np.full((_MASK_SIDE_PX, _MASK_SIDE_PX), 255, np.uint8)
+    for top, left, bottom, right in (np.array(mask) * _MASK_SIDE_PX).round().astype(int):
         if top >= bottom or left >= right:
             raise VectionError(
                 "params.yaml: each box in data.footage.mask must be [top, left, bottom, right]"
@@ -57,39 +62,53 @@ def mask_column(context: Context) -> Row:
 
 
 def _frames(clip: Clip, options: Footage, folder: Path) -> Iterator[tuple[Path, np.ndarray]]:
-    """Each kept frame's file and pixels. Only decoded and shrunken frames are written anew."""
+    """Yield the file and the pixels of each frame that `options.step` keeps.
+
+    A frame that had to be decoded or shrunk is written to `folder`. Any other stays in the user's own file.
+    """
     kept = track(clip.read(options.step), f"Reading {clip.path.name}", clip.length() // options.step or None)
     for number, (_, pixels) in enumerate(kept):
-        index, small = number * options.step, images.shrink(pixels, options.max_side)
-        as_it_is = clip.frames and small is pixels
-        yield clip.frames[index] if as_it_is else images.write_pixels(folder / f"{index:06}", small), small
+        index = number * options.step
+        shrunk = images.shrink(pixels, options.max_side)
+        if clip.frames and shrunk is pixels:
+            yield clip.frames[index], pixels
+        else:
+            yield images.write_pixels(folder / f"{index:06}", shrunk), shrunk
 
 
-def _change(first: np.ndarray, second: np.ndarray, mask: np.ndarray | None) -> float:
-    """The percentage of unmasked pixels that changed."""
-    difference = cv2.absdiff(images.shrink(first, 320), images.shrink(second, 320)).max(-1)
+def _percent_changed(first: np.ndarray, second: np.ndarray, mask: np.ndarray | None) -> float:
+    """Return the percentage of pixels that differ between two RGB frames, ignoring where `mask` is dark."""
+    thumbnails = [images.shrink(frame, _THUMBNAIL_SIDE_PX) for frame in (first, second)]
+    difference = cv2.absdiff(thumbnails[0], thumbnails[1]).max(-1)
     if mask is not None:
         difference = difference[cv2.resize(mask, difference.shape[::-1]) > 127]
-    return 100 * np.count_nonzero(difference > _CHANGED) / max(1, difference.size)
+    return 100 * np.count_nonzero(difference > _MIN_CHANGE_LEVELS) / max(1, difference.size)
 
 
 def _pairs(
     clip: Clip, options: Footage, mask: np.ndarray | None, folder: Path
 ) -> list[tuple[Row, str | None]]:
-    """Each pair's files and time; and `gap`, `cut` or `still` if it is to be dropped."""
-    rows, faults, similarities = [], [], []
+    """List a clip's pairs, each with the reason to drop it: `gap`, `still`, `cut`, or None to keep it."""
+    rows = []
+    reasons: list[str | None] = []
+    similarities = []
     for time, ((file1, pixels1), (file2, pixels2)) in enumerate(pairwise(_frames(clip, options, folder))):
-        span = range(time * options.step, (time + 1) * options.step + 1)
-        images.check_same_size({clip.frame_name(span[0]): pixels1, clip.frame_name(span[-1]): pixels2})
+        spanned = range(time * options.step, (time + 1) * options.step + 1)
+        images.check_same_size({clip.frame_name(spanned[0]): pixels1, clip.frame_name(spanned[-1]): pixels2})
         first, second = to_8_bits([pixels1, pixels2])
-        rows.append({"time": time, "frame1": file1, "frame2": file2, "origins": [*map(clip.origin, span)]})
-        still = _change(first, second, mask) < options.min_change
-        faults.append("gap" if not clip.gaps.isdisjoint(span[:-1]) else "still" if still else None)
+        rows.append({"time": time, "frame1": file1, "frame2": file2, "origins": [*map(clip.origin, spanned)]})
+        if not clip.gaps.isdisjoint(spanned[:-1]):
+            reasons.append("gap")
+        elif _percent_changed(first, second, mask) < options.min_change:
+            reasons.append("still")
+        else:
+            reasons.append(None)
+        # A cut is found by comparing a pair with its neighbours, and a lone pair has none.
         if not options.keep_cuts and len(clip.frames) != 2:
             similarities.append(similarity(first, second))
     for index in find_cuts(similarities):
-        faults[index] = faults[index] or "cut"
-    return list(zip(rows, faults, strict=True))
+        reasons[index] = reasons[index] or "cut"
+    return list(zip(rows, reasons, strict=True))
 
 
 def _warn_of_labels(root: Path) -> None:
@@ -118,27 +137,37 @@ def _is_16_bit_colour(path: Path) -> bool:
 
 
 def read_footage(root: Path, context: Context, places: Sequence[Path] = ()) -> list[Row]:
-    """The pairs of every clip at or below `root`, or only of those in some `places` there."""
-    options, column = context.data.footage, mask_column(context)
-    mask = images.read_image(column["mask"])[..., 0] if column else None
+    """List a row for each usable pair of frames in the clips at or below `root`.
+
+    Args:
+        places: if given, only these folders below `root` are searched.
+    """
+    options = context.data.footage
+    mask_cell = mask_column(context)
+    mask_file = mask_cell.get("mask")
+    mask = images.read_image(mask_file)[..., 0] if mask_file else None
     _warn_of_labels(root)
     reading = Reading(
         Pairing(options.pairing), options.keep_gaps, "data.footage.pairing:", "data.footage.keepGaps: true"
     )
-    clips = [clip for place in places or [root] for clip in find_clips(place, reading, column.get("mask"))]
+    clips = [clip for place in places or [root] for clip in find_clips(place, reading, mask_file)]
 
     def name(path: Path) -> str:
+        """Name a clip's file by its path from `root`."""
         return root.name if path == root else Path(os.path.relpath(path, root)).as_posix()
 
-    rows, dropped = [], Counter[str]()
+    rows = []
+    dropped = Counter[str]()
     for number, clip in enumerate(clips):
-        start = name(clip.path) + (clip.channel and f"/{clip.channel}")
-        scene = name(clip.recording or clip.path)  # Two cameras' views of a moment stay on one side.
-        for row, fault in _pairs(clip, options, mask, context.scratch / f"clip{number}"):
-            if fault:
-                dropped[fault] += 1
+        clip_name = f"{name(clip.path)}/{clip.channel}" if clip.channel else name(clip.path)
+        # All cameras' views of a recording are one scene, so that they stay on one side of the split.
+        scene = name(clip.recording or clip.path)
+        for row, reason in _pairs(clip, options, mask, context.scratch / f"clip{number}"):
+            if reason:
+                dropped[reason] += 1
             else:
-                rows.append({"id": f"{start}+{row['time'] * options.step}", "scene": scene} | row | column)
+                first_frame = row["time"] * options.step
+                rows.append({"id": f"{clip_name}+{first_frame}", "scene": scene} | row | mask_cell)
     if dropped["still"] and not rows:
         raise VectionError(f"{root} shows no motion. To keep still pairs, set data.footage.minChange to 0.")
     if not rows:
@@ -152,7 +181,10 @@ def read_footage(root: Path, context: Context, places: Sequence[Path] = ()) -> l
 
 
 def _matches(root: Path) -> bool:
-    return bool(clips_in_file(root)) if root.is_file() else any(files(f, SUFFIXES) for f in walk(root))
+    """Tell whether `root` is a video or a stack, or a folder with any video or image below it."""
+    if root.is_file():
+        return bool(clips_in_file(root))
+    return any(files(folder, SUFFIXES) for folder in walk(root))
 
 
 FOOTAGE = DatasetFormat(

@@ -1,4 +1,4 @@
-"""KITTI's raw recordings (Geiger, Lenz, Stiller and Urtasun 2013), as unlabelled footage."""
+"""A reader of KITTI's raw recordings (Geiger, Lenz, Stiller and Urtasun 2013), as unlabelled footage."""
 
 from pathlib import Path
 
@@ -8,14 +8,15 @@ from vection.data.flow.datasets.footage import read_footage
 
 
 def _cameras(root: Path) -> list[Path]:
-    """The left colour camera of a drive, of a day's drives, or of several days'.
+    """Find the left colour camera's folders in one drive, in a day's drives, or in several days'.
 
-    The other three film the same things, so they would teach little more.
+    The other three cameras film the same things, so they would teach little more.
     """
     return [folder for depth in range(3) for folder in sorted(root.glob("*/" * depth + "image_02/data"))]
 
 
 def _samples(root: Path, context: Context) -> list[Row]:
+    """List the pairs of the left colour camera in every drive."""
     return read_footage(root, context, _cameras(root))
 
 

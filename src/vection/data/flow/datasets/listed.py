@@ -1,4 +1,4 @@
-"""Pairs that are named in UnsupFlownet's text files, one path on each line."""
+"""The `lists` format: pairs that are named in UnsupFlownet's text files, one path on each line."""
 
 import os
 from collections.abc import Sequence
@@ -22,61 +22,77 @@ _SUFFIXES = {*images.SUFFIXES, *flow.SUFFIXES}
 
 
 def _list_folder(root: Path) -> Path | None:
+    """Find the folder of the training lists: `root`, or `datalists` in it."""
     places = (root, root / "datalists")
     return next((place for place in places if any((place / name).is_file() for name in _LISTS)), None)
 
 
-def _listed(listing: Path) -> list[tuple[str, Path]]:
-    """Each entry's name and file. UnsupFlownet's own are relative to the folder above their list."""
+def _read_list(listing: Path) -> list[tuple[str, Path]]:
+    """Read a list of files, and return each one's name and path.
+
+    Paths are relative to the list. UnsupFlownet's own are relative to the folder above it, which is tried
+    if the first file is not found.
+    """
     lines = read_lines(listing)
     # Whatever stands above the first file is a title.
     lines = list(dropwhile(lambda line: Path(line[1]).suffix.lower() not in _SUFFIXES, lines)) or lines
+
+    def path_from(folder: Path, entry: str) -> Path:
+        """Return an entry's path as if the list were in `folder`."""
+        return listed_path(folder / listing.name, entry)
+
     base = listing.parent
-    if lines and not os.path.isfile(listed_path(listing, lines[0][1])):
-        base = above(base) if os.path.isfile(listed_path(above(base) / listing.name, lines[0][1])) else base
+    if lines:
+        _, first = lines[0]
+        if not os.path.isfile(path_from(base, first)) and os.path.isfile(path_from(above(base), first)):
+            base = above(base)
     found = []
     for number, entry in lines:
-        path = listed_path(base / listing.name, entry)
-        path = path if os.path.isfile(path) else existing(listing, number, entry)  # Which says why not.
+        path = path_from(base, entry)
+        if not os.path.isfile(path):
+            path = existing(listing, number, entry)  # If it is not beside the list either, this says why.
         found.append((path.as_posix().removeprefix(f"{base.as_posix()}/"), path))
     return found
 
 
-def _side_by_side(folder: Path, names: Sequence[str]) -> list[Row]:
-    """A row for each line of the lists of first frames, second frames, and any truth."""
-    lists = [_listed(folder / name) for name in names]
+def _read_parallel_lists(folder: Path, names: Sequence[str]) -> list[Row]:
+    """Make a row from each line of the lists of first frames, of second frames and, if named, of truth."""
+    lists = [_read_list(folder / name) for name in names]
     for name, other in zip(names, lists, strict=True):
         if len(other) != len(lists[0]):
             raise VectionError(
                 f"{folder / names[0]} lists {len(lists[0]):,} frames but {name} lists {len(other):,}. "
                 "Each line of one is paired with the same line of the other."
             )
-    return [
-        {"id": line[0][0]}
-        | {column: path for column, (_, path) in zip((*_FRAMES, "flow"), line, strict=False)}
-        for line in zip(*lists, strict=True)
-    ]
+    rows = []
+    for entries in zip(*lists, strict=True):
+        entry_names, paths = zip(*entries, strict=True)
+        rows.append({"id": entry_names[0]} | dict(zip((*_FRAMES, "flow"), paths, strict=False)))
+    return rows
 
 
-def _lists(root: Path, context: Context) -> list[Row]:
+def _samples(root: Path, context: Context) -> list[Row]:
+    """List the training pairs, and the validation pairs if they have lists too."""
     folder = _list_folder(root) or root
-    rows = _side_by_side(folder, _LISTS)
+    rows = _read_parallel_lists(folder, _LISTS)
     if all((folder / name).is_file() for name in _VALIDATION_LISTS):
-        truth = [name for name in _TRUTH_LISTS if (folder / name).is_file()][:1]
-        trained = {(row["frame1"], row["frame2"]): row for row in rows}
-        both = 0
-        for row in _side_by_side(folder, [*_VALIDATION_LISTS, *truth]):
-            if twin := trained.get((row["frame1"], row["frame2"])):
-                twin |= row
-                both += 1
+        truth_list = [name for name in _TRUTH_LISTS if (folder / name).is_file()][:1]
+        training_rows = {(row["frame1"], row["frame2"]): row for row in rows}
+        in_both = 0
+        for row in _read_parallel_lists(folder, [*_VALIDATION_LISTS, *truth_list]):
+            pair = (row["frame1"], row["frame2"])
+            if pair in training_rows:
+                training_rows[pair].update(row)  # It gains its truth, but stays a training pair.
+                in_both += 1
             else:
                 rows.append(row | {"split": "validation"})
-        if both:
+        if in_both:
             say(
-                f"{both:,} of the pairs in {_VALIDATION_LISTS[0]} are training pairs too, so are not held out"
+                f"{in_both:,} of the pairs in {_VALIDATION_LISTS[0]} are training pairs too, "
+                "so are not held out"
             )
     mask = mask_column(context)
     return with_scenes([row | mask for row in rows], _FRAMES)
 
 
-LISTS = DatasetFormat(" and ".join(_LISTS), lambda root: _list_folder(root) is not None, _lists)
+LISTS = DatasetFormat(" and ".join(_LISTS), lambda root: _list_folder(root) is not None, _samples)

@@ -28,11 +28,13 @@ def _trajectories(root: Path) -> Iterator[Path]:
     """Yield what may be trajectory folders. `root` is the dataset, or any level down to one of them."""
     yield root
     yield from root.glob("P[0-9]*/")
-    for folder in (root, *subfolders(root)):
-        # Some archives repeat the environment's name as a second folder.
-        for environment in (folder, folder / folder.name) if folder != root else (root,):
-            for difficulty in _DIFFICULTIES:
-                yield from (environment / difficulty).glob("P[0-9]*/")
+    environments = [root]
+    for folder in subfolders(root):
+        # Unpacking an archive into a folder of its own may repeat the environment's name.
+        environments += [folder, folder / folder.name]
+    for environment in environments:
+        for difficulty in _DIFFICULTIES:
+            yield from (environment / difficulty).glob("P[0-9]*/")
 
 
 def _flow_folders(root: Path) -> Iterator[Path]:
@@ -51,6 +53,7 @@ def _samples(root: Path, context: Context) -> Iterator[Row]:
     whole. If there is only one environment, each trajectory is a scene.
     """
     folders = sorted(_flow_folders(root))
+    # Each place is (environment, difficulty, trajectory).
     places = {folder: Path(os.path.abspath(folder)).parts[-4:-1] for folder in folders}
     environments = {place[0] for place in places.values()}
     for folder, place in places.items():
@@ -67,7 +70,8 @@ def _pairs(folder: Path) -> Iterator[Row]:
     # Where a pair has both, the generated .npz file is more precise than the PNG, and so replaces it.
     flow_of_pair = {}
     for flow in (*files(folder, {".png", ".npy"}), *files(folder, {".npz"})):
-        if name := TARTANAIR_NAME.fullmatch(flow.name):
+        name = TARTANAIR_NAME.fullmatch(flow.name)
+        if name:
             flow_of_pair[name["first"], name["second"]] = flow
     for (first, second), flow in sorted(flow_of_pair.items()):
         row = {

@@ -1,4 +1,4 @@
-"""FlyingThings3D and its subset. Scene flow reads the same clips, through the same two walks."""
+"""Readers of FlyingThings3D and of its subset. The scene-flow readers share their lists of pairs."""
 
 import re
 from collections.abc import Iterator
@@ -18,28 +18,36 @@ PASSES = {
     "clean": ("frames_cleanpass", "frames_cleanpass_webp"),
     "final": ("frames_finalpass", "frames_finalpass_webp"),
 }
-"""Each pass's folder: of the lossless download, and of the smaller one."""
+"""The folder of each pass: in the lossless download, and in the smaller WebP one."""
 _UNUSED = "all_unused_files.txt"
 _LISTED_FRAME = re.compile(r"((?:TRAIN|TEST)/[A-Z]/\d+)/(?:LEFT|RIGHT)/(\d+)")
 
 
 def _passes(root: Path) -> dict[str, Path]:
-    found = {}
+    """Find the folder of frames for each pass that is present, preferring the lossless download."""
+    found: dict[str, Path] = {}
     for rendering, names in PASSES.items():
-        places = (unpacked(root, name, ARCHIVES) for name in names)
-        if folder := next((place for place in places if place.is_dir()), None):
-            found[rendering] = folder
+        for name in names:
+            folder = unpacked(root, name, ARCHIVES)
+            if folder.is_dir():
+                found.setdefault(rendering, folder)
     return found
 
 
 def _unused_frames(root: Path) -> set[tuple[str, str]]:
-    """The clip and name of each frame that the authors left out, for its extreme disparity or motion."""
-    found = (nearby(folder, [_UNUSED], 2) for folder in _passes(root).values())
-    if not (listing := next(filter(None, found), None)):
+    """Return the (clip, frame name) of each frame that the authors list as unused.
+
+    Those have extreme disparity or motion. The set is empty unless the list is nearby.
+    """
+    candidates = (nearby(folder, [_UNUSED], 2) for folder in _passes(root).values())
+    listing = next(filter(None, candidates), None)
+    if not listing:
         return set()
     lines = [(n, _LISTED_FRAME.search(line.upper().replace("\\", "/"))) for n, line in read_lines(listing)]
+    # Whatever stands above the first frame is a title.
+    lines = list(dropwhile(lambda entry: not entry[1], lines)) or lines
     frames = set()
-    for number, match in list(dropwhile(lambda entry: not entry[1], lines)) or lines:  # Past any title.
+    for number, match in lines:
         if not match:
             raise VectionError(f"{listing}, line {number} must be a frame, like TRAIN/A/0004/left/0006.png")
         frames.add((match[1], match[2]))
@@ -47,56 +55,93 @@ def _unused_frames(root: Path) -> set[tuple[str, str]]:
     return frames
 
 
-def _neighbours(frames: Folder) -> Iterator[tuple[str, str]]:
-    """The names of consecutive frames. Flow leads to the very next one, so a gap gives no pair."""
+def _consecutive_names(frames: Folder) -> Iterator[tuple[str, str]]:
+    """Yield the names of each two frames with consecutive numbers. The flow leads only to the very next."""
     numbered = (stem for stem in frames.stems if stem.isdecimal())
-    return ((now, then) for now, then in pairwise(numbered) if int(then) == int(now) + 1)
+    return ((first, second) for first, second in pairwise(numbered) if int(second) == int(first) + 1)
+
+
+def _clips(pass_folder: Path) -> Iterator[tuple[Path, str]]:
+    """Yield each clip's folder in a pass, such as `TRAIN/A/0000`, with its side of the official split."""
+    for part, split in (("TRAIN", "train"), ("TEST", "validation")):
+        for letter in subfolders(pass_folder / part):
+            for clip in subfolders(letter):
+                yield clip, split
 
 
 def full_pairs(root: Path, labels: bool = True) -> Iterator[tuple[Row, Path, Path]]:
-    """Each pair's row; its clip's folder of images; and that folder's place within a pass."""
-    truth, unused = unpacked(root, "optical_flow", ARCHIVES), _unused_frames(root)
+    """List the left camera's pairs in the full FlyingThings3D, for each pass that is present.
+
+    Args:
+        labels: whether to find each pair's flow too.
+
+    Yields:
+        The pair's row, its clip's folder of images, and that folder's path within a pass.
+    """
+    truth = unpacked(root, "optical_flow", ARCHIVES)
+    unused = _unused_frames(root)
     for rendering, folder in _passes(root).items():
-        for part, split in (("TRAIN", "train"), ("TEST", "validation")):
-            for clip in (clip for letter in subfolders(folder / part) for clip in subfolders(letter)):
-                place, frames = clip.relative_to(folder), Folder(clip / "left")
-                scene, flows = place.as_posix(), Folder(truth / place / "into_future/left", {".pfm"})
-                for now, then in _neighbours(frames):
-                    if (scene, now) in unused or (scene, then) in unused:
-                        continue
-                    row: Row = {"id": f"{folder.name}/{scene}/{now}", "scene": scene, "split": split}
-                    row |= {"pass": rendering, "frame1": frames[now], "frame2": frames[then]}
-                    row |= {"flow": flows[f"OpticalFlowIntoFuture_{now}_L"]} if labels else {}
-                    yield row, clip, place
+        for clip, split in _clips(folder):
+            place = clip.relative_to(folder)
+            scene = place.as_posix()
+            frames = Folder(clip / "left")
+            flows = Folder(truth / place / "into_future/left", {".pfm"})
+            for first, second in _consecutive_names(frames):
+                if (scene, first) in unused or (scene, second) in unused:
+                    continue
+                row: Row = {
+                    "id": f"{folder.name}/{scene}/{first}",
+                    "scene": scene,
+                    "split": split,
+                    "pass": rendering,
+                    "frame1": frames[first],
+                    "frame2": frames[second],
+                }
+                if labels:
+                    row["flow"] = flows[f"OpticalFlowIntoFuture_{first}_L"]
+                yield row, clip, place
 
 
 def subset_pairs(root: Path) -> Iterator[tuple[Row, Path]]:
-    """Each pair's row, and its split's folder. Frames run on across clips, whose last has no flow."""
+    """List the left camera's pairs in the FlyingThings3D subset.
+
+    Its frames are numbered on from one clip to the next. A clip ends at a frame that has no flow.
+
+    Yields:
+        The pair's row, and the `train` or `val` folder that it is in.
+    """
     for part, split in (("train", "train"), ("val", "validation")):
         frames = Folder(root / part / "image_clean/left")
         flows = Folder(root / part / "flow/left/into_future", {".flo"})
         clip = 0
-        for now, then in _neighbours(frames):
-            if now not in flows.stems:
+        for first, second in _consecutive_names(frames):
+            if first not in flows.stems:
                 clip += 1
                 continue
-            row = {"id": f"{part}/{now}", "scene": f"{part}/{clip}", "split": split}
-            yield row | {"frame1": frames[now], "frame2": frames[then], "flow": flows[now]}, root / part
+            row = {"id": f"{part}/{first}", "scene": f"{part}/{clip}", "split": split}
+            yield row | {"frame1": frames[first], "frame2": frames[second], "flow": flows[first]}, root / part
 
 
 def _full(root: Path, context: Context) -> Iterator[Row]:
-    options, truth = context.data.things, unpacked(root, "optical_flow", ARCHIVES)
-    past = cache(lambda place: Folder(truth / place / "into_past/left", {".pfm"}))
+    """Yield the full dataset's rows for the chosen passes, and reversed training pairs if asked for."""
+    options = context.data.things
+    truth = unpacked(root, "optical_flow", ARCHIVES)
+    backward_flows = cache(lambda place: Folder(truth / place / "into_past/left", {".pfm"}))
     for row, _, place in full_pairs(root):
-        if row["pass"] in options.passes:
-            yield row
-            if options.backward and row["split"] == "train":
-                first, second = row["frame2"], row["frame1"]
-                flow = past(place)[f"OpticalFlowIntoPast_{first.stem}_L"]
-                yield row | {"id": f"{row['id']}-backward", "frame1": first, "frame2": second, "flow": flow}
+        if row["pass"] not in options.passes:
+            continue
+        yield row
+        if options.backward and row["split"] == "train":
+            yield row | {
+                "id": f"{row['id']}-backward",
+                "frame1": row["frame2"],
+                "frame2": row["frame1"],
+                "flow": backward_flows(place)[f"OpticalFlowIntoPast_{row['frame2'].stem}_L"],
+            }
 
 
 def _subset(root: Path, context: Context) -> Iterator[Row]:
+    """Yield a row for each pair of the subset."""
     return (row for row, _ in subset_pairs(root))
 
 
