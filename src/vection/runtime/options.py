@@ -1,4 +1,4 @@
-"""The options of `vection predict` that depend on the task."""
+"""The options of `vection predict` that depend on the task, and the choice of a clip's frames."""
 
 import re
 import sys
@@ -12,6 +12,8 @@ from vection.formats.frame_names import Pairing
 
 
 class Format(Choice):
+    """The file format of a result. `kitti` is 16-bit numbers in a PNG file, and `png` a colour picture."""
+
     FLO = "flo"
     PFM = "pfm"
     NPY = "npy"
@@ -20,6 +22,7 @@ class Format(Choice):
 
     @property
     def suffix(self) -> str:
+        """The extension of a file in this format, with its dot."""
         return ".png" if self is Format.KITTI else f".{self}"
 
 
@@ -32,27 +35,35 @@ class Selection:
     stride: int = 1
 
     def __post_init__(self) -> None:
+        """Refuse bounds that are not whole numbers, or are out of range."""
         for name, least in (("start", 0), ("stop", 0), ("stride", 1)):
             value = getattr(self, name)
-            whole = isinstance(value, Integral) and least <= int(value) <= sys.maxsize
-            if not whole and (name, value) != ("stop", None):
+            if name == "stop" and value is None:
+                continue
+            if not (isinstance(value, Integral) and least <= int(value) <= sys.maxsize):
                 raise VectionError(f"{name} must be a whole number from {least}, not {value!r}")
 
     @property
     def bounds(self) -> tuple[int, int | None, int]:
+        """The (start, stop, stride), as arguments for `slice` or `islice`."""
         return self.start, self.stop, self.stride
 
 
 def select(frames: str | None, stride: int | None) -> Selection:
-    """From `--frames START:STOP` and `--stride`."""
-    found = re.fullmatch(r" *(\d{0,12}) *: *(\d{0,12}) *", ":" if frames is None else frames)
-    if not found or (found[2] and int(found[1] or 0) >= int(found[2])):
-        raise VectionError(f'--frames must be a range such as 100:200, 100: or :200, not "{frames}"')
-    return Selection(int(found[1] or 0), int(found[2]) if found[2] else None, 1 if stride is None else stride)
+    """Turn `--frames START:STOP` and `--stride` into a selection of frames. Either may be None."""
+    error = VectionError(f'--frames must be a range such as 100:200, 100: or :200, not "{frames}"')
+    bounds = re.fullmatch(r" *(\d{0,12}) *: *(\d{0,12}) *", ":" if frames is None else frames)
+    if not bounds:
+        raise error
+    start = int(bounds[1] or 0)
+    stop = int(bounds[2]) if bounds[2] else None
+    if stop is not None and start >= stop:
+        raise error
+    return Selection(start, stop, 1 if stride is None else stride)
 
 
 def listed(names: list[str] | None) -> tuple[str, ...]:
-    """From `--save a,b`, which may be repeated."""
+    """Split the values of `--save a,b`, which may be given several times, into lower-case names."""
     found = tuple(re.findall(r"[^\s,;]+", ",".join(names or ()).lower()))
     if names and not found:
         raise VectionError("--save needs the names of outputs, such as --save depth,valid")
@@ -61,6 +72,11 @@ def listed(names: list[str] | None) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class PredictOptions:
+    """The options of `vection predict`, each named as on the command line.
+
+    None, False and an empty tuple mean that the user did not give the option.
+    """
+
     format: Format | None = None
     side_by_side: bool = False
     mask: bool = False
@@ -79,10 +95,16 @@ class PredictOptions:
 
     @property
     def selection(self) -> Selection:
+        """The frames that `--frames` and `--stride` choose."""
         return select(self.frames, self.stride)
 
     def refuse(self, names: tuple[str, ...], reason: str) -> None:
-        """An option that would have no effect is an error, not something to ignore."""
+        """Raise an error if the user gave any of these options, since they would have no effect.
+
+        Args:
+            reason: the rest of the message after the option's name, such as `needs a flow model`.
+        """
         for name in names:
-            if (value := getattr(self, name)) is not None and value is not False and value != ():
+            value = getattr(self, name)
+            if value is not None and value is not False and value != ():
                 raise VectionError(f"--{name.replace('_', '-')} {reason}")

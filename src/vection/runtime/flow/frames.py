@@ -1,4 +1,4 @@
-"""The frames of one clip, or some of them."""
+"""Reading the frames of one clip, from a file, a folder or the caller's own arrays."""
 
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
@@ -19,18 +19,18 @@ from vection.formats.frame_names import Pairing
 from vection.runtime.options import Selection
 
 Narrow = Callable[[list[np.ndarray]], list[np.ndarray]]
-"""From a pair's pixels, at their own depth, to its 8-bit frames."""
+"""A function that converts a pair's frames from their own depth to 8-bit RGB."""
 
 
 class Shot(NamedTuple):
-    """A frame that is read, or converted to RGB, only if `pixels` is called, and then once.
+    """One frame of a clip, which is read or converted only when its `pixels` are first asked for.
 
     Attributes:
         place: its index in the clip.
         time: in seconds, if the clip is a video.
-        pixels: gives what `images.read_pixels` does.
-        name: for messages.
-        follows: false if frames are missing since the shot before.
+        pixels: returns [height, width, 1 or 3] at the frame's own depth, as `images.read_pixels` does.
+        name: what to call it in messages.
+        follows: false if frames are missing between the one before and this one.
     """
 
     place: int
@@ -41,40 +41,48 @@ class Shot(NamedTuple):
 
 
 def shots(clip: Clip, chosen: Selection) -> Iterator[Shot]:
-    found: Iterable[tuple[Fraction | None, Callable[[], np.ndarray]]]
+    """Yield the chosen frames of a clip. A video's or a folder's are not read until they are needed."""
+    readers: Iterable[tuple[Fraction | None, Callable[[], np.ndarray]]]
     if clip.is_video:
-        found = islice(video.Video(clip.path).unconverted(), *chosen.bounds)
+        readers = islice(video.Video(clip.path).unconverted(), *chosen.bounds)
     elif clip.pages:
         pages = images.read_pages(clip.path, clip.pages[slice(*chosen.bounds)])
-        found = ((None, partial(np.asarray, page)) for page in pages)
+        readers = ((None, partial(np.asarray, page)) for page in pages)
     else:
-        found = ((None, partial(images.read_pixels, path)) for path in clip.frames[slice(*chosen.bounds)])
-    for index, (time, convert) in enumerate(found):
-        place, pixels = chosen.start + index * chosen.stride, cache(cast(Callable[[], np.ndarray], convert))
+        readers = ((None, partial(images.read_pixels, path)) for path in clip.frames[slice(*chosen.bounds)])
+    for index, (time, read) in enumerate(readers):
+        place = chosen.start + index * chosen.stride
+        read_once = cache(cast(Callable[[], np.ndarray], read))
         follows = not clip.gaps or clip.gaps.isdisjoint(range(place - chosen.stride, place))
-        yield Shot(place, time, pixels, clip.frame_name(place), follows)
+        yield Shot(place, time, read_once, clip.frame_name(place), follows)
 
 
 def paired(found: Iterable[Shot]) -> Iterator[tuple[Shot, Shot]]:
-    """Each shot with the next, unless frames are missing in between."""
+    """Yield each frame with the next one, unless frames are missing between them."""
     return ((first, second) for first, second in pairwise(found) if second.follows)
 
 
 def on_one_scale(both: tuple[Shot, Shot], narrow: Narrow = to_8_bits) -> list[np.ndarray]:
-    """A pair's frames, as [height, width, 3] uint8."""
+    """Read a pair's two frames as [height, width, 3] uint8 on one scale, refusing unequal sizes."""
     images.check_same_size({shot.name: shot.pixels() for shot in both})
     return narrow([shot.pixels() for shot in both])
 
 
 def only_clip(path: Path, pairing: Pairing, option: str, keep_gaps: bool = True) -> Clip:
-    """The clip in a video, a stack or a folder. `option` is how the user sets `pairing`."""
-    if not require(path).is_dir():
+    """Return the one clip in a video, a stack or a folder, and refuse a path with none or several.
+
+    Args:
+        option: how the user sets `pairing`, for messages.
+        keep_gaps: whether to ignore missing frames. If not, the clip records where they are.
+    """
+    if require(path).is_dir():
+        clips = find_clips(path, Reading(pairing, keep_gaps, option, ""))
+    else:
         clips = clips_in_file(path)
         if not clips and path.suffix.lower() in {*images.SUFFIXES, ".gif"}:
             raise VectionError(f"{path} is one picture. Name a video, or a folder of frames.")
+        # A file with an unknown extension may still be a video, which FFmpeg will decide.
         clips = clips or [Clip(path, "from video")]
-    else:
-        clips = find_clips(path, Reading(pairing, keep_gaps, option, ""))
     if len(clips) != 1:
         found = f"{len(clips):,} clips ({some([clip.path for clip in clips])})" if clips else "no clip"
         raise VectionError(
@@ -85,17 +93,23 @@ def only_clip(path: Path, pairing: Pairing, option: str, keep_gaps: bool = True)
 
 
 class Frames(Iterator[np.ndarray]):
-    """What `frames` returns. It remembers its `clip`, so that a model can tell where frames are missing."""
+    """The iterator of frames that `vection.frames` returns.
+
+    Attributes:
+        clip: the clip that they come from, if any. By it, a model can tell where frames are missing.
+    """
 
     def __init__(self, items: Iterator[Any], clip: Clip | None = None) -> None:
-        self._items, self.clip = items, clip
+        self._items = items
+        self.clip = clip
 
     def __next__(self) -> np.ndarray:
+        """Return the next frame: read as RGB if it is in a file, and unchanged if it is an array."""
         item = next(self._items)
         return _rgb(item.pixels()) if isinstance(item, Shot) else item
 
     def shots(self) -> Iterator[Shot]:
-        """The frames that are left, each read at once into an array of its own."""
+        """Yield the remaining frames as `Shot`s, each read at once into an array of its own."""
         for place, item in enumerate(self._items):
             if isinstance(item, Shot):
                 yield item._replace(pixels=partial(np.asarray, np.require(item.pixels(), requirements="W")))
@@ -104,7 +118,11 @@ class Frames(Iterator[np.ndarray]):
 
 
 def own_copy(frame: Any) -> np.ndarray:
-    """A caller's frame, as `images.read_pixels` would give it. A camera may fill its buffer again."""
+    """Check a caller's frame and copy it, since a camera may fill its buffer again.
+
+    Returns:
+        [height, width, 1 or 3] uint8 or uint16, as `images.read_pixels` would give it.
+    """
     if isinstance(frame, bool) or (isinstance(frame, tuple) and frame and isinstance(frame[0], bool)):
         raise VectionError("OpenCV's read() gives (ok, frame). Pass only the frames, as frame[..., ::-1].")
     return without_alpha(np.asarray(frame)).copy()
@@ -118,15 +136,18 @@ def frames(
     *,
     pairing: str = "auto",
 ) -> Frames:
-    """A clip's frames, one at a time, as a player shows them.
+    """Read a clip's frames one at a time, as a player shows them.
 
     Args:
         source: a video, a stack or a folder of frames; or any iterable of image files or arrays.
-        start, stop, stride: which frames, as in a slice.
+        start: the index of the first frame to give, counted from 0.
+        stop: the index at which to stop, which is left out. None reads to the end.
+        stride: 1 gives every frame, 2 every second one, and so on.
         pairing: `sequence` takes a folder's images as one clip, whatever their names.
 
     Returns:
-        Each as [height, width, 3] RGB: uint8, or uint16 from files of that depth. Arrays pass unchanged.
+        An iterator of [height, width, 3] RGB frames: uint8, or uint16 from files of that depth. Arrays in
+        `source` pass through unchanged.
     """
     chosen = Selection(start, stop, stride)
     if pairing not in list(Pairing):
@@ -151,7 +172,10 @@ def frames(
 
 
 def _rgb(pixels: np.ndarray) -> np.ndarray:
-    """16 bits are kept, so that a model can put each pair on one scale. The caller may draw on it."""
+    """Convert a frame to a [height, width, 3] array that the caller may draw on.
+
+    16 bits are kept, so that a model can put each pair on one scale. Other depths become 8 bits.
+    """
     if pixels.dtype == np.uint16:
         return pixels.repeat(3 // pixels.shape[2], -1)
     return np.require(to_8_bits([pixels])[0], requirements="W")

@@ -1,5 +1,6 @@
-"""The pairs of frames in what a user gives to `vection predict`."""
+"""Finding the pairs of frames in the inputs of `vection predict`, and running a model on them in turn."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -31,9 +32,11 @@ T = TypeVar("T")
 
 
 class Pair(NamedTuple):
-    """
+    """Two frames between which flow is predicted.
+
     Attributes:
-        name: of its result, without an extension.
+        name: the path of its result within the output folder, without an extension.
+        clip: the clip that the frames come from.
         place: the index of its first frame in `clip`.
         time: when a video of all clips' results shows it, in seconds.
         duration: the seconds from its first frame to its second.
@@ -50,12 +53,13 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Pairs:
-    """
+    """All the pairs of frames in some clips, which are read only as they are needed.
+
     Attributes:
-        clips: each with the folder, below the output, in which its results go.
-        format: what a folder of results holds unless the user says otherwise.
+        clips: each clip, after the folder within the output in which its results go.
+        format: the format of the results, unless the user chooses another.
         chosen: the frames of each clip that are paired.
-        narrow: what brings frames of over 8 bits to 8.
+        narrow: converts frames of over 8 bits to 8.
         listed_files: a table of pairs and all the files that it names, which no result may replace.
     """
 
@@ -67,23 +71,24 @@ class Pairs:
 
     @cached_property
     def count(self) -> int:
-        """An estimate for videos, whose headers may not say."""
-        firsts = [
-            (range(clip.length())[slice(*self.chosen.bounds)][:-1], clip.gaps) for _, clip in self.clips
-        ]
-        stride, start = self.chosen.stride, self.chosen.start
-        return sum(
-            len(places) - sum(place in places for place in {gap - (gap - start) % stride for gap in gaps})
-            for places, gaps in firsts
-        )
+        """The number of pairs. For a video it is an estimate, since the header may not say."""
+        start, _, stride = self.chosen.bounds
+        total = 0
+        for _, clip in self.clips:
+            first_frames = range(clip.length())[slice(*self.chosen.bounds)][:-1]
+            # A gap removes the pair that starts at the last chosen frame before it.
+            before_gaps = {gap - (gap - start) % stride for gap in clip.gaps}
+            total += len(first_frames) - sum(place in first_frames for place in before_gaps)
+        return total
 
     @cached_property
     def rate(self) -> Fraction:
+        """The pairs a second at which to show results: the first video's rate, divided by the stride."""
         rates = (video.Video(clip.path).rate for _, clip in self.clips if clip.is_video)
         return next(rates, video.DEFAULT_RATE) / self.chosen.stride
 
     def every(self, step: int) -> Iterator[Pair]:
-        """Each `step`th pair. Image files in between are not read."""
+        """Yield every `step`th pair with its frames. The image files in between are not read."""
         for pair, both in islice(self._unread(), 0, None, step):
             yield pair._replace(frames=on_one_scale(both, self.narrow))
 
@@ -94,52 +99,63 @@ class Pairs:
         most: int | None = None,
         both_ways: bool = False,
     ) -> Iterator[T]:
-        """What `finish` makes of each pair's flow, in order; or of `most` pairs, spread evenly.
+        """Run a model on each pair, and yield what `finish` makes of its flow, in order.
 
         The network and `finish` run on other threads, while this one decodes and the caller encodes.
+
+        Args:
+            most: if given, only this many pairs are run, evenly spread.
+            both_ways: whether the network also computes the flow from the second frame to the first.
         """
-        pairs = islice(self.every(max(1, -(-self.count // most)) if most else 1), most)
-        first, shrink = next(pairs), Shrinker(model.working_size)
+        step = max(1, math.ceil(self.count / most)) if most else 1
+        pairs = islice(self.every(step), most)
+        first = next(pairs)
+        shrink = Shrinker(model.working_size)
         height, width = model.working_size(*first.frames[0].shape[:2])
         # Several clips may have several sizes, and then the first says nothing about the memory needed.
-        alike = self.count if len(self.clips) == 1 else 1
-        session, lanes = model.session.side_by_side(alike, height * width)
-        turn = Semaphore(lanes)
+        pairs_of_this_size = self.count if len(self.clips) == 1 else 1
+        session, lanes = model.session.side_by_side(pairs_of_this_size, height * width)
+        free_lanes = Semaphore(lanes)
 
         def work(job: tuple[Pair, list[np.ndarray]]) -> T:
+            """Run the network on one pair's shrunk frames as soon as a lane is free, and finish the pair."""
             pair, shrunk = job
-            with turn:
-                step = Step(session, pair.frames, shrunk, pair.place, both_ways)
-            return finish(pair, step)
+            with free_lanes:
+                result = Step(session, pair.frames, shrunk, pair.place, both_ways)
+            return finish(pair, result)
 
         jobs = ((pair, shrink(pair.frames)) for pair in chain([first], pairs))
-        return overlapped(work, jobs, lanes + 1)  # One more finishes a pair while the network has the next.
+        # The extra thread finishes a pair while the network already has the next.
+        return overlapped(work, jobs, lanes + 1)
 
     def _unread(self) -> Iterator[tuple[Pair, tuple[Shot, Shot]]]:
-        """Pairs without their `frames`."""
-        end = Fraction(0)
+        """Yield each pair with its `frames` still empty, and the two shots to read them from."""
+        uses_all_frames = self.chosen == Selection()
+        time = Fraction(0)
         for folder, clip in self.clips:
-            start = end
+            clip_start = time
             for first, second in paired(shots(clip, self.chosen)):
-                name = clip.frames[first.place].stem if clip.frames else f"{first.place:06}"
-                name = clip.result_name or name
-                span = (
-                    1 / self.rate if first.time is None or second.time is None else second.time - first.time
-                )
-                yield Pair(str(folder / name), clip, first.place, end, span, []), (first, second)
-                end += span
-            if clip.is_video and end == start and self.chosen == Selection():
+                frame_name = clip.frames[first.place].stem if clip.frames else f"{first.place:06}"
+                name = str(folder / (clip.result_name or frame_name))
+                if first.time is None or second.time is None:
+                    duration = 1 / self.rate
+                else:
+                    duration = second.time - first.time
+                yield Pair(name, clip, first.place, time, duration, []), (first, second)
+                time += duration
+            if clip.is_video and time == clip_start and uses_all_frames:
                 raise VectionError(f"{clip.path} has only one frame, and flow needs two")
-        if not end:
+        if time == 0:
+            if uses_all_frames:
+                raise VectionError("there is no pair of frames")
             longest = max(clip.length() for _, clip in self.clips)
             raise VectionError(
-                "there is no pair of frames"
-                if self.chosen == Selection()
-                else f"--frames and --stride leave no pair of frames, out of about {longest:,} frames"
+                f"--frames and --stride leave no pair of frames, out of about {longest:,} frames"
             )
 
 
 def find_pairs(inputs: list[Path], options: PredictOptions) -> Pairs:
+    """Find the pairs in `vection predict`'s inputs: two images, or one video, stack, folder or table."""
     if len(inputs) > 1:
         options.refuse(("frames", "stride"), "needs a video or a folder of frames")
     chosen = options.selection
@@ -171,38 +187,54 @@ def _warn_of_unread_tables(root: Path) -> None:
 
 
 def _all_pairs(inputs: list[Path], options: PredictOptions) -> Pairs:
-    wants_footage = options.pairing is not None and inputs[0].is_dir()
-    table = find_pair_table(inputs[0]) if len(inputs) == 1 and not wants_footage else None
+    """Decide what kind of input was given, and find its pairs before `--frames` and `--stride` apply."""
+    source = inputs[0]
+    is_alone = len(inputs) == 1
+    wants_footage = options.pairing is not None and source.is_dir()
+    table = find_pair_table(source) if is_alone and not wants_footage else None
     if table:
         return _in_table(table, options)
-    if len(inputs) == 1 and inputs[0].is_dir():
+    if is_alone and source.is_dir():
         reading = Reading(options.pairing or Pairing.AUTO, options.keep_gaps, "--pairing", "--keep-gaps")
-        return _in_folder(inputs[0], reading)
+        return _in_folder(source, reading)
+
     options.refuse(("pairing", "keep_gaps"), "needs a folder of frames")
-    held = [clip for path in inputs[:2] if path.is_file() for clip in clips_in_file(path)]
-    if len(inputs) == 1 and (held or inputs[0].suffix.lower() not in {*images.SUFFIXES, ".gif"}):
-        return Pairs([(Path(clip.channel), clip) for clip in held or [Clip(inputs[0], "from video")]])
-    if len(inputs) == 2 and not held and not any(path.is_dir() for path in inputs):
-        return Pairs([(Path(), Clip(inputs[0], "as given", inputs))])
-    hint = f" {held[0].path} holds several frames: name it alone, or its folder." if held else ""
+    clips = [clip for path in inputs[:2] if path.is_file() for clip in clips_in_file(path)]
+    if is_alone and (clips or source.suffix.lower() not in {*images.SUFFIXES, ".gif"}):
+        # A file with an unknown extension may still be a video, which FFmpeg will decide.
+        return Pairs([(Path(clip.channel), clip) for clip in clips or [Clip(source, "from video")]])
+    if len(inputs) == 2 and not clips and not any(path.is_dir() for path in inputs):
+        return Pairs([(Path(), Clip(source, "as given", inputs))])
+    hint = f" {clips[0].path} holds several frames: name it alone, or its folder." if clips else ""
     raise VectionError(
         f"a flow model takes two images, one folder, one video or one table, not {some(inputs, 4)}.{hint}"
     )
 
 
 def _in_folder(root: Path, reading: Reading) -> Pairs:
-    """A benchmark's folder gives the names and the format of its submission."""
+    """Find the pairs in a folder. KITTI's and Sintel's get the names and format that a submission needs."""
     part = submitted(root)
-    for folders, place in ((("image_2",), Path("flow")), (KITTI2012_FOLDERS, Path())):
-        if reading.pairing is Pairing.AUTO and (frames := kitti_frames(folders, part)):
-            shots = [frames.kitti_pair(name) for name in frames.before("_10")]
-            return Pairs([(place, Clip(shot[0], "in KITTI's pairs", shot)) for shot in shots], Format.KITTI)
+    kitti_pairs = _in_kitti(part) if reading.pairing is Pairing.AUTO else None
+    if kitti_pairs:
+        return kitti_pairs
 
     _warn_of_unread_tables(root)
-    passes = [part / name for name in SINTEL_PASSES if (part / name).is_dir()]
-    top = part if passes else root
-    clips = [clip for folder in passes or [root] for clip in find_clips(folder, reading)]
+    sintel_passes = [part / name for name in SINTEL_PASSES if (part / name).is_dir()]
+    top = part if sintel_passes else root
+    clips = [clip for folder in sintel_passes or [root] for clip in find_clips(folder, reading)]
     if not clips:
         raise VectionError(f"{root} has no video, and no two frames ({', '.join(sorted(images.SUFFIXES))})")
+    # Results mirror the input's folders, and a video or a stack gets a folder with its own name.
     places = (clip.path.parent if clip.frames else clip.path / clip.channel for clip in clips)
     return Pairs([(place.relative_to(top), clip) for place, clip in zip(places, clips, strict=True)])
+
+
+def _in_kitti(part: Path) -> Pairs | None:
+    """Return the pairs in KITTI's training or test folder, or None if this is another folder."""
+    # A submission to KITTI 2015 has its files in `flow`, and one to KITTI 2012 at the top.
+    for folders, place in ((("image_2",), Path("flow")), (KITTI2012_FOLDERS, Path())):
+        frames = kitti_frames(folders, part)
+        if frames:
+            pairs = [frames.kitti_pair(name) for name in frames.before("_10")]
+            return Pairs([(place, Clip(pair[0], "in KITTI's pairs", pair)) for pair in pairs], Format.KITTI)
+    return None

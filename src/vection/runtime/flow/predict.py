@@ -1,4 +1,4 @@
-"""`vection predict` with a flow model."""
+"""`vection predict` with a flow model: writing flow files, colour pictures or a video."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -27,15 +27,20 @@ from vection.runtime.options import Format, PredictOptions
 
 SCALE_PAIRS = 6
 """How many pairs, spread over a clip, decide its colour scale."""
+_SCALE_PERCENTILE = 80
+"""Of those pairs' own scales. It is below the largest, so that one cut between shots cannot decide it."""
+_MIN_CONSISTENCY = 0.5
+"""`--mask` marks a pixel whose forward and backward flow agree no better than this, from 0 to 1."""
 
 
 @dataclass(frozen=True)
 class Result:
-    """
+    """What is written for one pair.
+
     Attributes:
-        values: the flow, or its picture.
-        extras: grey pictures to write beside it, by the ends of their names.
-        similarity: of the pair's frames, by which cuts are found.
+        values: the [height, width, 2] flow, or its RGB picture.
+        extras: grey pictures to write beside it, by the endings of their names.
+        similarity: how well the pair's frames match, by which cuts are found. None for a lone pair.
     """
 
     pair: Pair
@@ -44,19 +49,27 @@ class Result:
     similarity: float | None
 
     def write(self, path: Path, beside: dict[str, Path]) -> None:
-        (write_image if self.values.dtype == np.uint8 else flow_files.write_flow)(path, self.values)
+        """Write the flow or its picture to `path`, and each extra picture to its path in `beside`."""
+        if self.values.dtype == np.uint8:
+            write_image(path, self.values)
+        else:
+            flow_files.write_flow(path, self.values)
         mark_result(path)
-        for end, image in self.extras.items():
-            write_image(beside[end], image)
-            mark_result(beside[end])
+        for ending, image in self.extras.items():
+            write_image(beside[ending], image)
+            mark_result(beside[ending])
 
 
 @dataclass(frozen=True)
 class Finisher:
-    """Makes a pair's result from its flow.
+    """Turns a pair's flow into the result that the user asked for.
 
     Attributes:
-        scale: the speed of full colour, in pixels; or None, for each picture's own.
+        form: the format of the result. `png` means a colour picture.
+        scale: the speed that gets full colour, in pixels a frame. With None, each picture has its own.
+        side_by_side: whether a picture has the frame on its left.
+        mask: whether to mark the pixels whose flow the backward flow does not confirm.
+        confidence: whether to add a picture of the confidence.
         quick: whether to colour at the working size and enlarge that, which a video's encoding hides.
     """
 
@@ -68,13 +81,21 @@ class Finisher:
     quick: bool
 
     def __call__(self, pair: Pair, step: Step) -> Result:
-        untrusted = round_trip(step.flow, step.backward())[1] <= 0.5 if self.mask else None
+        """Make the result for a pair, given the network's `step` on it."""
+        extras = {}
+        untrusted = None
+        if self.mask:
+            _, consistency = round_trip(step.flow, step.backward())
+            untrusted = consistency <= _MIN_CONSISTENCY
+            extras[MASK] = untrusted * np.uint8(255)
+        if self.confidence:
+            extras[CONFIDENCE] = cv2.convertScaleAbs(step.confidence, alpha=255)
         values = self._picture(step, untrusted) if self.form is Format.PNG else step.flow
-        extras = {} if untrusted is None else {MASK: untrusted * np.uint8(255)}
-        extras |= {CONFIDENCE: cv2.convertScaleAbs(step.confidence, alpha=255)} if self.confidence else {}
-        return Result(pair, values, extras, None if len(pair.clip.frames) == 2 else step.similarity())
+        is_lone_pair = len(pair.clip.frames) == 2
+        return Result(pair, values, extras, None if is_lone_pair else step.similarity())
 
     def _picture(self, step: Step, untrusted: np.ndarray | None) -> np.ndarray:
+        """Draw the flow in colour at the frame's size, with the `untrusted` pixels in black."""
         colours = flow_to_color(step.coarse_flow() if self.quick else step.flow, self.scale)
         colours = cv2.resize(colours, step.frame.shape[1::-1])
         if untrusted is not None:
@@ -83,17 +104,19 @@ class Finisher:
 
 
 def predict(model: Model, inputs: list[Path], output: str, options: PredictOptions) -> None:
+    """Predict the flow of every pair in the inputs, and write it to `output`.
+
+    Args:
+        output: an `.mp4` video, a file for a single pair, or a folder. A last `/` always means a folder.
+    """
     options.refuse(("calibration", "focal", "baseline"), "needs --stereo, --sceneflow or a scene-flow model")
-    pairs, target = find_pairs(inputs, options), Path(output)
-    for _, clip in pairs.clips:  # Refuse what is too large before it is decoded.
-        for image in [] if clip.is_video else clip.frames or [clip.path]:
-            model.working_size(*image_size(image))
+    pairs = find_pairs(inputs, options)
+    _refuse_oversized_frames(model, pairs)
+    target = Path(output)
     suffix = "" if output.endswith("/") or target.is_dir() else target.suffix.lower()
+    is_video = suffix == ".mp4"
     form = _format(target, suffix, pairs, options)
-    if unknown := set(options.save) - {"flow", "confidence"}:
-        raise VectionError(f"with a flow model, --save takes flow and confidence, not {min(unknown)}")
-    if (confidence := "confidence" in options.save) and suffix == ".mp4":
-        raise VectionError("--save confidence writes a file for each pair. Name a folder, not a video.")
+    confidence = _wants_confidence(options, is_video)
     sources = [model.path, *_sources(inputs), *pairs.listed_files]
     outputs.refuse_overwriting([target], sources)
     scale = options.max_flow
@@ -102,48 +125,77 @@ def predict(model: Model, inputs: list[Path], output: str, options: PredictOptio
     elif scale is None and pairs.count != 1:
         scale = _one_scale(model, pairs)
 
-    results = _results(
-        model, pairs, Finisher(form, scale, options.side_by_side, options.mask, confidence, suffix == ".mp4")
-    )
-    if suffix == ".mp4":
+    finish = Finisher(form, scale, options.side_by_side, options.mask, confidence, quick=is_video)
+    results = _results(model, pairs, finish)
+    if is_video:
         with outputs.results(target, sources) as draft:
-            write_timed_video(draft, ((r.pair.time, r.values) for r in results), pairs.rate, quick=True)
+            timed = ((result.pair.time, result.values) for result in results)
+            write_timed_video(draft, timed, pairs.rate, quick=True)
             mark_result(draft)
     elif suffix:
         _write_file(target, sources, *results)
     else:
-        with outputs.results(
-            target, sources, series=len(inputs) == 1, extras=[f"**/*{end}" for end in EXTRAS]
-        ) as draft:
-            for result in results:
-                path = draft / (result.pair.name + form.suffix)
-                if path.exists():
-                    raise VectionError(
-                        f"two pairs would both be written to {path.name}. Give their frames distinct names."
-                    )
-                result.write(path, {end: draft / (result.pair.name + end) for end in EXTRAS})
+        extras = [f"**/*{ending}" for ending in EXTRAS]
+        with outputs.results(target, sources, series=len(inputs) == 1, extras=extras) as draft:
+            _write_folder(draft, results, form)
+
+
+def _refuse_oversized_frames(model: Model, pairs: Pairs) -> None:
+    """Raise the model's error for any image that is too large for it, before the image is decoded."""
+    for _, clip in pairs.clips:
+        if not clip.is_video:
+            for image in clip.frames or [clip.path]:
+                model.working_size(*image_size(image))
+
+
+def _wants_confidence(options: PredictOptions, is_video: bool) -> bool:
+    """Check the names given to `--save`, and tell whether `confidence` is among them."""
+    unknown = set(options.save) - {"flow", "confidence"}
+    if unknown:
+        raise VectionError(f"with a flow model, --save takes flow and confidence, not {min(unknown)}")
+    if "confidence" in options.save and is_video:
+        raise VectionError("--save confidence writes a file for each pair. Name a folder, not a video.")
+    return "confidence" in options.save
 
 
 def _sources(inputs: list[Path]) -> list[Path]:
-    """The files given, and all footage in a folder given, whether or not it is part of a pair."""
-    below = (
-        path for top in inputs if top.is_dir() for folder in walk(top) for path in files(folder, SUFFIXES)
-    )
-    return [*inputs, *(path for path in below if not is_result(path))]
+    """List the files that no result may replace: the inputs, and all footage in a folder among them."""
+    folders = (folder for top in inputs if top.is_dir() for folder in walk(top))
+    footage = (path for folder in folders for path in files(folder, SUFFIXES))
+    return [*inputs, *(path for path in footage if not is_result(path))]
+
+
+def _write_folder(folder: Path, results: Iterator[Result], form: Format) -> None:
+    """Write each result into a new folder, under its pair's name."""
+    for result in results:
+        path = folder / (result.pair.name + form.suffix)
+        if path.exists():
+            raise VectionError(
+                f"two pairs would both be written to {path.name}. Give their frames distinct names."
+            )
+        result.write(path, {ending: folder / (result.pair.name + ending) for ending in EXTRAS})
 
 
 def _write_file(target: Path, sources: list[Path], result: Result) -> None:
+    """Write a single pair's result to `target`, and any extra pictures beside it."""
     with ExitStack() as stack:
-        draft, beside = stack.enter_context(outputs.results(target, sources)), {}
-        for end, option in ((MASK, "--mask"), (CONFIDENCE, "--save confidence")):
-            if end in result.extras:
-                beside[end] = stack.enter_context(outputs.results(target.with_suffix(end), sources))
-            elif is_result(target.with_suffix(end)):
-                warn(f"{target.with_suffix(end)} is from an earlier run. Remove it, or add {option}.")
+        draft = stack.enter_context(outputs.results(target, sources))
+        beside = {}
+        for ending, option in ((MASK, "--mask"), (CONFIDENCE, "--save confidence")):
+            extra = target.with_suffix(ending)
+            if ending in result.extras:
+                beside[ending] = stack.enter_context(outputs.results(extra, sources))
+            elif is_result(extra):
+                warn(f"{extra} is from an earlier run. Remove it, or add {option}.")
         result.write(draft, beside)
 
 
 def _format(target: Path, suffix: str, pairs: Pairs, options: PredictOptions) -> Format:
+    """Decide the results' format from the output's name and `--format`, and refuse what cannot work.
+
+    Args:
+        suffix: the output's extension in lower case, or nothing for a folder.
+    """
     if not suffix:
         return options.format or pairs.format
     if suffix not in (*flow_files.SUFFIXES, ".mp4"):
@@ -159,23 +211,27 @@ def _format(target: Path, suffix: str, pairs: Pairs, options: PredictOptions) ->
 
 
 def _one_scale(model: Model, pairs: Pairs) -> float:
-    """Scaling each frame alone would make the colours flicker. A cut between shots must not decide it."""
+    """Choose one colour scale for all pairs, in pixels a frame, so that the colours do not flicker."""
     scales = list(pairs.through(model, lambda _, step: colour_scale(step.coarse_flow()), SCALE_PAIRS))
-    scale = float(np.percentile(scales, 80, method="lower"))
+    scale = float(np.percentile(scales, _SCALE_PERCENTILE, method="lower"))
     say(f"Full colour is {scale:.1f} px per frame (--max-flow)")
     return scale
 
 
 def _results(model: Model, pairs: Pairs, finish: Finisher) -> Iterator[Result]:
-    """Each pair's result. A pair that spans a cut gets one too, so that a video's stay in step with it."""
+    """Yield each pair's result, show progress, and at the end warn of any cuts between shots.
+
+    A pair that spans a cut gets a result too, so that a video of results stays in step with its source.
+    """
     clips = [clip for _, clip in pairs.clips]
+    # A video's header may be wrong about its length, so its pairs are counted as they are read.
     counted_ahead = not any(clip.is_video for clip in clips)
     if counted_ahead:
         say(f"Read as {describe(clips, pairs.count)}")
-    done, cuts = 0, Cuts()
-    for result in track(
-        pairs.through(model, finish, both_ways=finish.mask), "Predicting", pairs.count or None
-    ):
+    done = 0
+    cuts = Cuts()
+    results = pairs.through(model, finish, both_ways=finish.mask)
+    for result in track(results, "Predicting", pairs.count or None):
         yield result
         done += 1
         if result.similarity is not None:

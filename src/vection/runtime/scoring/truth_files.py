@@ -1,4 +1,4 @@
-"""Which predicted file belongs to which truth."""
+"""Matching prediction files with their truth files, by their names and the dataset's layout."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,9 +19,11 @@ from vection.formats.marks import EXTRAS
 from vection.params.data import DataParams
 
 Key = tuple[str, ...]
+"""What a file is matched by: its folders below the top one, and then its name without `_DECORATION`."""
 
 _FLOW_FOLDERS = (*LABELS["flow"], "other-gt-flow")
 _DECORATION = re.compile(r"^(frame|flow|rgb|opticalflowintofuture)_?(?=\d)|_(flow|img1)$")
+"""The parts of a name by which datasets tell a frame from its truth, as in `frame10` and `flow10`."""
 _PASS = re.compile(r"(?:frames_)?(clean|final)(?:pass(?:_webp)?)?", re.IGNORECASE)
 
 
@@ -41,37 +43,56 @@ class Sample:
 
 
 def find_samples(predicted: Path, truth: Path) -> list[Sample]:
-    """Scene flow, where both sides have all three of its outputs; otherwise flow, or a disparity."""
+    """Match predictions with their truth. The two paths are two files, or two folders.
+
+    Scene flow is scored if both sides have all three of its outputs. Otherwise it is flow, or a disparity.
+    """
     if require(predicted).is_dir() != require(truth).is_dir():
         raise VectionError(f"{predicted} and {truth} must be two files or two folders")
     if not truth.is_dir():
         return _one_output({(): (predicted, truth)})
-    ours = {name: folder for name in LABELS if (folder := within(predicted, LABELS[name]))}
+
+    predicted_folders = output_folders(predicted, LABELS)
     for dataset_format in (things.FULL, things.SUBSET):
         if dataset_format.matches(truth):
-            return _flying_things(scored_outputs(ours), predicted, dataset_format, truth)
+            return _flying_things(scored_outputs(predicted_folders), predicted, dataset_format, truth)
     if MIDDLEBURY.matches(truth):
-        return _middlebury(ours.get("disparity1", predicted), truth)
-    if not ours and within(truth, LABELS["disparity1"]) and _output_below(predicted) == "disparity1":
-        ours = {"disparity1": predicted}  # Loose files, against a dataset's top folder.
-    theirs = scored_outputs({name: folder for name in ours if (folder := within(truth, LABELS[name]))})
-    for folder in theirs.values():
+        return _middlebury(predicted_folders.get("disparity1", predicted), truth)
+    if (
+        not predicted_folders
+        and within(truth, LABELS["disparity1"])
+        and _output_below(predicted) == "disparity1"
+    ):
+        # These are loose files of disparity, to be scored against a dataset's top folder.
+        predicted_folders = {"disparity1": predicted}
+
+    truth_folders = scored_outputs(output_folders(truth, predicted_folders))
+    for folder in truth_folders.values():
         note_if_unoccluded(folder)
-    if theirs.keys() - {"flow"}:
-        return _kitti({n: pair_files(ours[n], theirs[n]) for n in theirs}, within(truth, ["obj_map"]))
-    if "flow" not in ours and (stereo := ours.get("disparity1")):
-        return _one_output(pair_files(stereo, truth))
-    return _one_output(pair_files(*(within(root, _FLOW_FOLDERS) or root for root in (predicted, truth))))
+    if truth_folders.keys() - {"flow"}:
+        pairs = {name: pair_files(predicted_folders[name], folder) for name, folder in truth_folders.items()}
+        return _kitti(pairs, within(truth, ["obj_map"]))
+    if "flow" not in predicted_folders and "disparity1" in predicted_folders:
+        return _one_output(pair_files(predicted_folders["disparity1"], truth))
+    predicted_flow = within(predicted, _FLOW_FOLDERS) or predicted
+    true_flow = within(truth, _FLOW_FOLDERS) or truth
+    return _one_output(pair_files(predicted_flow, true_flow))
+
+
+def output_folders(root: Path, outputs: Iterable[str]) -> dict[str, Path]:
+    """Find the folder of each of these outputs that `root` has, by KITTI's names such as `disp_0`."""
+    found = {output: within(root, LABELS[output]) for output in outputs}
+    return {output: folder for output, folder in found.items() if folder}
 
 
 def within(root: Path, names: Sequence[str]) -> Path | None:
-    """The first of these folders that a dataset or a submission has."""
+    """Find the first of these folders in a dataset or a submission, or in its `training` folder."""
     places = (top / name for name in names for top in (root / "training", root))
     return next((place for place in places if place.is_dir()), None)
 
 
 def scored_outputs(folders: dict[str, Path]) -> dict[str, Path]:
-    """All three outputs, or else one: flow, if it is there."""
+    """Choose which outputs' folders to score: all three of scene flow, or else one, preferably flow."""
     if len(folders) == len(LABELS) or not folders:
         return folders
     name = "flow" if "flow" in folders else next(iter(folders))
@@ -79,70 +100,102 @@ def scored_outputs(folders: dict[str, Path]) -> dict[str, Path]:
 
 
 def _output_in(path: Path) -> str:
+    """Tell from a file's content which output it holds: `disparity1` or `flow`."""
     return "disparity1" if holds_disparity(path) else "flow"
 
 
 def _output_below(folder: Path) -> str:
+    """Tell which output a folder holds, by its first file."""
     return _output_in(next(iter(_indexed(folder).values())))
 
 
 def _one_output(pairs: Mapping[Key, tuple[Path, Path]]) -> list[Sample]:
-    name = _output_in(next(iter(pairs.values()))[1])
+    """Make samples from (prediction, truth) pairs of files that all hold flow, or all disparity."""
+    _, first_truth = next(iter(pairs.values()))
+    name = _output_in(first_truth)
     return [
-        Sample({name: ours}, {name: theirs} | sintel_invalid(theirs), _pass_in(key[:-1]))
-        for key, (ours, theirs) in pairs.items()
+        Sample({name: predicted}, {name: truth} | sintel_invalid(truth), _pass_in(key[:-1]))
+        for key, (predicted, truth) in pairs.items()
     ]
 
 
 def _kitti(pairs: dict[str, dict[Key, tuple[Path, Path]]], objects: Path | None) -> list[Sample]:
+    """Join the matched files of each output into samples, as KITTI's scene flow is scored.
+
+    Args:
+        pairs: for each output, its (prediction, truth) files by key.
+        objects: the folder of KITTI's masks of foreground objects, if there is one.
+    """
     _check_same_samples(pairs.values())
     samples = []
-    for key, (_, first) in next(iter(pairs.values())).items():
-        ours, theirs = ({name: found[key][side] for name, found in pairs.items()} for side in (0, 1))
-        theirs |= {"objects": objects / f"{first.stem}.png"} if objects else {}
-        samples.append(Sample(ours, theirs, _pass_in(key[:-1])))
+    for key, (_, first_truth) in next(iter(pairs.values())).items():
+        predicted = {output: files_by_key[key][0] for output, files_by_key in pairs.items()}
+        truth = {output: files_by_key[key][1] for output, files_by_key in pairs.items()}
+        if objects:
+            truth["objects"] = objects / f"{first_truth.stem}.png"
+        samples.append(Sample(predicted, truth, _pass_in(key[:-1])))
     return samples
 
 
 def _middlebury(predicted: Path, root: Path) -> list[Sample]:
-    """A prediction is named after its scene, or is the `disp0` in a folder that is."""
+    """Match disparities with Middlebury's stereo scenes, each named as `SCENE.pfm` or `SCENE/disp0.pfm`."""
     listed = MIDDLEBURY.samples(root, Context(DataParams(), root))
-    rows: dict[tuple[str, ...], Row] = {(row["id"].lower(),): row for row in listed if "disparity1" in row}
+    rows: dict[Key, Row] = {(row["id"].lower(),): row for row in listed if "disparity1" in row}
     if not rows:
         raise VectionError(f"{root} has no truth. It needs {MIDDLEBURY.expects}.")
-    ours = {
-        tuple(map(str.lower, key[:-1] if key[-1].startswith("disp0") else key)): path
-        for key, path in _indexed(predicted).items()
-    }
-    matches = _match(ours, {key: row["id"] for key, row in rows.items()}, predicted, root)
-    return [Sample({"disparity1": ours[key]}, rows[match]) for key, match in matches.items()]
+    predictions = {}
+    for key, path in _indexed(predicted).items():
+        scene = key[:-1] if key[-1].startswith("disp0") else key
+        predictions[tuple(map(str.lower, scene))] = path
+    matches = _match(predictions, {key: row["id"] for key, row in rows.items()}, predicted, root)
+    return [Sample({"disparity1": predictions[key]}, rows[match]) for key, match in matches.items()]
 
 
 def _flying_things(
     folders: dict[str, Path], predicted: Path, dataset_format: DatasetFormat, root: Path
 ) -> list[Sample]:
-    """Its truth covers both cameras and both directions, so the format says which is meant."""
-    found = {name: _left_views(folder) for name, folder in (folders or {"flow": predicted}).items()}
-    if not folders:
-        found = {_output_in(next(iter(found["flow"].values()))): found["flow"]}
-    listed = dataset_format.samples(root, Context(DataParams(), root, labels="flow" in found))
-    rows = {tuple(row["id"].split("/")[1 if "pass" in row else 0 :]): row for row in listed}
+    """Match predictions with FlyingThings3D's samples.
+
+    Its truth covers both cameras and both directions, so its reader, and not a file's name, says which
+    truth is meant.
+
+    Args:
+        folders: the folder of each predicted output. If there is none, `predicted` itself holds one output.
+    """
+    if folders:
+        predictions = {output: _left_views(folder) for output, folder in folders.items()}
+    else:
+        loose = _left_views(predicted)
+        predictions = {_output_in(next(iter(loose.values()))): loose}
+
+    rows = {}
+    for row in dataset_format.samples(root, Context(DataParams(), root, labels="flow" in predictions)):
+        id_parts = tuple(row["id"].split("/"))
+        rows[id_parts[1:] if "pass" in row else id_parts] = row  # Both passes have the same truth.
     if not rows:
         raise VectionError(f"{root} has no samples. It needs {dataset_format.expects}.")
-    parts = {part for keys in found.values() for key in keys for part in key}
-    rows = {key: row for key, row in rows.items() if key[0] in parts} or rows  # TEST may be scored alone.
+    # One part of the dataset, such as TEST, may be scored alone.
+    predicted_parts = {part for keys in predictions.values() for key in keys for part in key}
+    rows = {key: row for key, row in rows.items() if key[0] in predicted_parts} or rows
+
     names = {key: "/".join(key) for key in rows}
-    matches = [_match(found[name], names, folders.get(name, predicted), root) for name in found]
+    matches = [
+        _match(found, names, folders.get(output, predicted), root) for output, found in predictions.items()
+    ]
     _check_same_samples(matches)
-    columns = [column for name in found for column in things.COLUMNS[name]]
+    columns = [column for output in predictions for column in things.COLUMNS[output]]
     return [
-        Sample({n: found[n][key] for n in found}, {c: rows[match][c] for c in columns}, _pass_in(key[:-1]))
+        Sample(
+            {output: found[key] for output, found in predictions.items()},
+            {column: rows[match][column] for column in columns},
+            _pass_in(key[:-1]),
+        )
         for key, match in matches[0].items()
     ]
 
 
 def _left_views(root: Path) -> dict[Key, Path]:
-    """Indexed as a sample's id is, without the folders that mirror the dataset's own."""
+    """Index FlyingThings3D predictions by their samples' ids, ignoring folders such as `left`."""
     mirrored = ("image_clean", "left", "into_future")
     return {
         tuple(part.removesuffix("_l") for part in key if part not in mirrored): path
@@ -151,18 +204,20 @@ def _left_views(root: Path) -> dict[Key, Path]:
 
 
 def _check_same_samples(outputs: Iterable[Iterable[Key]]) -> None:
+    """Refuse predictions whose outputs, each given as its samples' keys, cover different samples."""
     if len(set(map(frozenset, outputs))) > 1:
         raise VectionError("the folders of disparity and of flow do not hold the same samples")
 
 
 def _pass_in(folders: Iterable[str]) -> str | None:
+    """Return `clean` or `final` if one of these folder names is a rendering pass, and otherwise None."""
     return next((match[1].lower() for match in map(_PASS.fullmatch, folders) if match), None)
 
 
 def _indexed(root: Path) -> dict[Key, Path]:
-    """Files by their place and name, without the words by which datasets tell frames from truth.
+    """Index all flow and disparity files below a folder by their keys.
 
-    Of two with one name, the exact format wins: a PNG beside it is most likely its picture.
+    If two have the same key, a PNG file loses, since it is most likely the other one's picture.
     """
     found: dict[Key, Path] = {}
     for folder in walk(root):
@@ -176,34 +231,49 @@ def _indexed(root: Path) -> dict[Key, Path]:
 
 
 def pair_files(predicted: Path, truth: Path) -> dict[Key, tuple[Path, Path]]:
-    """Each prediction and its truth, by the prediction's place and name."""
-    ours, theirs = _indexed(predicted), _indexed(truth)
-    names = {key: path.relative_to(truth) for key, path in theirs.items()}
-    return {key: (ours[key], theirs[match]) for key, match in _match(ours, names, predicted, truth).items()}
+    """Match the files in a folder of predictions with those in a folder of truth, by name.
+
+    Returns:
+        Each (prediction, truth), by the prediction's key.
+    """
+    predictions = _indexed(predicted)
+    truths = _indexed(truth)
+    names = {key: path.relative_to(truth) for key, path in truths.items()}
+    matches = _match(predictions, names, predicted, truth)
+    return {key: (predictions[key], truths[match]) for key, match in matches.items()}
 
 
 def _match(
-    ours: Mapping[Key, Path], theirs: Mapping[Key, object], predicted: Path, truth: Path
+    predictions: Mapping[Key, Path], truth_names: Mapping[Key, object], predicted: Path, truth: Path
 ) -> dict[Key, Key]:
-    """The truth's key for each prediction's. `theirs` gives each truth's name, for messages.
+    """Find the key of the truth for each prediction's key.
 
     Predictions may lie deeper than their truth, as those for Sintel's two passes do. Every truth must
-    have a prediction, in each pass, or a score could be improved by leaving some out.
+    have a prediction in each pass, or a score could be improved by leaving some out.
+
+    Args:
+        truth_names: what to call each truth in a message, by its key.
+        predicted: the folder of predictions, for messages.
+        truth: the folder of truth, for messages.
     """
-    matches, spare = {}, []
-    covered: dict[str | None, set[Key]] = {}
-    for key, path in ours.items():
-        if match := next((key[start:] for start in range(len(key)) if key[start:] in theirs), None):
+    matches = {}
+    unmatched = []
+    covered_in_pass: dict[str | None, set[Key]] = {}
+    for key, path in predictions.items():
+        endings = (key[start:] for start in range(len(key)))
+        match = next((ending for ending in endings if ending in truth_names), None)
+        if match:
             matches[key] = match
-            covered.setdefault(_pass_in(key[: -len(match)]), set()).add(match)
+            covered_in_pass.setdefault(_pass_in(key[: -len(match)]), set()).add(match)
         else:
-            spare.append(path.name)
-    for rendering, keys in (covered or {None: set()}).items():
-        if missing := [name for key, name in theirs.items() if key not in keys]:
+            unmatched.append(path.name)
+    for rendering, covered in (covered_in_pass or {None: set()}).items():
+        missing = [name for key, name in truth_names.items() if key not in covered]
+        if missing:
             where = f"the {rendering} pass in {predicted}" if rendering else predicted
             raise VectionError(
                 f"{where} has no prediction for {some(missing)} in {truth}. Files are paired by name."
             )
-    if spare:
-        warn(f"not scored, for want of truth: {some(spare)}")
+    if unmatched:
+        warn(f"not scored, for want of truth: {some(unmatched)}")
     return matches

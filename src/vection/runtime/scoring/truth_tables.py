@@ -12,7 +12,7 @@ from vection.data.sceneflow.datasets.kitti import LABELS
 from vection.formats.files import require
 from vection.formats.flow import SUFFIXES
 from vection.params.data import DataParams
-from vection.runtime.scoring.truth_files import Sample, scored_outputs, within
+from vection.runtime.scoring.truth_files import Sample, output_folders, scored_outputs
 
 Expected = list[tuple[dict[str, Path], Row]]
 """For each row of a table: where each output's prediction should be, without its extension; and the row."""
@@ -39,7 +39,8 @@ def find_listed_samples(predicted: Path, truth: Path) -> list[Sample] | None:
     if predicted.is_file():
         if len(expected) > 1:
             raise VectionError(f"{table} lists {len(expected):,} samples. Name a folder of predictions.")
-        found = [Sample(dict.fromkeys(list(stems)[:1], predicted), row) for stems, row in expected]
+        [(stems, row)] = expected
+        found = [Sample({next(iter(stems)): predicted}, row)]
     else:
         found = [Sample(_existing_files(stems), row) for stems, row in expected]
     if truth.is_dir() and not any(sample.predicted for sample in found):
@@ -51,7 +52,7 @@ def find_listed_samples(predicted: Path, truth: Path) -> list[Sample] | None:
         labelled = [output for output in stems if output in row]
         missing += [stems[output] for output in labelled if output not in sample.predicted]
         if labelled:
-            samples.append(Sample({o: path for o, path in sample.predicted.items() if o in row}, row))
+            samples.append(sample)
     if missing:
         raise VectionError(
             f"there is no prediction named {some(missing)}, with any of the endings {', '.join(SUFFIXES)}. "
@@ -79,10 +80,8 @@ def _flow_predictions(predicted: Path, table: Path) -> Expected:
 def _stereo_predictions(predicted: Path, table: Path) -> Expected:
     """Say where the outputs of each stereo row are expected: in KITTI's folders, by the row's number."""
     rows = list(rig.CSV.samples(table, Context(DataParams(), table.parent, labels=False)))
-    listed = {output for output in LABELS if any(output in row for row in rows)}
-    folders = {output: within(predicted, LABELS[output]) for output in LABELS if output in listed}
-    present = {output: folder for output, folder in folders.items() if folder}
-    scored = scored_outputs(present) or {"disparity1": predicted}
+    listed = [output for output in LABELS if any(output in row for row in rows)]
+    scored = scored_outputs(output_folders(predicted, listed)) or {"disparity1": predicted}
     expected = []
     for index, row in enumerate(rows):
         # All samples of a score must have the same outputs, so a partly labelled row is left out.
