@@ -18,7 +18,7 @@ from pathlib import Path
 from vection.core.tasks import Row
 from vection.data.dataset_format import Context, DatasetFormat
 from vection.data.flow.datasets.benchmarks import Folder
-from vection.formats.files import files, subfolders
+from vection.formats.files import files
 from vection.formats.flow import TARTANAIR_NAME
 
 _DIFFICULTIES = ("Easy", "Hard", "Data_easy", "Data_hard")
@@ -29,12 +29,13 @@ def _trajectories(root: Path) -> Iterator[Path]:
     yield root
     yield from root.glob("P[0-9]*/")
     environments = [root]
-    for folder in subfolders(root):
+    for folder in root.glob("*/"):
         # Unpacking an archive into a folder of its own may repeat the environment's name.
         environments += [folder, folder / folder.name]
     for environment in environments:
         for difficulty in _DIFFICULTIES:
-            yield from (environment / difficulty).glob("P[0-9]*/")
+            if os.path.isdir(environment / difficulty):
+                yield from (environment / difficulty).glob("P[0-9]*/")
 
 
 def _flow_folders(root: Path) -> Iterator[Path]:
