@@ -45,6 +45,7 @@ _DAMAGE = (
     struct.error,
     zlib.error,
     lzma.LZMAError,
+    tifffile.TiffFileError,
 )
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
