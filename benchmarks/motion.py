@@ -1,6 +1,6 @@
-"""`step.motion()` against the truth: its masks, its camera along a shaken clip, and its time.
+"""Score `step.motion()` on generated clips: its masks, its camera along a shaken clip, and its time.
 
-`python -m benchmarks.motion`
+Run `python -m benchmarks.motion`. For real footage, see `benchmarks.traffic`.
 """
 
 import time
@@ -22,7 +22,9 @@ from vection.runtime.model import Model
 
 HEIGHT, WIDTH = SIZE = (240, 320)
 CAMERAS = ("still", "pan", "forward")
-_LENS = np.array([[260, 0, WIDTH / 2], [0, 260, HEIGHT / 2], [0, 0, 1]])
+_SHAKE_MARGIN_PX = 48
+"""What is cropped from each side of a shaken photograph, so that its border never shows."""
+_INTRINSICS = np.array([[260, 0, WIDTH / 2], [0, 260, HEIGHT / 2], [0, 0, 1]])
 _STREET = [
     ((-45, -40, 50), (90, 0, 0), (0, 90, 0), 512),
     ((-7, -9, 50), (0, 0, -46), (0, 10.5, 0), 256),
@@ -30,23 +32,39 @@ _STREET = [
     ((-7, 1.5, 50), (15, 0, 0), (0, 0, -47), 256),
     ((-4.5, 0, 12), (2, 0, 0), (0, 1.5, 0), 48),
 ]
-"""The far end, two walls, the road and a parked van: a corner, two edges (m) and a texture's side."""
+"""The far end, two walls, the road and a parked van.
+
+Each is a corner and two edges, in metres, and the side of its texture, in pixels.
+"""
 
 
 def street(
     camera: str, seed: int, objects: int = 2, length: int = 4
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    """Frames with noise, flicker and H.264's losses; and the masks of the discs that cross them."""
+    """Render a street that discs cross, with noise, flicker and H.264's losses.
+
+    Args:
+        camera: one of `CAMERAS`.
+        seed: decides the textures and all motion.
+        objects: how many discs there are.
+        length: how many frames there are.
+
+    Returns:
+        The RGB frames, and for each a bool mask of the discs.
+    """
     rng = np.random.default_rng(seed)
-    turn = rng.normal(0, [0.004, 0.015, 0.003]) * {"still": 0, "pan": 1, "forward": 0.2}[camera]
-    speed = np.array([0, 0, rng.uniform(0.15, 0.4) * (camera == "forward")])
+    # Both are per frame: a rotation vector in radians, and metres.
+    rotation = rng.normal(0, [0.004, 0.015, 0.003]) * {"still": 0, "pan": 1, "forward": 0.2}[camera]
+    forward_speed = rng.uniform(0.15, 0.4)
+    travel = np.array([0, 0, forward_speed if camera == "forward" else 0])
 
     def layer(plane: Iterable, mask: np.ndarray, velocity: np.ndarray) -> Layer:
+        """Texture a plane, given as in `_STREET`, and work out its homography in each frame."""
         corner, across, down = map(np.array, plane)
         views = [
-            _LENS
-            @ cv2.Rodrigues(n * turn)[0]
-            @ np.column_stack([across / len(mask), down / len(mask), corner + n * (velocity - speed)])
+            _INTRINSICS
+            @ cv2.Rodrigues(n * rotation)[0]
+            @ np.column_stack([across / len(mask), down / len(mask), corner + n * (velocity - travel)])
             for n in range(length)
         ]
         picture = cv2.GaussianBlur(texture(rng, len(mask)), (0, 0), 0.7)
@@ -54,25 +72,30 @@ def street(
 
     layers = [layer(plane, np.full((side, side), 255, np.uint8), np.zeros(3)) for *plane, side in _STREET]
     for _ in range(objects):
-        disc = cv2.ellipse(
-            np.zeros((80, 80), np.uint8), ((40, 40), (rng.uniform(48, 78), 78), rng.uniform(0, 180)), 255, -1
-        )
-        corner, angle = rng.uniform((-4, -3.5, 8), (2, -0.6, 10)), rng.uniform(0, 2 * np.pi)
+        ellipse = ((40, 40), (rng.uniform(48, 78), 78), rng.uniform(0, 180))
+        disc = cv2.ellipse(np.zeros((80, 80), np.uint8), ellipse, 255, cv2.FILLED)
+        corner = rng.uniform((-4, -3.5, 8), (2, -0.6, 10))
+        angle = rng.uniform(0, 2 * np.pi)
         velocity = rng.uniform(0.08, 0.25) * np.array([np.cos(angle), np.sin(angle), 0])
         layers.append(layer((corner, (2.2, 0, 0), (0, 2.2, 0)), disc, velocity))
     images, owners = zip(*(render(layers, view, SIZE) for view in range(length)), strict=True)
-    lit = (image * rng.normal(1, 0.03) + rng.normal(0, 3, image.shape) for image in images)
+    return _filmed(images, rng), [owner >= len(_STREET) for owner in owners]
+
+
+def _filmed(images: Iterable[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
+    """Add flicker and sensor noise to rendered images, and pass them through H.264."""
+    noisy = (image * rng.normal(1, 0.03) + rng.normal(0, 3, image.shape) for image in images)
     with TemporaryDirectory() as folder:
-        write_video(
-            path := Path(folder, "a.mp4"), (x.clip(0, 255).astype(np.uint8) for x in lit), Fraction(25)
-        )
-        return list(vection.frames(path)), [owner >= len(_STREET) for owner in owners]
+        path = Path(folder, "a.mp4")
+        write_video(path, (image.clip(0, 255).astype(np.uint8) for image in noisy), Fraction(25))
+        return list(vection.frames(path))
 
 
 def masks(model: Model, camera: str, seeds: Iterable[int]) -> dict[str, float]:
-    """The mean of the pairs' intersections over unions, and the worst clip in which nothing moves."""
+    """Score the masks: their mean IoU with the discs, and the most that is marked in a clip without discs."""
 
     def pairs(seed: int, objects: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield the found mask and the true one, for each pair of a clip."""
         frames, truth = street(camera, seed, objects)
         return ((step.motion().moving, truth[step.index]) for step in model.stream(frames))
 
@@ -84,17 +107,20 @@ def masks(model: Model, camera: str, seeds: Iterable[int]) -> dict[str, float]:
 
 
 def shaken(model: Model, photograph: np.ndarray, length: int = 100, seed: int = 0) -> float:
-    """The worst corner's error in pixels, at the worst frame, when the `camera`s are composed."""
-    rng, size = np.random.default_rng(seed), np.array(photograph.shape[1::-1]) - 96
+    """Shake a photograph, compose the cameras found, and return the worst error of any corner in pixels."""
+    rng = np.random.default_rng(seed)
+    size = np.array(photograph.shape[1::-1]) - 2 * _SHAKE_MARGIN_PX
     turns = (
         cv2.getRotationMatrix2D(size / 2, rng.normal(0, 0.7), rng.normal(1, 0.005)) for _ in range(length)
     )
-    views = [np.vstack([turn, (0, 0, 1)]) @ shift(rng.normal(-48, 5, 2)) for turn in turns]
+    views = [np.vstack([turn, (0, 0, 1)]) @ shift(rng.normal(-_SHAKE_MARGIN_PX, 5, 2)) for turn in turns]
     images = (cv2.warpPerspective(photograph, view, size, flags=cv2.INTER_CUBIC) for view in views)
     frames = (
         (image + rng.normal(0, 2, image.shape)).round().clip(0, 255).astype(np.uint8) for image in images
     )
-    corners, composed, errors = np.array([[[0.0, 0], [0, 1], [1, 0], [1, 1]]]) * size, views[0], []
+    corners = np.array([[[0.0, 0], [0, 1], [1, 0], [1, 1]]]) * size
+    composed = views[0]
+    errors = []
     for step, view in zip(model.stream(frames), views[1:], strict=True):
         composed = step.motion().camera @ composed
         errors.append(cv2.perspectiveTransform(corners, composed @ np.linalg.inv(view)) - corners)
@@ -102,8 +128,9 @@ def shaken(model: Model, photograph: np.ndarray, length: int = 100, seed: int = 
 
 
 def added_time(model: Model, frames: Iterable[np.ndarray]) -> float:
-    """The CPU time of `motion`, as a percentage of the flow's."""
-    start, spent = time.process_time(), 0.0
+    """Return the CPU time that `motion` takes on a clip, as a percentage of the flow's."""
+    start = time.process_time()
+    spent = 0.0
     for step in model.stream(frames):
         before = time.process_time()
         step.motion()

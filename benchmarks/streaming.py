@@ -1,6 +1,6 @@
-"""Frames a second of `vection predict --fast` on a video, to a video, start-up included.
+"""Measure the frame rate of `vection predict --fast` from a video to a video, including its start-up.
 
-`python -m benchmarks.streaming VIDEO [OTHER_CHECKOUT...]`, on an idle machine.
+Run `python -m benchmarks.streaming VIDEO [OTHER_CHECKOUT...]`, on an idle machine.
 """
 
 import os
@@ -17,22 +17,31 @@ from vection.core import paths
 from vection.formats.video import Video
 
 TURNS = 3
+"""How often each checkout is timed."""
 
 
 def _run(video: Path, source: Path) -> dict[str, float]:
+    """Time one run on a video, with the package that is in the folder `source`."""
+
     def cpu_seconds() -> float:
+        """Return the user and system time of all child processes that have ended."""
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
     with TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "vection", "predict", str(video), "-o", "flow.mp4", "--fast"]
-        start, spent = time.perf_counter(), cpu_seconds()
+        start = time.perf_counter()
+        spent = cpu_seconds()
         subprocess.run(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(source)}, check=True)
-        seconds, frames = time.perf_counter() - start, Video(Path(folder, "flow.mp4")).length
+        seconds = time.perf_counter() - start
+        frames = Video(Path(folder, "flow.mp4")).length
     return {"Frames a second": frames / seconds, "CPU ms a frame": 1000 * (cpu_seconds() - spent) / frames}
 
 
 def frame_rates(video: Path, others: list[Path], turns: int = TURNS) -> pd.DataFrame:
-    """Each checkout's fastest run. They take turns, so that other load falls on all alike."""
+    """Return a table of the fastest run of this checkout and of each of the `others`.
+
+    They take turns, so that other load on the machine falls on all alike.
+    """
     sources = {"This one": paths.PACKAGE.parent} | {str(top): top.absolute() / "src" for top in others}
     for source in sources.values():
         if not (source / "vection").is_dir():  # Python would quietly run this one instead.

@@ -1,4 +1,4 @@
-"""Tracked points against their true paths, beside OpenCV's pyramidal Lucas–Kanade.
+"""Score tracked points against their true paths, beside OpenCV's pyramidal Lucas–Kanade.
 
 `python -m benchmarks.tracking [DATA]`. With the folder of the real samples, it scores BADJA's horse too.
 """
@@ -21,20 +21,34 @@ from vection.geometry.image.warping import sample
 from vection.runtime.flow.tracking import Tracks
 
 SIZE = (192, 256)
-LOST = 4
-"""Pixels from the truth."""
+LOST_PX = 4
+"""A point that is this far from the truth is lost."""
+TAP_VID_SIDE = 256
+"""TAP-Vid measures errors as if the frames had this width and height."""
+TAP_VID_THRESHOLDS_PX = [1, 2, 4, 8, 16]
+BADJA_SIZE = (1920, 1080)
+"""The width and height at which BADJA's joints are given."""
+HORSE_GRID_PX = 20
 Track = Callable[[list[np.ndarray], np.ndarray], Tracks]
+"""A tracker: a function from RGB frames and [N, 2] starting points to their tracks."""
 
 
 @dataclass(frozen=True)
 class Clip:
-    """`owners` is the index of the layer seen at each pixel of each frame."""
+    """A generated clip, with all that is needed to know any point's true path.
+
+    Attributes:
+        frames: RGB uint8.
+        layers: the background and the objects, with their motion.
+        owners: for each frame, the index of the layer that is seen at each pixel.
+    """
 
     frames: list[np.ndarray]
     layers: list[Layer]
     owners: list[np.ndarray]
 
     def truth(self, points: np.ndarray) -> Tracks:
+        """Return the true paths and visibility of [N, 2] points of the first frame."""
         own = self.owners[0][tuple(points.round().astype(int).T[::-1])]
         moves = np.array([layer.moves for layer in self.layers])[own]
         paths = np.einsum("ntij,nj->tni", moves, np.column_stack([points, np.ones(len(points))]))[..., :2]
@@ -45,26 +59,30 @@ class Clip:
         return Tracks(paths, np.array(seen) == own)
 
     def corners(self, count: int = 100) -> np.ndarray:
-        """The points that Lucas–Kanade is made for."""
+        """Return the first frame's strongest corners, which are the points that Lucas–Kanade is made for."""
         return cv2.goodFeaturesToTrack(_grey(self.frames[0]), count, 0.01, 8)[:, 0]
 
     def grid(self, spacing: int = 20) -> np.ndarray:
+        """Return [N, 2] points that are `spacing` pixels apart, all over the first frame."""
         rows, columns = (range(spacing // 2, side, spacing) for side in self.owners[0].shape)
         return np.float32([(x, y) for y in rows for x in columns])
 
 
 def generate(seed: int, length: int = 30, speed: float = 3) -> Clip:
-    """A background and three objects that swerve, turn and grow, under changing light and sensor noise."""
-    rng, (height, width) = np.random.default_rng(seed), SIZE
+    """Render a background and three objects that swerve, turn and grow, with changing light and noise."""
+    rng = np.random.default_rng(seed)
+    height, width = SIZE
     times = np.arange(length)[:, None]
 
     def wander(rates: Iterable[float]) -> np.ndarray:
-        """[length, rates]: smooth curves from 0, which change by about their rate in each frame."""
+        """Return [length, rates]: smooth curves from 0, which change by about their rate in each frame."""
         rates = np.array(rates)
-        pace, phase = rng.uniform(0.05, 0.2, len(rates)), rng.uniform(0, 2 * np.pi, len(rates))
+        pace = rng.uniform(0.05, 0.2, len(rates))
+        phase = rng.uniform(0, 2 * np.pi, len(rates))
         return rng.normal(0, rates) * (np.sin(pace * times + phase) - np.sin(phase)) / pace
 
     def moves(centre: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return a layer's homography in each frame, as it wanders, and turns and zooms about `centre`."""
         return tuple(
             shift((x, y)) @ np.vstack([cv2.getRotationMatrix2D(centre, degrees, np.exp(zoom)), (0, 0, 1)])
             for x, y, degrees, zoom in wander([speed, speed, 0.7, 0.007])
@@ -82,8 +100,9 @@ def generate(seed: int, length: int = 30, speed: float = 3) -> Clip:
 
 
 def lucas_kanade(frames: list[np.ndarray], points: np.ndarray) -> Tracks:
-    """From each frame to the next, with OpenCV's defaults: a window of 21 px, and four levels."""
-    paths, visible = [points], [np.ones(len(points), bool)]
+    """Track with OpenCV's pyramidal Lucas–Kanade, with its defaults: a window of 21 px, and four levels."""
+    paths = [points]
+    visible = [np.ones(len(points), bool)]
     for first, second in pairwise(map(_grey, frames)):
         found, status, _ = cv2.calcOpticalFlowPyrLK(first, second, paths[-1], None)
         paths.append(found)
@@ -92,22 +111,25 @@ def lucas_kanade(frames: list[np.ndarray], points: np.ndarray) -> Tracks:
 
 
 def _grey(frame: np.ndarray) -> np.ndarray:
+    """Convert an RGB frame to grey."""
     return cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
 
 
 def compare(trackers: dict[str, Track], cases: list[tuple[Clip, np.ndarray]]) -> pd.DataFrame:
-    """Drift is the error in the last frame, over the points that no tracker lost.
+    """Score each tracker on clips with given starting points, and return a table with a row for each.
 
-    A point that can be seen in the last frame is lost if it is reported hidden there, or is `LOST` px off.
+    Drift is the error in the last frame, over the points that no tracker lost.
+    A point that can be seen in the last frame is lost if it is reported hidden there, or is `LOST_PX` off.
     """
 
     def joined(found: Iterable[Tracks]) -> Tracks:
+        """Join the tracks of several clips of one length."""
         return Tracks(*(np.concatenate(parts, 1) for parts in zip(*found, strict=True)))
 
     truth = joined(clip.truth(points) for clip, points in cases)
     found = {name: joined(track(c.frames, points) for c, points in cases) for name, track in trackers.items()}
     errors = {name: np.linalg.norm(one.paths - truth.paths, axis=-1)[-1] for name, one in found.items()}
-    held = {name: found[name].visible[-1] & (errors[name] < LOST) for name in found}
+    held = {name: found[name].visible[-1] & (errors[name] < LOST_PX) for name in found}
     common = np.all([truth.visible[-1], *held.values()], 0)
     table = {
         name: {
@@ -123,17 +145,18 @@ def compare(trackers: dict[str, Track], cases: list[tuple[Clip, np.ndarray]]) ->
 
 
 def beside_lucas_kanade(seeds: Iterable[int] = range(8)) -> pd.DataFrame:
+    """Compare the pretrained tracker with Lucas–Kanade on generated clips, from corners and from a grid."""
     clips = [generate(seed) for seed in seeds]
     trackers = {"vection": vection.load().track, "OpenCV's Lucas–Kanade": lucas_kanade}
     tables = {
         name: compare(trackers, [(clip, choose(clip)) for clip in clips])
         for name, choose in (("corners", Clip.corners), ("a grid", Clip.grid))
     }
-    return pd.concat(table.rename(index=f"{{}}, {name}".format) for name, table in tables.items())
+    return pd.concat(table.add_suffix(f", {name}", axis="index") for name, table in tables.items())
 
 
 def chained(frames: list[np.ndarray], points: np.ndarray) -> Tracks:
-    """The pretrained network's flow, added up."""
+    """Track by adding up the pretrained network's flow, with no correction."""
     paths = [points]
     for step in vection.load().stream(frames):
         paths.append(paths[-1] + sample(step.flow, *paths[-1].T[..., None])[:, 0])
@@ -141,27 +164,34 @@ def chained(frames: list[np.ndarray], points: np.ndarray) -> Tracks:
 
 
 def on_the_horse(data: Path, track: Track) -> dict[str, float]:
-    """From the first frame: TAP-Vid's position accuracy on the joints; and a grid on the horse and rider."""
+    """Score a tracker on BADJA's jumping horse, starting from the first frame.
+
+    The joints give TAP-Vid's position accuracy. A grid on the horse and rider shows what stays on them.
+    """
     frames = list(vection.frames(data / "badja/DAVIS/JPEGImages/480p/horsejump-high"))
     masks = [image.any(-1) for image in vection.frames(data / "badja/DAVIS/Annotations/480p/horsejump-high")]
     labels = json.loads((data / "badja/joint_annotations/horsejump-high.json").read_text())
-    times, seen = (
-        [int(Path(x["image_path"]).stem) for x in labels],
-        np.array([x["visibility"] for x in labels]),
-    )
-    joints = np.array([x["joints"] for x in labels])[:, seen[0], ::-1] / (1920, 1080)
-    size, count = np.array(masks[0].shape[::-1]), seen[0].sum()
-    grid = 20 * np.argwhere(masks[0][::20, ::20])[:, ::-1]
+    labelled_frames = [int(Path(label["image_path"]).stem) for label in labels]
+    seen = np.array([label["visibility"] for label in labels])
+    joints = np.array([label["joints"] for label in labels])[:, seen[0], ::-1] / BADJA_SIZE
+    joint_count = seen[0].sum()
+    size = np.array(masks[0].shape[::-1])
+    grid = HORSE_GRID_PX * np.argwhere(masks[0][::HORSE_GRID_PX, ::HORSE_GRID_PX])[:, ::-1]
+
     paths, visible = track(frames, np.vstack([joints[0] * size, grid]).astype(np.float32))
-    errors = 256 * np.linalg.norm(paths[times, :count] / size - joints, axis=-1)[1:][seen[1:, seen[0]]]
-    on = np.array(
-        [sample(m.view(np.uint8), *p[count:].T[..., None])[:, 0] for m, p in zip(masks, paths, strict=True)]
+    errors = TAP_VID_SIDE * np.linalg.norm(paths[labelled_frames, :joint_count] / size - joints, axis=-1)
+    errors = errors[1:][seen[1:, seen[0]]]
+    on_horse = np.array(
+        [
+            sample(mask.view(np.uint8), *points[joint_count:].T[..., None])[:, 0]
+            for mask, points in zip(masks, paths, strict=True)
+        ]
     )
     return {
-        "Position accuracy, %": 100 * np.mean(errors[:, None] < [1, 2, 4, 8, 16]),
-        "Grid on the horse, %": 100 * on.mean(),
-        "Visible and on it, %": 100 * np.mean(visible[:, count:] & (on > 0)),
-        "Visible but off it, %": 100 * np.mean(visible[:, count:] & (on == 0)),
+        "Position accuracy, %": 100 * np.mean(errors[:, None] < TAP_VID_THRESHOLDS_PX),
+        "Grid on the horse, %": 100 * on_horse.mean(),
+        "Visible and on it, %": 100 * np.mean(visible[:, joint_count:] & (on_horse > 0)),
+        "Visible but off it, %": 100 * np.mean(visible[:, joint_count:] & (on_horse == 0)),
     }
 
 

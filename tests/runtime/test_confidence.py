@@ -6,14 +6,14 @@ import skimage.data
 import vection
 from benchmarks import real_pairs
 from benchmarks.confidence import on_the_road, reliability
-from vection.runtime.flow.photometry import colour_agreement, exposure, measurable
+from vection.runtime.flow.photometry import colour_agreement, exposure, texture_bound
 
 from tests.support import picture, uniform
 
 
 def test_only_what_has_texture_and_is_explained_may_be_sure():
     def bound(first, second, right):
-        return measurable([first, second], uniform(right, 0, 96, 128))[48, 64]
+        return texture_bound([first, second], uniform(right, 0, 96, 128))[48, 64]
 
     first, second = picture(96, 128), picture(96, 128, right=8)
     assert bound(first, second, 8) > 0.99

@@ -1,4 +1,4 @@
-"""An export as a Python callable."""
+"""The object that `vection.load` returns: an exported network that is called like a function."""
 
 import math
 from collections import namedtuple
@@ -26,9 +26,10 @@ Clip = str | PathLike[str] | Iterable[Any]
 
 
 class Model:
-    """Call it with the task's inputs, by position or by name, without a batch axis.
+    """An exported network that runs on NumPy images of any size.
 
-    It returns the output, or a named tuple if there are several.
+    Call it with the task's inputs, by position or by name, without a batch axis. It returns the output, or a
+    named tuple if there are several.
 
     Attributes:
         task: `flow`, `sceneflow` or `driving`.
@@ -38,18 +39,30 @@ class Model:
     """
 
     def __init__(self, session: Session, fast: bool = False, max_side: int | None = None) -> None:
+        """Wrap a loaded ONNX session.
+
+        Args:
+            session: the network and its card.
+            fast: whether to work at the card's `fastScale` of the input's size.
+            max_side: the most pixels that the network's input may have on either side.
+        """
         if max_side is not None and not max_side >= 1:
             raise VectionError(f"the longest side must be a positive number of pixels, not {max_side}")
-        self.session, self._max_side = session, max_side
-        self.path, self.device = session.path, session.device
+        self.session = session
+        self.path = session.path
+        self.device = session.device
         self.card: dict[str, Any] = session.card
         self.task: str = self.card["task"]
         self._scale = migrate_card(self.card)["fastScale"] if fast else 1
-        self._ports = ports = TASKS[self.task]
-        self._arguments = Signature([Parameter(n, Parameter.POSITIONAL_OR_KEYWORD) for n in ports.inputs])
-        self._result: Any = namedtuple("Prediction", list(ports.outputs))  # type: ignore[misc]
+        self._max_side = max_side
+        self._ports = TASKS[self.task]
+        self._arguments = Signature(
+            [Parameter(name, Parameter.POSITIONAL_OR_KEYWORD) for name in self._ports.inputs]
+        )
+        self._result: Any = namedtuple("Prediction", list(self._ports.outputs))  # type: ignore[misc]
 
     def __call__(self, *inputs: Any, **named: Any) -> Any:
+        """Run the network on one sample, and return its outputs at the size of the input."""
         outputs = self._predict(self._arguments.bind(*inputs, **named).arguments)
         values = [
             outputs[name] if port.shape else float(outputs[name])
@@ -58,7 +71,12 @@ class Model:
         return values[0] if len(values) == 1 else self._result(*values)
 
     def estimate(self, frame1: np.ndarray, frame2: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The flow, [height, width, 2]; and how far to trust each vector, [height, width], from 0 to 1."""
+        """Estimate the flow between two RGB frames, and its confidence.
+
+        Returns:
+            The flow, [height, width, 2], (right, down) in pixels; and how far to trust each vector,
+            [height, width], from 0 to 1.
+        """
         self._require_flow("estimate")
         pair = as_frames([frame1, frame2])
         check_same_size({"frame1": pair[0], "frame2": pair[1]})
@@ -66,7 +84,9 @@ class Model:
         return step.flow, step.confidence
 
     def stream(self, frames: Clip, keep_gaps: bool = False) -> Iterator[Step]:
-        """A step, with `frame`, `next_frame`, `flow`, `confidence` and `motion()`, for each pair of frames.
+        """Run through a clip, and yield a step for each pair of consecutive frames.
+
+        A step has `index`, `frame`, `next_frame`, `flow`, `confidence` and `motion()`.
 
         Args:
             frames: arrays, from any iterable however long; or anything else that `vection.frames` takes.
@@ -76,7 +96,7 @@ class Model:
         return steps(self.session, self.working_size, read_frames(frames), keep_gaps)
 
     def tracker(self, frame: np.ndarray) -> Tracker:
-        """A tracker that starts at this frame: `add` points to it, and `advance` it to each later frame."""
+        """Return a live tracker that starts at this frame. `add` points, and `advance` it frame by frame."""
         self._require_flow("tracker")
         return Tracker(frame, self)
 
@@ -92,7 +112,8 @@ class Model:
         """
         self._require_flow("track")
         rest = read_frames(frames)
-        if (first := next(rest, None)) is None:
+        first = next(rest, None)
+        if first is None:
             raise VectionError("there is no frame to track points in")
         if rest.clip:
             warn_of_crossed_gaps(rest.clip)
@@ -102,25 +123,32 @@ class Model:
         if not tracker.started.all():
             raise VectionError(f"a point starts after the clip's last frame, which is {tracker.index}")
         tracker.cuts.warn()
-        return Tracks(*map(np.stack, zip(*found, strict=True)))
+        paths, visible = zip(*found, strict=True)
+        return Tracks(np.stack(paths), np.stack(visible))
 
     def _require_flow(self, method: str) -> None:
+        """Raise an error that names `method`, unless this is a flow model."""
         if self.task != "flow":
             raise VectionError(f"{method} needs a flow model, and {self.path} is a {self.task} model")
 
     def _predict(self, given: dict[str, Any]) -> Arrays:
+        """Check and convert a caller's inputs, and run the network on them at its working size."""
         ports = self._ports.inputs
-        names = [name for name, port in ports.items() if port.shape]
-        frames = map(np.ascontiguousarray, as_frames([given[name] for name in names]))
-        sample = dict(zip(names, frames, strict=True))
+        image_names = [name for name, port in ports.items() if port.shape]
+        frames = map(np.ascontiguousarray, as_frames([given[name] for name in image_names]))
+        sample = dict(zip(image_names, frames, strict=True))
         check_same_size(sample)
-        for name in ports.keys() - names:
+        for name in ports.keys() - image_names:
             sample[name] = np.array(ports[name].number(name, given[name]), ports[name].dtype)
         predict = one_at_a_time(self.task, self.session.predict)
-        return at_size(self.task, predict, self.working_size(*sample[names[0]].shape[:2]))(sample)
+        return at_size(self.task, predict, self.working_size(*sample[image_names[0]].shape[:2]))(sample)
 
     def working_size(self, height: int, width: int) -> tuple[int, int]:
-        """The height and width at which the network runs on images of this size, if within the limit."""
+        """Return the height and width at which the network runs on images of this size.
+
+        Raises:
+            VectionError: if that is more than `MAX_WORKING_PIXELS`.
+        """
         if self.session.fixed_size:
             return self.session.fixed_size
         longest = math.ceil(max(height, width) * self._scale)

@@ -14,10 +14,29 @@ CUT_BELOW = 0.15
 CUT_DROP = 0.15
 """How much better the pairs on both sides of a cut must match."""
 _CLEARLY_ALIKE = 0.6
+"""Frames that correlate better than this without any search belong to one shot."""
 _REPEAT = 0.98
-_AREA = 96 * 128
-_BLOCKS = 4
-_BLANK = 1.0  # Grey levels. Less detail than this is noise, as at the end of a fade.
+"""Frames with a higher similarity are one frame shown twice."""
+_NEIGHBOURS = 2
+"""How many pairs on each side can decide whether a pair spans a cut."""
+_THUMBNAIL_PIXELS = 96 * 128
+"""Frames are compared at this area. It is quick, and averages noise away."""
+_BLACK_LEVEL = 24
+"""Rows and columns that are no brighter in either frame are black bars, which two shots may share."""
+_BLOCKS_PER_SIDE = 4
+"""The first frame is cut into this many blocks across and down, each of which may move differently."""
+_MIN_BLOCK_PX = 8
+"""A smaller block would match anywhere."""
+_MIN_BLOCK_DETAIL = 0.3
+"""A block whose normalised detail has a smaller standard deviation is too blank to be looked for."""
+_MAX_CHANCE_CORRELATION = 0.8
+"""If blocks match this well even upside down, the frame is a regular pattern that matches anything."""
+_DETAIL_SIGMA_PX = 1.5
+"""Detail is what a Gaussian blur with this deviation removes."""
+_CONTRAST_SIGMA_PX = 2
+"""The deviation of the window in which the detail's contrast is measured."""
+_NOISE_LEVELS = 1.0
+"""Detail with less contrast is noise, as at the end of a fade."""
 _BLANK_SPREAD_RATIO = 1 / 8
 """A frame is blank if its contrast is under this fraction of the last one's. No exposure falls so fast."""
 _MIN_SPREAD_LEVELS = 0.25
@@ -27,43 +46,60 @@ _FADED_LEVELS = 4
 
 
 def similarity(first: np.ndarray, second: np.ndarray) -> float:
-    """How well two RGB frames' details match, wherever they moved and however they are lit.
+    """Measure how well two RGB frames' details match, wherever they moved and however they are lit.
 
     Each block of the first is looked for all over the second, by normalised cross-correlation. The result
     is 1 if they are all found, and 0 if they match no better than in the second turned upside down. It is
     NaN if either frame is too blank or too small to tell.
     """
-    scale = min(1, np.sqrt(_AREA / (first.shape[0] * first.shape[1])))
+    greys = _thumbnails(first, second)
+    if min(greys[0].shape) < _MIN_BLOCK_PX * _BLOCKS_PER_SIDE:
+        return np.nan
+    before, contrast = _details(greys[0])
+    after, later_contrast = _details(greys[1])
+    if min(contrast.mean(), later_contrast.mean()) < _NOISE_LEVELS:
+        return np.nan
+    in_place = cv2.matchTemplate(after, before, cv2.TM_CCOEFF_NORMED).item()
+    if in_place > _CLEARLY_ALIKE:
+        return in_place
+    blocks = [
+        block
+        for strip in np.array_split(before, _BLOCKS_PER_SIDE)
+        for block in np.array_split(strip, _BLOCKS_PER_SIDE, 1)
+        if block.std() > _MIN_BLOCK_DETAIL
+    ]
+    if len(blocks) < _BLOCKS_PER_SIDE:
+        return np.nan
+    found = _best_correlation(blocks, after)
+    chance = _best_correlation(blocks, cv2.flip(after, -1))
+    return float((found - chance) / (1 - chance)) if chance < _MAX_CHANCE_CORRELATION else np.nan
+
+
+def _thumbnails(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
+    """Return two RGB frames small, in float32 grey, and without the black bars that they share."""
+    scale = min(1, np.sqrt(_THUMBNAIL_PIXELS / (first.shape[0] * first.shape[1])))
     size = [max(1, round(side * scale)) for side in first.shape[1::-1]]
     greys = [
         cv2.resize(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
         for frame in (first, second)
     ]
-    lit = np.maximum(*greys) > 24  # Two shots share their black bars.
-    greys = [grey[lit.any(1)][:, lit.any(0)].astype(np.float32) for grey in greys]
-    if min(greys[0].shape) < 8 * _BLOCKS:
-        return np.nan
-    (before, contrast), (after, later_contrast) = map(_details, greys)
-    if min(contrast.mean(), later_contrast.mean()) < _BLANK:
-        return np.nan
-    if (unmoved := cv2.matchTemplate(after, before, cv2.TM_CCOEFF_NORMED).item()) > _CLEARLY_ALIKE:
-        return unmoved
-    strips = np.array_split(before, _BLOCKS)
-    blocks = [block for strip in strips for block in np.array_split(strip, _BLOCKS, 1) if block.std() > 0.3]
-    if len(blocks) < _BLOCKS:
-        return np.nan
-    found, chance = (
-        np.median([cv2.matchTemplate(image, block, cv2.TM_CCOEFF_NORMED).max() for block in blocks])
-        for image in (after, cv2.flip(after, -1))
-    )
-    return float((found - chance) / (1 - chance)) if chance < 0.8 else np.nan  # A pattern matches anything.
+    lit = np.maximum(*greys) > _BLACK_LEVEL
+    return [grey[lit.any(1)][:, lit.any(0)].astype(np.float32) for grey in greys]
 
 
 def _details(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fine detail with the same contrast everywhere, so that no one edge decides; and its true contrast."""
-    detail = grey - cv2.GaussianBlur(grey, (0, 0), 1.5)
-    contrast = np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), 2))
-    return detail / (contrast + _BLANK), contrast
+    """Return an image's fine detail, scaled to equal contrast everywhere, and the contrast that it had.
+
+    The scaling keeps any one strong edge from deciding the correlation.
+    """
+    detail = grey - cv2.GaussianBlur(grey, (0, 0), _DETAIL_SIGMA_PX)
+    contrast = np.sqrt(cv2.GaussianBlur(detail**2, (0, 0), _CONTRAST_SIGMA_PX))
+    return detail / (contrast + _NOISE_LEVELS), contrast
+
+
+def _best_correlation(blocks: list[np.ndarray], image: np.ndarray) -> np.floating:
+    """Return the median, over the blocks, of each one's best correlation anywhere in an image."""
+    return np.median([cv2.matchTemplate(image, block, cv2.TM_CCOEFF_NORMED).max() for block in blocks])
 
 
 def goes_blank(first: np.ndarray, second: np.ndarray) -> bool:
@@ -92,40 +128,47 @@ def _spread(frame: np.ndarray) -> float:
 
 
 def find_cuts(similarities: Sequence[float]) -> list[int]:
-    """The indices of the pairs that span a cut, given the `similarity` of a clip's consecutive pairs.
+    """Return the indices of the pairs that span a cut, given the `similarity` of a clip's consecutive pairs.
 
-    A cut spoils one pair. A flash spoils two, and fast motion, blur or a fade several.
+    A cut spoils one pair. A flash spoils two, and fast motion, blur or a fade spoil several.
     """
 
     def neighbour(index: int, side: int) -> list[float]:
-        # Where each frame is shown twice, a repeat says nothing about how fast things move.
+        """Return the similarity of the pair before (-1) or after (1) this one, if there is such a pair."""
         near = [similarities[n] for n in (index + side, index + 2 * side) if 0 <= n < len(similarities)]
+        # Where each frame is shown twice, a repeat says nothing about how fast things move.
         return near[-1:] if near and near[0] > _REPEAT else near[:1]
 
-    return [
-        index
-        for index, value in enumerate(similarities)
-        if value < CUT_BELOW
-        and (beside := neighbour(index, -1) + neighbour(index, 1))
-        and all(other > value + CUT_DROP for other in beside)
-    ]
+    cuts = []
+    for index, value in enumerate(similarities):
+        beside = neighbour(index, -1) + neighbour(index, 1)
+        if value < CUT_BELOW and beside and all(other > value + CUT_DROP for other in beside):
+            cuts.append(index)
+    return cuts
 
 
 class Cuts:
-    """`find_cuts` for clips of any length, whose pairs come one at a time."""
+    """Finds the cuts in clips of any length, whose pairs are given one at a time, and warns of them."""
 
     def __init__(self) -> None:
-        self._recent: deque[tuple[str, float]] = deque(maxlen=5)
+        """Start before the first clip."""
+        self._recent: deque[tuple[str, float]] = deque(maxlen=2 * _NEIGHBOURS + 1)
         self._found: list[str] = []
         self._clip: object = None
 
     def add(self, clip: object, name: str, value: float) -> None:
-        """The `similarity` of the next pair, whose first frame has this name."""
+        """Record the next pair of frames.
+
+        Args:
+            clip: any object that stays the same for all pairs of one clip.
+            name: of the pair's first frame, for the warning.
+            value: the pair's `similarity`.
+        """
         if clip is not self._clip:
             self._end_clip()
         self._clip = clip
         self._recent.append((name, value))
-        self._settle(len(self._recent) - 3)
+        self._decide(len(self._recent) - 1 - _NEIGHBOURS)
 
     def breaks_at_latest(self, frames: Sequence[np.ndarray], flow: np.ndarray) -> bool:
         """Return whether the latest pair spans a cut or a flash, without waiting for the pairs after it.
@@ -141,6 +184,7 @@ class Cuts:
         return suspected and not similarity(frames[0], warp(frames[1], flow)) > _CLEARLY_ALIKE
 
     def warn(self) -> None:
+        """Print one warning that names the cuts, if there were any. Call it after the last pair."""
         self._end_clip()
         if self._found:
             warn(
@@ -149,9 +193,11 @@ class Cuts:
             )
 
     def _end_clip(self) -> None:
-        self._settle(len(self._recent) - 2, len(self._recent) - 1)
+        """Decide on the clip's last pairs, for which no more neighbours will come."""
+        self._decide(*range(len(self._recent) - _NEIGHBOURS, len(self._recent)))
         self._recent.clear()
 
-    def _settle(self, *indices: int) -> None:
+    def _decide(self, *indices: int) -> None:
+        """Note which of the recent pairs with these indices span a cut."""
         cuts = find_cuts([value for _, value in self._recent])
         self._found += [self._recent[index][0] for index in cuts if index in indices]

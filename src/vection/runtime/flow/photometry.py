@@ -1,4 +1,4 @@
-"""What the frames' brightness says about a flow."""
+"""Checking a flow against the frames' brightness: the change in exposure, and bounds on its confidence."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,36 @@ import numpy as np
 from vection.geometry.image.classical import grey
 from vection.geometry.image.warping import pixels, sample
 
-_NOISE = 0.5  # Grey levels, at half the size.
-_CELL, _WINDOW = 8, 20  # Pixels: the spacing and the Gaussian's deviation of the windows that are judged.
-_DOUBT = 4.0  # Pixels. A difference that so large a slip would cause has even odds.
-_SAMPLES = 1000
+_GRID_SAMPLES = 1000
+"""About how many pixels are enough to measure a property of the whole frame."""
+_OVEREXPOSED_LEVEL = 250
+"""A brighter pixel may be clipped, and says nothing about the exposure."""
+_MIN_EXPOSURE_SAMPLES = 16
+"""With fewer usable pixels, the exposure is taken to be unchanged."""
+_SPREAD_PERCENTILES = [10, 50, 90]
+"""They give a first estimate of the levels' middle and spread that outliers do not disturb."""
+_EXPOSURE_REFITS = 3
+"""How often the outliers are dropped and the line is fitted again."""
+_OUTLIER_MULTIPLE = 3
+"""An outlier misses the line by more than this many times the median miss, plus a grey level."""
+_MIN_SPREAD_LEVELS = 4
+"""A view with a smaller standard deviation is blank, and its gain cannot be measured."""
+_MIN_CORRELATION = 0.8
+"""Levels that correlate less belong to a flash or a cut, and not to a change of exposure."""
+
+_NOISE_LEVELS = 0.5
+"""The noise of a grey frame at half its size."""
+_LOCAL_MEAN_WINDOW = (9, 9)
+"""Pixels at half size, over which a difference in brightness is put down to the light."""
+_SCHARR_SCALE = 1 / 64
+"""Turns Scharr's filter at half size into grey levels per pixel of the full size."""
+_WINDOW_SPACING_PX = 8
+"""The distance between the windows that `texture_bound` judges."""
+_WINDOW_SIGMA_PX = 20
+"""The deviation of their Gaussian weights."""
+_EVEN_ODDS_SLIP_PX = 4.0
+"""A photometric error as large as a slip of this distance would cause gives a confidence of one half."""
+
 _LIGHTING_PX = 41
 """The side of the window over which a change of light is taken to be uniform."""
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -25,60 +51,72 @@ _NOISE_STRIDE = 8
 """The median is taken over every so many rows and columns."""
 
 
+def sparse_grid(image: np.ndarray) -> tuple[slice, slice]:
+    """Return the slices of rows and columns that pick about a thousand evenly spread pixels of an image."""
+    height, width = image.shape[:2]
+    every = slice(None, None, max(1, round(np.sqrt(height * width / _GRID_SAMPLES))))
+    return every, every
+
+
 def exposure(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
-    """The gain and the offset from the grey levels of some points to theirs in the next frame."""
+    """Fit the gain and the offset that turn some points' grey levels into their levels in the next frame.
+
+    The fit ignores outliers. It gives (1, 0), no change, if the levels do not decide it.
+    """
     levels = np.column_stack([before.ravel(), after.ravel()]).astype(np.float32)
-    levels = levels[levels.max(1) < 250]  # What is overexposed says nothing.
-    if len(levels) < 16:
+    levels = levels[levels.max(1) < _OVEREXPOSED_LEVEL]
+    if len(levels) < _MIN_EXPOSURE_SAMPLES:
         return 1, 0
-    low, middle, high = np.percentile(levels, [10, 50, 90], 0)
+    low, middle, high = np.percentile(levels, _SPREAD_PERCENTILES, 0)
     spread = high - low
-    for _ in range(3):
+    for _ in range(_EXPOSURE_REFITS):
         gain = spread[1] / max(spread[0], 1e-3)
         misses = np.abs((levels - middle) @ (gain, -1))
-        near = levels[misses <= 3 * np.median(misses) + 1]
-        middle, spread = near.mean(0), near.std(0)
-    if spread.min() < 4 or np.corrcoef(near.T)[0, 1] < 0.8:  # A blank view, a flash or a cut.
+        inliers = levels[misses <= _OUTLIER_MULTIPLE * np.median(misses) + 1]
+        middle = inliers.mean(0)
+        spread = inliers.std(0)
+    if spread.min() < _MIN_SPREAD_LEVELS or np.corrcoef(inliers.T)[0, 1] < _MIN_CORRELATION:
         return 1, 0
     return float(spread[1] / spread[0]), float(middle[1] - middle[0] * spread[1] / spread[0])
 
 
 def equally_exposed(frames: Sequence[np.ndarray], flow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Two RGB frames in grey, the first as bright as the second."""
+    """Return two RGB frames in grey, the first made as bright as the second where `flow` matches them."""
     first, second = map(grey, frames)
-    some = (slice(None, None, max(1, round(np.sqrt(first.size / _SAMPLES)))),) * 2
-    # Interpolating would lower the contrast.
-    x, y = cv2.split((pixels(*first.shape)[some] + flow[some]).round())
-    gain, offset = exposure(first[some], sample(second, x, y))
+    grid = sparse_grid(first)
+    # The places are rounded because interpolating would lower the contrast.
+    x, y = cv2.split((pixels(*first.shape)[grid] + flow[grid]).round())
+    gain, offset = exposure(first[grid], sample(second, x, y))
     return cv2.addWeighted(first, gain, first, 0, offset), second
 
 
-def measurable(frames: Sequence[np.ndarray], flow: np.ndarray) -> np.ndarray:
-    """[height, width], 0 to 1: the most confidence that two RGB frames allow in the flow between them.
+def texture_bound(frames: Sequence[np.ndarray], flow: np.ndarray) -> np.ndarray:
+    """Return [height, width], from 0 to 1: the most confidence in `flow` that two RGB frames' texture allows.
 
-    It weighs the difference that the flow leaves against the texture in its weakest direction. So it is low
-    where the flow does not explain the frames, on a blank surface, and along a lone straight edge.
+    It weighs the photometric error that the flow leaves against the texture in its weakest direction. So it
+    is low where the flow does not explain the frames, on a blank surface, and along a lone straight edge.
     """
     first, second = equally_exposed(frames, flow)
     aligned = sample(second, *cv2.split(flow + pixels(*first.shape)))
     before, after = (cv2.pyrDown(image.astype(np.float32)) for image in (first, aligned))
-    left = before - after
-    left -= cv2.blur(left, (9, 9))  # The light may have changed there.
-    dx, dy = (cv2.Scharr(before, -1, *axis, scale=1 / 64) for axis in ((1, 0), (0, 1)))
-    cells = [-(-side // _CELL) for side in first.shape[::-1]]
-    products = cv2.resize(
-        cv2.merge([dx * dx, dx * dy, dy * dy, left * left]), cells, interpolation=cv2.INTER_AREA
-    )
-    xx, xy, yy, unexplained = cv2.split(cv2.GaussianBlur(products, (0, 0), _WINDOW / _CELL))
+    error = before - after
+    error -= cv2.blur(error, _LOCAL_MEAN_WINDOW)
+    dx, dy = (cv2.Scharr(before, -1, *axis, scale=_SCHARR_SCALE) for axis in ((1, 0), (0, 1)))
+    grid_size = [-(-side // _WINDOW_SPACING_PX) for side in first.shape[::-1]]
+    products = cv2.merge([dx * dx, dx * dy, dy * dy, error * error])
+    products = cv2.resize(products, grid_size, interpolation=cv2.INTER_AREA)
+    products = cv2.GaussianBlur(products, (0, 0), _WINDOW_SIGMA_PX / _WINDOW_SPACING_PX)
+    xx, xy, yy, squared_error = cv2.split(products)
+    # This is the smaller eigenvalue of the structure tensor.
     texture = np.maximum((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy), 0)
-    odds = np.square(texture * _DOUBT**2 / (unexplained + _NOISE**2))
+    odds = np.square(texture * _EVEN_ODDS_SLIP_PX**2 / (squared_error + _NOISE_LEVELS**2))
     return cv2.resize(odds / (1 + odds), first.shape[::-1])
 
 
 def colour_agreement(frames: Sequence[np.ndarray], flow: np.ndarray) -> np.ndarray:
     """Return, from 0 to 1, how well each pixel's colour is found within a pixel of where its flow leads.
 
-    This bounds the confidence on a small object that the flow has missed, which `measurable` averages away.
+    This bounds the confidence on a small object that the flow has missed, which `texture_bound` smooths over.
     A colour is found if it lies within the range of those nearby, as in Birchfield and Tomasi (1998).
 
     Args:

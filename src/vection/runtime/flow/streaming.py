@@ -1,4 +1,4 @@
-"""Flow through a clip. Each frame belongs to two pairs, and is made ready for the network once."""
+"""Running a flow network through a clip, one pair of frames at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,13 +14,14 @@ from vection.data.flow.datasets.clips import warn_of_gaps
 from vection.geometry.image.warping import round_trip
 from vection.runtime.flow.frames import Frames, on_one_scale, paired
 from vection.runtime.flow.motion import History, Motion, find_motion, no_motion
-from vection.runtime.flow.photometry import colour_agreement, measurable
+from vection.runtime.flow.photometry import colour_agreement, texture_bound
 from vection.runtime.onnx_runtime import Session
 from vection.runtime.rescaling import enlarge, in_pixels_of
 
-_THUMBNAIL = 2**17  # Values.
+_MIN_VALUES_FOR_SIMILARITY = 2**17
+"""A shrunk frame with fewer values has lost too much detail for finding cuts, so the original is used."""
 WorkingSize = Callable[[int, int], tuple[int, int]]
-"""From a frame's height and width to those at which the network runs."""
+"""A function from a frame's height and width to the height and width at which the network runs."""
 
 
 @dataclass
@@ -31,7 +32,7 @@ class _Handover:
 
 
 class Step:
-    """The motion from one frame of a clip to the next.
+    """One pair of consecutive frames, with the flow between them and what can be derived from it.
 
     Attributes:
         frame, next_frame: [height, width, 3] RGB uint8.
@@ -47,9 +48,12 @@ class Step:
         index: int = 0,
         both_ways: bool = False,
     ) -> None:
+        """Run the network on the `shrunk` frames; with `both_ways`, run it backwards as well."""
         self.frame, self.next_frame = frames
         self.index = index
-        self._session, self.shrunk, self._size = session, shrunk, self.frame.shape[:2]
+        self.shrunk = shrunk
+        self._session = session
+        self._size = self.frame.shape[:2]
         self._outputs = self._run(*shrunk)
         self._backward = self._run(*shrunk[::-1]) if both_ways else None
         self._received = _Handover()
@@ -69,21 +73,25 @@ class Step:
 
     @cached_property
     def flow(self) -> np.ndarray:
-        """[height, width, 2], (right, down) in pixels, at `frame`'s pixels."""
+        """The flow from `frame` to `next_frame`: [height, width, 2], (right, down) in pixels."""
         return self._enlarged("flow", self._outputs)
 
     def coarse_flow(self) -> np.ndarray:
-        """`flow`, in the same units, but with only as many vectors as the network gave."""
+        """Return the flow at the working size, but measured in the pixels of the full-size frame."""
         return in_pixels_of(self._outputs["flow"], self._session.outputs["flow"], self._size)
 
     @cached_property
     def confidence(self) -> np.ndarray:
-        """[height, width], 0 to 1. A network that gives none is run backwards too, once this is asked for."""
+        """The estimated chance that each flow vector is right: [height, width], from 0 to 1.
+
+        A network that has no such output is run backwards, and the two flows are compared.
+        """
         if "confidence" not in self._outputs:
             return round_trip(self.flow, self.backward())[1]
         own = self._outputs["confidence"]
-        if "formatVersion" in self._session.card:  # Another's network may not mean a probability by it.
-            for bound in (measurable, colour_agreement):
+        # Only vection's own exports have a format version. Another network's output may be no probability.
+        if "formatVersion" in self._session.card:
+            for bound in (texture_bound, colour_agreement):
                 own = np.minimum(own, bound(self.shrunk, self._outputs["flow"]))
         return self._enlarged("confidence", {"confidence": own})
 
@@ -94,7 +102,7 @@ class Step:
         """
         if self._spans_cut or goes_blank(*self.shrunk):
             return no_motion(self._size)
-        # Before the frames bound it: a blank wall that the network takes for still is still the background.
+        # The network's own confidence is used, since the bounded one is low on all blank surfaces.
         own = self._outputs.get("confidence")
         confidence = self.confidence if own is None else own
         motion, self._handed_on.history = find_motion(
@@ -103,36 +111,43 @@ class Step:
         return motion
 
     def similarity(self) -> float:
-        """Of the two frames, by which cuts are found. It is quicker on what is small already."""
-        return similarity(
-            *(self.shrunk if self.shrunk[0].size > _THUMBNAIL else (self.frame, self.next_frame))
-        )
+        """Return how alike the two frames are, as `cuts.similarity` measures it to find cuts."""
+        if self.shrunk[0].size > _MIN_VALUES_FOR_SIMILARITY:
+            return similarity(*self.shrunk)
+        return similarity(self.frame, self.next_frame)
 
     def backward(self) -> np.ndarray:
-        """The flow from `next_frame` to `frame`. Without `both_ways`, this runs the network again."""
+        """Return the flow from `next_frame` to `frame`. Without `both_ways`, this runs the network again."""
         return self._enlarged("flow", self._backward or self._run(*self.shrunk[::-1]))
 
     def _run(self, first: np.ndarray, second: np.ndarray) -> Arrays:
+        """Run the network on two frames of the working size."""
         return one_at_a_time("flow", self._session.predict)({"frame1": first, "frame2": second})
 
     def _enlarged(self, name: str, outputs: Arrays) -> np.ndarray:
+        """Return one of the network's outputs at the size of the original frames."""
         return enlarge(outputs[name], self._session.outputs[name], self._size)
 
 
 class Shrinker:
-    """Copies a pair's frames at the working size, unless the pair before had the very same array."""
+    """Resizes frames to the working size, only once for a frame that ends one pair and starts the next."""
 
     def __init__(self, working_size: WorkingSize) -> None:
+        """Start with no frame remembered."""
         self._working_size = working_size
-        self._last = self._shrunk = np.empty(0)
+        self._last = np.empty(0)
+        self._shrunk = np.empty(0)
 
     def __call__(self, frames: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """Return a copy of each frame at the working size."""
         return [self._shrink(frame) for frame in frames]
 
     def _shrink(self, frame: np.ndarray) -> np.ndarray:
+        """Resize a frame, unless it is the very array that was resized last."""
         if frame is not self._last:
             size = self._working_size(*frame.shape[:2])
-            self._last, self._shrunk = frame, cv2.resize(frame, size[::-1], interpolation=cv2.INTER_AREA)
+            self._last = frame
+            self._shrunk = cv2.resize(frame, size[::-1], interpolation=cv2.INTER_AREA)
         return self._shrunk
 
 
@@ -145,6 +160,7 @@ class StepSequence:
     """
 
     def __init__(self) -> None:
+        """Start before the clip's first step."""
         self.cuts = Cuts()
         self.latest: Step | None = None
         self._next_index: int | None = None
@@ -158,7 +174,10 @@ class StepSequence:
 
 
 def steps(session: Session, working_size: WorkingSize, frames: Frames, keep_gaps: bool) -> Iterator[Step]:
-    """The pairs that `predict` takes. It never reads ahead, so a live camera's step comes at once."""
+    """Yield a step for each pair of a clip's frames, and warn of gaps and cuts as `predict` does.
+
+    It never reads ahead, so a live camera's step comes at once.
+    """
     if frames.clip and not keep_gaps:
         warn_of_gaps([frames.clip], "keep_gaps=True")
     shrink = Shrinker(working_size)

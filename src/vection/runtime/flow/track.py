@@ -1,4 +1,4 @@
-"""`vection track`: points through a clip, as a table or as a video."""
+"""The work of `vection track`: reading the given points, and writing their tracks as a table or a video."""
 
 import csv
 import re
@@ -30,18 +30,39 @@ from vection.runtime.flow.tracking import Tracker, warn_of_crossed_gaps
 from vection.runtime.model import Model
 from vection.runtime.options import Selection
 
-CORNERS = 200
-REPLENISH = 5
-"""Every this many frames, new corners replace those that were lost."""
-TRAIL = 12
-"""Frames."""
-_SUBPIXEL = 4  # Bits, in OpenCV's drawing.
-_HUES = np.arange(16, dtype=np.uint8)[:, None] * 7 % 16 * 16  # Far apart for consecutive numbers.
+DEFAULT_CORNERS = 200
+"""How many corners are kept in view when the user gives no points."""
+_REPLENISH_EVERY_FRAMES = 5
+"""How often new corners replace those that were lost."""
+_CORNER_QUALITY = 0.01
+"""A corner must be at least this fraction as strong as the frame's best."""
+_CORNER_SPACING_DIVISOR = 3
+"""Corners may be this many times closer together than on an even grid."""
+_MIN_CORNER_SPACING_PX = 3
+"""Closer corners would be the same feature."""
+
+_TRAIL_FRAMES = 12
+"""The length of the trail that is drawn behind a point."""
+_FRAME_PX_PER_LINE_PX = 640
+"""A trail is a pixel thick for each so many pixels of the frame's longer side."""
+_SUBPIXEL_BITS = 4
+"""OpenCV draws at fixed-point coordinates with this many bits after the point."""
+_HUES = np.arange(16, dtype=np.uint8)[:, None] * 7 % 16 * 16
+"""Sixteen hues from 0 to 255, in an order that puts consecutive ones far apart."""
 _COLOURS = cv2.applyColorMap(_HUES, cv2.COLORMAP_HSV)[:, 0].tolist()
 
 
 class Sighting(NamedTuple):
-    """The points in one frame: their `numbers`, [N]; `points`, [N, 2]; and `visible`, [N]."""
+    """The tracked points in one frame.
+
+    Attributes:
+        place: the frame's index in its clip.
+        time: when a video shows it, in seconds.
+        frame: [height, width, 3] RGB uint8.
+        numbers: [N], which points these are.
+        points: [N, 2], their (x, y).
+        visible: [N] bool.
+    """
 
     place: int
     time: Fraction
@@ -52,12 +73,12 @@ class Sighting(NamedTuple):
 
 
 class Seeds(NamedTuple):
-    """Where tracks start.
+    """The points, regions or number of corners with which tracking starts.
 
     Attributes:
-        points: [N, 3]: the index among the chosen frames, x and y.
+        points: [N, 3]: the index of each point's first frame among the chosen frames, its x and its y.
         box, mask: as for `Tracker.add`.
-        corners: how many to keep finding.
+        corners: how many corners to keep in view, or 0 to find none.
     """
 
     points: np.ndarray
@@ -69,6 +90,7 @@ class Seeds(NamedTuple):
 def track_file(
     model: Model, source: Path, target: Path, seeds: Seeds, chosen: Selection, pairing: Pairing
 ) -> None:
+    """Track `seeds` through the chosen frames of the clip `source`, and write a `.csv` or `.mp4` file."""
     suffix = target.suffix.lower()
     if suffix not in (".csv", ".mp4"):
         raise VectionError(f"{target} must end in .csv or .mp4")
@@ -85,18 +107,25 @@ def track_file(
 
 
 def given_points(table: Path | None, typed: list[str], chosen: Selection) -> np.ndarray:
-    """`Seeds.points`, from a table with the columns x, y and perhaps frame, and then from each `X,Y`."""
+    """Read the points that the user gave in a table and on the command line, as `Seeds.points`.
+
+    Args:
+        table: a file with the columns x, y and perhaps frame.
+        typed: an `X,Y` for each further point, which starts in the first frame.
+        chosen: the frames that will be tracked.
+    """
+    points = []
     if table:
         _refuse_huge_table(table)
-    rows = read_table(table, "xy", optional=["frame"]) if table else []
-    if table and not rows:
-        raise VectionError(f"{table} has no point below its header")
-    points = [
-        [_start(where, row.get("frame", ""), chosen), *(_coordinate(where, row[axis]) for axis in "xy")]
-        for line, row in rows
-        for where in [f"{table}, line {line}"]
-    ]
-    return np.reshape(points + [[0, *typed_numbers("--point", "X,Y", text)] for text in typed], (-1, 3))
+        rows = read_table(table, "xy", optional=["frame"])
+        if not rows:
+            raise VectionError(f"{table} has no point below its header")
+        for line, row in rows:
+            where = f"{table}, line {line}"
+            start = _start_index(where, row.get("frame", ""), chosen)
+            points.append([start, _coordinate(where, row["x"]), _coordinate(where, row["y"])])
+    points += [[0, *typed_numbers("--point", "X,Y", text)] for text in typed]
+    return np.reshape(points, (-1, 3))
 
 
 def _refuse_huge_table(table: Path) -> None:
@@ -109,20 +138,27 @@ def _refuse_huge_table(table: Path) -> None:
 
 
 def typed_numbers(option: str, form: str, text: str) -> list[float]:
-    if len(parts := re.split(r"\s*[,;\s]\s*", text.strip("()[] "))) != len(form.split(",")):
+    """Parse the text of a command-line option into as many numbers as `form`, such as `X,Y`, names."""
+    parts = re.split(r"\s*[,;\s]\s*", text.strip("()[] "))
+    if len(parts) != len(form.split(",")):
         raise VectionError(f'{option} must be {form} in pixels, not "{text}"')
     return [_coordinate(option, part) for part in parts]
 
 
-def _start(where: str, text: str, chosen: Selection) -> int:
-    if not (whole := re.fullmatch(r"(\d{1,7})([.,]00?)?", text or str(chosen.start))):
+def _start_index(where: str, text: str, chosen: Selection) -> int:
+    """Convert a table's frame number to an index among the chosen frames. An empty cell means the first."""
+    whole = re.fullmatch(r"(\d{1,7})([.,]00?)?", text or str(chosen.start))
+    if not whole:
         raise VectionError(f'{where}: "{text}" is not the number of a frame, such as 0 or 1200')
-    if (frame := int(whole[1])) not in (places := range(sys.maxsize)[slice(*chosen.bounds)]):
+    frame = int(whole[1])
+    chosen_frames = range(sys.maxsize)[slice(*chosen.bounds)]
+    if frame not in chosen_frames:
         raise VectionError(f"{where}: --frames and --stride leave out frame {frame}")
-    return places.index(frame)
+    return chosen_frames.index(frame)
 
 
 def _coordinate(where: str, text: str) -> float:
+    """Parse a number of pixels, which may have a decimal comma. `where` begins any error message."""
     if re.fullmatch(r"[1-9]\d?,\d{3}", text):
         raise VectionError(
             f'{where}: the comma in "{text}" may mark thousands or decimals. Leave it out, or use a point.'
@@ -134,10 +170,13 @@ def _coordinate(where: str, text: str) -> float:
 
 
 def _sightings(model: Model, pairs: Pairs, seeds: Seeds) -> Iterator[Sighting]:
+    """Track the seeds through a clip, and yield the points in each of its frames."""
+
     def sighting(place: int, time: Fraction, frame: np.ndarray) -> Sighting:
-        if seeds.corners and tracker.index % REPLENISH == 0:
+        """Top up the corners if that is due, and report the points that have started."""
+        if seeds.corners and tracker.index % _REPLENISH_EVERY_FRAMES == 0:
             tracker.forget_lost()
-            tracker.add(_corners(frame, tracker, seeds.corners))
+            tracker.add(_new_corners(frame, tracker, seeds.corners))
         found = (tracker.numbers, tracker.points, tracker.visible)
         return Sighting(place, time, frame, *(values[tracker.started] for values in found))
 
@@ -149,43 +188,53 @@ def _sightings(model: Model, pairs: Pairs, seeds: Seeds) -> Iterator[Sighting]:
             tracker.add(seeds.points, box=seeds.box, mask=seeds.mask)
             yield sighting(pair.place, pair.time, first)
         tracker.advance(second, flow, pair.clip.frame_name(pair.place))
-        yield sighting(last := pair.place + pairs.chosen.stride, pair.time + pair.duration, second)
+        latest = pair.place + pairs.chosen.stride
+        yield sighting(latest, pair.time + pair.duration, second)
     if not tracker.started.all():
-        raise VectionError(f"a point starts after the clip's last frame, which is {last}")
+        raise VectionError(f"a point starts after the clip's last frame, which is {latest}")
     tracker.cuts.warn()
     say(f"Followed {counted(tracker.added, 'point')}, {tracker.visible.sum():,} visible at the end")
 
 
-def _corners(frame: np.ndarray, tracker: Tracker, wanted: int) -> np.ndarray:
-    """Shi and Tomasi's corners, away from the visible points, to bring those up to `wanted`."""
+def _new_corners(frame: np.ndarray, tracker: Tracker, wanted: int) -> np.ndarray:
+    """Find Shi and Tomasi's corners away from the visible points, enough to bring those up to `wanted`."""
+    missing = wanted - tracker.visible.sum()
+    if missing <= 0:
+        return np.empty((0, 2))
     free = np.full(frame.shape[:2], 255, np.uint8)
-    apart = max(3, round(np.sqrt(free.size / wanted) / 3))
+    spacing = max(_MIN_CORNER_SPACING_PX, round(np.sqrt(free.size / wanted) / _CORNER_SPACING_DIVISOR))
     for point in tracker.points[tracker.visible]:
-        cv2.circle(free, point.round().astype(int), apart, 0, cv2.FILLED)
-    missing, grey = wanted - tracker.visible.sum(), cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-    found = cv2.goodFeaturesToTrack(grey, missing, 0.01, apart, mask=free) if missing > 0 else None
+        cv2.circle(free, point.round().astype(int), spacing, 0, cv2.FILLED)
+    grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+    found = cv2.goodFeaturesToTrack(grey, missing, _CORNER_QUALITY, spacing, mask=free)
     return np.empty((0, 2)) if found is None else found
 
 
 def _write_table(path: Path, sightings: Iterable[Sighting]) -> None:
+    """Write a CSV file with a row for each point in each frame."""
     with path.open("w", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
         table.writerow(["frame", "point", "x", "y", "visible"])
         for one in sightings:
-            rows = zip(one.numbers, one.points, one.visible, strict=True)
-            table.writerows([one.place, n, f"{x:.2f}", f"{y:.2f}", int(seen)] for n, (x, y), seen in rows)
+            for number, (x, y), visible in zip(one.numbers, one.points, one.visible, strict=True):
+                table.writerow([one.place, number, f"{x:.2f}", f"{y:.2f}", int(visible)])
 
 
 def drawn(sightings: Iterable[Sighting]) -> Iterator[tuple[Fraction, np.ndarray]]:
-    """Each frame after its time, with a dot and a trail for each visible point."""
+    """Yield each frame's time, and a copy of the frame with a dot and a trail for each visible point."""
     trails: dict[int, deque[np.ndarray]] = {}
     for one in sightings:
-        picture, size = one.frame.copy(), max(1, round(max(one.frame.shape) / 640))
-        trails = {number: trails.get(number, deque(maxlen=TRAIL)) for number in one.numbers[one.visible]}
-        places = (one.points[one.visible] * 2**_SUBPIXEL).round().astype(np.int32)
+        picture = one.frame.copy()
+        thickness = max(1, round(max(one.frame.shape) / _FRAME_PX_PER_LINE_PX))
+        radius = (thickness + 1) << _SUBPIXEL_BITS
+        # A point that is hidden loses its trail.
+        trails = {
+            number: trails.get(number, deque(maxlen=_TRAIL_FRAMES)) for number in one.numbers[one.visible]
+        }
+        places = (one.points[one.visible] * 2**_SUBPIXEL_BITS).round().astype(np.int32)
         for (number, trail), place in zip(trails.items(), places, strict=True):
             trail.append(place)
             colour = _COLOURS[number % len(_COLOURS)]
-            cv2.polylines(picture, [np.array(trail)], False, colour, size, cv2.LINE_AA, _SUBPIXEL)
-            cv2.circle(picture, place, (size + 1) << _SUBPIXEL, colour, cv2.FILLED, cv2.LINE_AA, _SUBPIXEL)
+            cv2.polylines(picture, [np.array(trail)], False, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
+            cv2.circle(picture, place, radius, colour, cv2.FILLED, cv2.LINE_AA, _SUBPIXEL_BITS)
         yield one.time, picture
