@@ -8,8 +8,9 @@ from benchmarks import traffic
 from benchmarks.motion import CAMERAS, masks, shaken
 from vection.geometry.image.warping import pixels
 from vection.runtime.flow.camera import fit_camera
+from vection.runtime.flow.motion import History, _only_trembles
 
-from tests.support import picture
+from tests.support import picture, uniform
 
 
 def crossing(n):
@@ -125,6 +126,15 @@ def test_traffic_that_moves_by_a_third_of_a_pixel_is_marked():
     _, (_, moving, objects) = motions(shown)
     assert sorted(velocity[0] for _, velocity in objects) == pytest.approx([-2, 1 / 3], rel=0.3)
     assert moving[38:60, 35:65].mean() > 0.5
+
+
+def test_a_shake_is_told_from_a_slow_pan_by_the_previous_pair():
+    def trembles(right, before):
+        history = History(flow=None if before is None else uniform(before, 0))
+        return _only_trembles(uniform(right, 0), np.arange(100), history)
+
+    assert trembles(0.5, None) and trembles(2, -1) and trembles(2, 0)
+    assert not (trembles(2, 2.2) or trembles(2, None) or trembles(5, -5))
 
 
 def test_what_slides_in_stays_the_object_when_it_fills_the_view():

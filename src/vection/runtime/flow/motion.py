@@ -29,8 +29,12 @@ _MIN_PLANAR_FRACTION = 0.3
 """The fraction of the matches that a homography must explain, to be reported."""
 _MIN_PLANAR_FRACTION_WITH_PARALLAX = 0.75
 """The same where there is parallax, so that no homography can be quite right."""
+_MAX_SWAY_PX = 1
+"""A camera without parallax that moves no cell further than this is treated as a fixed one."""
 _MAX_TREMBLE_PX = 3
-"""A camera without parallax that moves no cell further than this is treated as a fixed one that shakes."""
+"""So is one that moves them up to this far, if its motion is unlike that of the previous pair."""
+_MIN_TREMBLE_CHANGE = 0.5
+"""Motion is unlike the previous pair's if it has changed by this fraction of its speed."""
 _MIN_REMEMBERED_SPEED_PX = 2
 """Slower objects keep their say about the camera, or one that slowly sets off would never be noticed."""
 _MEMORY_PAIRS = 25
@@ -165,9 +169,26 @@ def _with_moving_camera(
     if background.ravel()[best].mean() <= needed:
         return None, seen_by_moving_camera(cells, camera, even)
     homography = refine_homography(camera.homography, cells.greys, background)
-    if not has_parallax and length(planar_ends - cells.starts).max() < _MAX_TREMBLE_PX:
+    if not has_parallax and _only_trembles(planar_ends - cells.starts, best, history):
         return homography, seen_by_steady_camera(cells, homography, best, history.flow)
     return homography, seen_by_moving_camera(cells, camera, even)
+
+
+def _only_trembles(camera_flow: np.ndarray, background: np.ndarray, history: History) -> bool:
+    """Return whether a camera is a fixed one that shakes, rather than one that slowly pans or travels.
+
+    Args:
+        camera_flow: [rows, columns, 2], the flow that the camera's motion causes.
+        background: the flat indices of some cells that are mostly background.
+        history: from the previous pair.
+    """
+    speed = length(camera_flow)
+    if speed.max() < _MAX_SWAY_PX:
+        return True
+    if speed.max() > _MAX_TREMBLE_PX or history.flow is None:
+        return False
+    change = length(camera_flow - history.flow)
+    return bool(np.median((change - _MIN_TREMBLE_CHANGE * speed).ravel()[background]) > 0)
 
 
 def _draw_cells(weights: np.ndarray) -> np.ndarray:
