@@ -1,4 +1,4 @@
-"""Stereo, scene flow and the camera's motion: `python -m benchmarks.stereo DATA`."""
+"""Benchmark stereo, scene flow and the camera's motion: `python -m benchmarks.stereo DATA`."""
 
 import argparse
 import time
@@ -13,7 +13,7 @@ import vection
 from benchmarks.boxes import Room
 from benchmarks.obstacles import SHAPES, paste_obstacle
 from vection.core.console import clear_errors
-from vection.core.tasks import SCENEFLOW, Arrays, Predict
+from vection.core.tasks import SCENEFLOW, Predict
 from vection.data.manifest import Manifest
 from vection.data.preparing import prepare
 from vection.evaluation.stereo_baselines import classical, sgbm
@@ -23,17 +23,22 @@ from vection.formats.images import read_frames
 from vection.metrics.scoring import score
 from vection.params.data import DataParams
 
-ROOMS = range(1000, 1020)
+ROOM_SEEDS = range(1000, 1020)
 PRETRAINED = {"Pretrained": False, "Pretrained, fast": True}
+"""Each row's name, and its value of `fast`."""
+
+Method = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray | None]]
+"""A function from a left and a right view to their disparity and, if it has one, a valid mask."""
 
 
 def _dataset(path: Path) -> Manifest:
+    """List all samples of a stereo or scene-flow dataset."""
     with TemporaryDirectory() as scratch:
         return prepare("sceneflow", DataParams(format="auto", path=path), Path(scratch), "evaluate")
 
 
 def _pairs(folder: Path) -> Iterator[list[np.ndarray]]:
-    """Each left view, right view and true disparity."""
+    """Read the left view, the right view and the true disparity of each pair in a dataset."""
     if folder.name == "middlebury_2005_2006":
         for scene in subfolders(folder):
             views = read_frames([scene / "view1.png", scene / "view5.png"])
@@ -45,8 +50,8 @@ def _pairs(folder: Path) -> Iterator[list[np.ndarray]]:
 
 
 def disparity(root: Path) -> pd.DataFrame:
-    """Over the pixels with truth of all pairs together. Times are CPU time, on one thread."""
-    methods: dict[str, Callable[..., tuple[np.ndarray, np.ndarray | None]]] = {
+    """Score disparity on each real stereo set, beside SGBM."""
+    methods: dict[str, Method] = {
         name: vection.load(task="stereo", fast=fast, threads=1).estimate for name, fast in PRETRAINED.items()
     }
     methods["SGBM"] = lambda left, right: (sgbm(left, right), None)
@@ -54,22 +59,29 @@ def disparity(root: Path) -> pd.DataFrame:
     for dataset in ("kitti2015_stereo", "middlebury_2005_2006", "middlebury_stereo"):
         pairs = list(_pairs(root / dataset))
         for name, method in methods.items():
-            columns, start = [], time.process_time()
-            for left, right, truth in pairs:
-                found, valid = method(left, right)
-                known = np.stack([np.abs(found - truth), truth, 0 * truth if valid is None else valid])
-                columns.append(known[:, np.isfinite(truth)])
-            seconds, (error, truth, valid) = time.process_time() - start, np.hstack(columns)
-            outliers = {"`d1`": (error > 3) & (error > 0.05 * truth), "Over 2 px": error > 2}
-            line = {f"{title}, %": 100 * wrong.mean() for title, wrong in outliers.items()}
-            line |= {"Error, px": error.mean(), "ms": 1000 * seconds / len(pairs)}
-            if valid.any():
-                line["Valid, %"] = 100 * valid.mean()
-                line |= {
-                    f"{title} of those": 100 * wrong[valid > 0].mean() for title, wrong in outliers.items()
-                }
-            table[f"`{dataset}`: {name}"] = line
+            table[f"`{dataset}`: {name}"] = _disparity_scores(method, pairs)
     return pd.DataFrame(table).T
+
+
+def _disparity_scores(method: Method, pairs: list[list[np.ndarray]]) -> dict[str, float]:
+    """Score a method over all pixels with truth of all pairs together. Its time is CPU time per pair."""
+    columns = []
+    start = time.process_time()
+    for left, right, truth in pairs:
+        found, valid = method(left, right)
+        per_pixel = np.stack([np.abs(found - truth), truth, np.zeros_like(truth) if valid is None else valid])
+        columns.append(per_pixel[:, np.isfinite(truth)])
+    seconds = time.process_time() - start
+
+    error, truth, valid = np.hstack(columns)
+    outliers = {"`d1`": (error > 3) & (error > 0.05 * truth), "Over 2 px": error > 2}
+    line = {f"{title}, %": 100 * wrong.mean() for title, wrong in outliers.items()}
+    line["Error, px"] = error.mean()
+    line["ms"] = 1000 * seconds / len(pairs)
+    if valid.any():
+        line["Valid, %"] = 100 * valid.mean()
+        line |= {f"{title} of those": 100 * wrong[valid > 0].mean() for title, wrong in outliers.items()}
+    return line
 
 
 def obstacles(root: Path) -> pd.DataFrame:
@@ -91,15 +103,13 @@ def obstacles(root: Path) -> pd.DataFrame:
 
 
 def _pretrained(fast: bool) -> Predict:
+    """Load the pretrained scene-flow model as a predictor of samples."""
     model = vection.load(task="sceneflow", fast=fast, threads=1)
-
-    def predict(sample: Arrays) -> Arrays:
-        return model(*(sample[view] for view in SCENEFLOW.inputs))._asdict()
-
-    return predict
+    return lambda sample: model(*(sample[view] for view in SCENEFLOW.inputs))._asdict()
 
 
 def scene_flow(root: Path) -> pd.DataFrame:
+    """Score scene flow on the KITTI 2015 samples, beside SGBM with DIS."""
     samples = _dataset(root / "kitti2015")
     methods = {name: _pretrained(fast) for name, fast in PRETRAINED.items()} | {"SGBM and DIS": classical}
     table = pd.DataFrame({name: score(samples, predict) for name, predict in methods.items()}).T
@@ -107,38 +117,61 @@ def scene_flow(root: Path) -> pd.DataFrame:
 
 
 def rooms(root: Path) -> pd.DataFrame:
-    """The camera's motion and the moving box, in generated scenes."""
-    model, lines = vection.load(task="sceneflow", threads=1), []
-    for room in map(Room.drawn, ROOMS):
-        scene, truth = model.reconstruct(*room.views(), room.rig), room.camera
-        miss = np.linalg.inv(truth) @ (np.eye(4) if scene.camera is None else scene.camera)
+    """Score the camera's motion and the mask of a moving box in generated rooms, which need no data."""
+    model = vection.load(task="sceneflow", threads=1)
+    lines = []
+    for room in map(Room.drawn, ROOM_SEEDS):
+        scene = model.reconstruct(*room.views(), room.rig)
+        miss = np.linalg.inv(room.camera) @ (np.eye(4) if scene.camera is None else scene.camera)
         box = room.cast(0, 0)[2] == len(room.boxes) - 1
-        line = {"Translation error, %": 100 * np.linalg.norm(miss[:3, 3]) / np.linalg.norm(truth[:3, 3])}
-        line["Rotation error, °"] = np.degrees(np.arccos(min(1, (np.trace(miss[:3, :3]) - 1) / 2)))
-        line["Box marked moving, %"] = 100 * scene.moving[box].mean()
-        lines.append(line | {"The rest marked moving, %": 100 * scene.moving[~box].mean()})
+        lines.append(
+            {
+                "Translation error, %": 100
+                * np.linalg.norm(miss[:3, 3])
+                / np.linalg.norm(room.camera[:3, 3]),
+                "Rotation error, °": np.degrees(np.arccos(min(1, (np.trace(miss[:3, :3]) - 1) / 2))),
+                "Box marked moving, %": 100 * scene.moving[box].mean(),
+                "The rest marked moving, %": 100 * scene.moving[~box].mean(),
+            }
+        )
     return pd.DataFrame(lines).agg(["min", "median", "max"]).T
 
 
 def odometry(root: Path) -> pd.DataFrame:
-    """How far the streamed path ends from the true one, on the start of KITTI's sequence 06."""
+    """Measure how far the streamed path is from the true one, on the start of KITTI's sequence 06."""
     folder = root / "kitti_odometry/sequences/06"
     truth = np.loadtxt(root / "kitti_odometry/poses/06.txt").reshape(-1, 3, 4)[..., 3]
-    lengths, table = np.linalg.norm(np.diff(truth, axis=0), axis=1).cumsum(), {}
-    for task, first in (("sceneflow", 1), ("stereo", 0)):
+    lengths = np.linalg.norm(np.diff(truth, axis=0), axis=1).cumsum()
+    table = {}
+    # Scene flow yields its first scene after one step, and stereo before any.
+    for task, first_step in (("sceneflow", 1), ("stereo", 0)):
         pairs = zip(*(vection.frames(folder / camera) for camera in ("image_0", "image_1")), strict=True)
-        scenes, start = (
-            vection.load(task=task, threads=1).stream(pairs, folder / "calib.txt"),
-            time.process_time(),
-        )
-        for step, scene in enumerate(scenes, first):
-            if (step and step % 25 == 0) or step == 15:
-                miss, length = np.linalg.norm(scene.pose[:3, 3] - truth[step]), lengths[step - 1]
-                line = {"Length, m": length, "Miss, m": miss, "Miss, %": 100 * miss / length}
-                table[f"`{task}`, {step} steps"] = line | {
-                    "ms a step": 1000 * (time.process_time() - start) / step
+        scenes = vection.load(task=task, threads=1).stream(pairs, folder / "calib.txt")
+        start = time.process_time()
+        for step, scene in enumerate(scenes, first_step):
+            if step == 15 or (step and step % 25 == 0):
+                miss = np.linalg.norm(scene.pose[:3, 3] - truth[step])
+                table[f"`{task}`, {step} steps"] = {
+                    "Length, m": lengths[step - 1],
+                    "Miss, m": miss,
+                    "Miss, %": 100 * miss / lengths[step - 1],
+                    "ms a step": 1000 * (time.process_time() - start) / step,
                 }
     return pd.DataFrame(table).T
+
+
+def _cell(value: float) -> str:
+    """Format a figure with three significant digits, or in full from 1,000 on. NaN is left blank."""
+    if np.isnan(value):
+        return ""
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+
+
+def _markdown(table: pd.DataFrame) -> str:
+    """Lay out a table of figures as Markdown."""
+    cells = table.map(_cell)
+    lines = [["", *cells.columns], ["---"] * (len(cells.columns) + 1), *cells.reset_index().to_numpy()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 TABLES = {
@@ -156,12 +189,4 @@ if __name__ == "__main__":
     given = parser.parse_args()
     with clear_errors():
         for title in given.only:
-            cells = TABLES[title](given.data).map(
-                lambda x: "" if np.isnan(x) else f"{x:,.0f}" if x >= 1000 else f"{x:.3g}"
-            )
-            lines = [
-                ["", *cells.columns],
-                ["---"] * (len(cells.columns) + 1),
-                *cells.reset_index().to_numpy(),
-            ]
-            print(f"\n{title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)
+            print(f"\n{title}\n\n{_markdown(TABLES[title](given.data))}", flush=True)

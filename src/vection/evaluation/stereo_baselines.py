@@ -1,4 +1,4 @@
-"""Scene flow without learning."""
+"""The baselines of stereo and scene flow, which learn nothing: OpenCV's matchers, and a constant."""
 
 import cv2
 import numpy as np
@@ -6,46 +6,68 @@ import numpy as np
 from vection.core.tasks import SCENEFLOW, Arrays, Predict
 from vection.data.manifest import Manifest
 from vection.geometry.image.classical import dis, grey
-from vection.geometry.image.warping import pixels
-from vection.runtime.sceneflow.stereo import fill_from_background
+from vection.geometry.image.warping import scene_flow_from
+from vection.runtime.sceneflow.holes import fill_from_background
 
-BLOCK = 5
-CONSTANT_FROM = 200
+BLOCK_PX = 5
+"""The side of SGBM's matching window. Its penalties follow from that, as OpenCV's manual suggests."""
+WIDTHS_PER_RANGE = 6.5
+"""SGBM searches the view's width divided by this, which is the usual 192 px at KITTI's width."""
+CONSTANT_SAMPLES = 200
+"""How many training samples the constant baseline is computed from."""
+CONSTANT_STRIDE_PX = 4
+"""Only every so many rows and columns of each are used, to save memory."""
 
 
 def sgbm(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """OpenCV's semi-global matching. The range is 192 px at KITTI's width."""
-    reach = 16 * max(3, round(left.shape[1] / 6.5 / 16))
+    """Estimate a dense disparity with OpenCV's semi-global matching, filling holes from the background."""
+    search_range = 16 * max(3, round(left.shape[1] / WIDTHS_PER_RANGE / 16))  # It must be a multiple of 16.
     matcher = cv2.StereoSGBM.create(
-        0, reach, BLOCK, 8 * BLOCK**2, 32 * BLOCK**2, 1, 63, 10, 100, 2, cv2.STEREO_SGBM_MODE_SGBM
+        minDisparity=0,
+        numDisparities=search_range,
+        blockSize=BLOCK_PX,
+        P1=8 * BLOCK_PX**2,
+        P2=32 * BLOCK_PX**2,
+        disp12MaxDiff=1,
+        preFilterCap=63,
+        uniquenessRatio=10,
+        speckleWindowSize=100,
+        speckleRange=2,
+        mode=cv2.STEREO_SGBM_MODE_SGBM,
     )
-    # Without padding it would give nothing for the first `reach` columns.
-    padded = [np.pad(grey(view), [(0, 0), (reach + BLOCK, 0)], "edge") for view in (left, right)]
-    sixteenths = matcher.compute(padded[0], padded[1])[:, reach + BLOCK :]
+    # Without padding, SGBM gives nothing for the first `search_range` columns.
+    padding = search_range + BLOCK_PX
+    padded_left, padded_right = (np.pad(grey(view), [(0, 0), (padding, 0)], "edge") for view in (left, right))
+    sixteenths = matcher.compute(padded_left, padded_right)[:, padding:]
     return fill_from_background(np.where(sixteenths < 0, np.nan, sixteenths / np.float32(16)))
 
 
 def classical(sample: Arrays) -> Arrays:
-    """SGBM at both times, joined by DIS flow."""
+    """Predict scene flow with SGBM on each stereo pair, joined by DIS flow between the left views."""
     flow = dis({"frame1": sample["left1"], "frame2": sample["left2"]})["flow"]
-    x, y = cv2.split(flow + pixels(*flow.shape[:2]))
-    later = sgbm(sample["left2"], sample["right2"])
-    height, width = later.shape
-    second = later[y.round().clip(0, height - 1).astype(int), x.round().clip(0, width - 1).astype(int)]
-    return {"disparity1": sgbm(sample["left1"], sample["right1"]), "disparity2": second, "flow": flow}
+    first = sgbm(sample["left1"], sample["right1"])
+    second = sgbm(sample["left2"], sample["right2"])
+    return scene_flow_from(first, second, flow)
 
 
 def constant(trained_on: Manifest) -> Predict:
-    """The medians of the training truth: the constants with the least absolute error."""
-    chosen = trained_on.spread(CONSTANT_FROM)
-    found: dict[str, list[np.ndarray]] = {name: [] for name in SCENEFLOW.outputs}
+    """Make a predictor that always answers the medians of the training truth.
+
+    Of all constants, those have the least absolute error.
+    """
+    chosen = trained_on.spread(CONSTANT_SAMPLES)
+    known: dict[str, list[np.ndarray]] = {name: [] for name in SCENEFLOW.outputs}
     for sample in map(chosen.load, range(len(chosen))):
-        for name in found.keys() & sample.keys():
-            values = np.atleast_3d(sample[name])[::4, ::4]
-            found[name].append(values[np.isfinite(values).all(-1)])
-    medians = {n: np.median(np.concatenate(x), 0) if any(map(len, x)) else 0 for n, x in found.items()}
+        for name in known.keys() & sample.keys():
+            values = np.atleast_3d(sample[name])[::CONSTANT_STRIDE_PX, ::CONSTANT_STRIDE_PX]
+            known[name].append(values[np.isfinite(values).all(-1)])
+    medians = {
+        name: np.median(np.concatenate(parts), 0) if any(map(len, parts)) else 0
+        for name, parts in known.items()
+    }
 
     def predict(sample: Arrays) -> Arrays:
+        """Fill each output, at the sample's size, with its median."""
         size = sample["left1"].shape[:2]
         shapes = {name: (*size, 2) if name == "flow" else size for name in SCENEFLOW.outputs}
         return {name: np.full(shape, medians[name], np.float32) for name, shape in shapes.items()}

@@ -17,6 +17,7 @@ _TRUTH_FOLDER = re.compile(r"flow|disp_[01]|disparity|disparity_change|obj_map|i
 _BENCHMARK_TRUTH_FOLDER = re.compile(r"(flow|disp)_(occ|noc)(_[01])?|other-gt-flow")
 """Names that only the truth of KITTI, HD1K and Middlebury has."""
 _FRAMES_FOLDER = re.compile(r"left|right|image_0?[0-3]|colored_[01]|clean|final|image_clean|frames_\w+pass")
+"""The names of the folders in which datasets keep their frames."""
 _TRUTH_FILES = {
     re.compile(r"disp[01](gt)?\.pfm"): "im0.",
     re.compile(r"groundtruth\.png"): "iml.",
@@ -52,6 +53,7 @@ def dataset_files(paths: list[Path]) -> list[Path]:
     frames_folders = set(filter(_is_frames_folder, folders))
 
     def belongs(file: Path) -> bool:
+        """Tell whether a file is of a type that the readers take from its folder."""
         if file.parent in truth_folders:
             return file.suffix.lower() in _TRUTH_SUFFIXES
         if file.parent in frames_folders:

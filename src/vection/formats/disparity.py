@@ -1,6 +1,7 @@
-"""Disparity files. In memory, disparity is [height, width] float32, NaN where unknown.
+"""Read and write disparity files.
 
-It is a point's x in the left view less its x in the right one. That is positive, unless the cameras'
+In memory, disparity is [height, width] float32, NaN where unknown.
+It is a point's x in the left view minus its x in the right one. That is positive, unless the cameras'
 principal points differ, so the readers keep whatever sign a file has.
 """
 
@@ -13,24 +14,31 @@ from vection.formats.arrays import read_npy, read_pfm, write_pfm
 from vection.formats.files import atomically
 from vection.formats.images import check_same_size, read_png, read_png16, write_png16
 
-MAX_KITTI = 65535 / 256
+KITTI_STEPS_PER_PX = 256
+"""KITTI's PNG files hold disparity in this many steps per pixel, and 0 where it is unknown."""
+MAX_KITTI = 65535 / KITTI_STEPS_PER_PX
+"""The largest disparity that they hold, in pixels."""
+PREVAILING_RATIO = 9
+"""A sign prevails if it is this many times as common as the other, which leaves room for noise around 0."""
 
 
 def _stored(path: Path) -> np.ndarray:
-    """The file's numbers, in any shape."""
+    """Read the numbers of a disparity or flow file in whatever shape it has, with NaN where unknown."""
     suffix = path.suffix.lower()
     if suffix == ".png":
         values = read_png16(path, "flow or disparity")
-        return np.where(values > 0, values / np.float32(256), np.nan)
+        return np.where(values > 0, values / np.float32(KITTI_STEPS_PER_PX), np.nan)
     if suffix not in (".pfm", ".npy"):
         raise VectionError(f"{path} is not a disparity file: its name must end in .png, .pfm or .npy")
     values = read_pfm(path) if suffix == ".pfm" else read_npy(path)
+    # A single channel may come first or last. One row of flow, [1, width, 2], is not that.
     if values.ndim == 3 and 1 in (values.shape[0], values.shape[2]) and values.shape[2] != 2:
         values = values[..., 0] if values.shape[2] == 1 else values[0]
     return np.where(np.isfinite(values), values, np.nan)
 
 
 def _one_channel(path: Path) -> np.ndarray:
+    """Read a file as [height, width], and refuse one with several channels."""
     values = _stored(path)
     if values.ndim != 2:
         raise VectionError(f"{path} has several channels, like flow; disparity has one")
@@ -38,12 +46,17 @@ def _one_channel(path: Path) -> np.ndarray:
 
 
 def holds_disparity(path: Path) -> bool:
-    """As opposed to flow, which is stored in the same kinds of file."""
+    """Tell whether a file holds disparity rather than flow, which is stored in the same kinds of file."""
     return path.suffix.lower() in (".png", ".pfm", ".npy") and _stored(path).ndim == 2
 
 
 def read_disparity(path: Path, change: Path | None = None) -> np.ndarray:
-    """Read KITTI's 16-bit `.png`, `.pfm` or `.npy`; and add the `change`, to get the second disparity."""
+    """Read disparity from KITTI's 16-bit `.png`, a `.pfm` or a `.npy`.
+
+    Args:
+        path: the disparity's file.
+        change: a file of how it changes until the next frame. That is added, to give the second disparity.
+    """
     values = _one_channel(path)
     if change is None:
         return values
@@ -59,9 +72,12 @@ def read_grey_disparity(path: Path, levels: float) -> np.ndarray:
 
 
 def prevailing_sign(disparity: np.ndarray) -> int:
-    """1 or -1 if nine in ten of the known values other than 0 have that sign, and otherwise 0."""
-    positive, negative = np.count_nonzero(disparity > 0), np.count_nonzero(disparity < 0)
-    return int(positive > 9 * negative) - int(negative > 9 * positive)
+    """Return 1 or -1 if nine in ten of the known, non-zero values have that sign, and otherwise 0."""
+    positive = np.count_nonzero(disparity > 0)
+    negative = np.count_nonzero(disparity < 0)
+    if positive > PREVAILING_RATIO * negative:
+        return 1
+    return -1 if negative > PREVAILING_RATIO * positive else 0
 
 
 def write_disparity(path: Path, disparity: np.ndarray) -> None:
@@ -78,4 +94,5 @@ def write_disparity(path: Path, disparity: np.ndarray) -> None:
             warn(f"{path.name}: KITTI's format holds only 256 px, so larger disparity was clipped")
         if (disparity < 0).any():
             warn(f"{path.name}: KITTI's format holds no negative disparity, so that was clipped")
-        write_png16(draft, np.nan_to_num(np.maximum(256 * disparity, 1)))  # 0 would mean unknown.
+        # A known disparity is stored as at least 1, since 0 means unknown.
+        write_png16(draft, np.nan_to_num(np.maximum(KITTI_STEPS_PER_PX * disparity, 1)))

@@ -1,4 +1,4 @@
-"""A command's results: they never replace an input, and never mix with an earlier run's."""
+"""Write a command's results so that they replace no input or truth, and mix with no earlier run's."""
 
 import os
 import re
@@ -13,9 +13,14 @@ from vection.formats.files import atomically, entries, remove_abandoned
 
 
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Compares the files themselves, so neither a link nor another spelling gets past it."""
+    """Refuse outputs that would replace an input, or a dataset's truth or frames.
+
+    The files themselves are compared, so neither a link nor another spelling of a path gets past this.
+    """
     existing = {_identity(path): path for path in outputs if os.path.exists(path)}
-    for path in inputs if existing else ():
+    if not existing:
+        return
+    for path in inputs:
         if output := existing.get(_identity(path)):
             raise VectionError(f"{output} is an input, and would be overwritten. Choose another output.")
     if protected := dataset_files(list(existing.values())):
@@ -39,12 +44,13 @@ def refuse_mixing_with_truth(folders: Iterable[Path]) -> None:
 def results(
     target: Path, inputs: Collection[Path], series: bool = False, extras: Collection[str] = ()
 ) -> Iterator[Path]:
-    """As `atomically`, for a file or folder that a user named.
+    """Give a draft path to write results at, and move them to `target` if the block succeeds.
 
     If this run replaces some of an earlier run's files, the rest of them would pass for its own. They
     are moved to a folder beside `target` rather than deleted, since only their names say whose they are.
 
     Args:
+        target: the file or folder that the user named.
         inputs: every file that the command reads.
         series: whether the results are whole clips, so that a file with another number is stale.
         extras: patterns, below `target`, of results that only some runs write, such as `**/*.mask.png`.
@@ -61,41 +67,56 @@ def results(
             refuse_overwriting(written, inputs)
             refuse_mixing_with_truth({path.parent for path in written})
             if stale := _stale(target, written, series, extras):
-                read = set(map(_identity, [*inputs, *dataset_files(stale)]))
-                _set_aside(target, [path for path in stale if _identity(path) not in read])
+                kept = set(map(_identity, [*inputs, *dataset_files(stale)]))
+                _set_aside(target, [path for path in stale if _identity(path) not in kept])
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
-    return (status.st_dev, status.st_ino) if os.path.exists(path) and (status := path.stat()) else None
+    """Identify a file by its device and inode, whatever path leads to it; None if it does not exist."""
+    if not os.path.exists(path):
+        return None
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 def _stale(target: Path, written: set[Path], series: bool, extras: Collection[str]) -> list[Path]:
+    """List the files that an earlier run left in `target`, and that would pass for this run's.
+
+    Only a run that replaces some files leaves any stale. The arguments are as for `results`.
+    """
+
     def sample(path: Path) -> str:
+        """Return a file's name without its extensions; in a series, also without its numbers."""
         stem = re.sub(r"(\.[a-z]+)+$", "", path.name)
         return re.sub(r"\d+", "#", stem) if series else stem
 
     def kind(path: Path) -> tuple[Path, str, str]:
+        """Return what a file shares with the other results of its run and type."""
         return path.parent, sample(path), path.suffix
 
     replaced = [path for path in written if path.exists()]
-    kinds, samples = set(map(kind, replaced)), set(map(sample, replaced))
+    if not replaced:
+        return []
+    replaced_kinds = set(map(kind, replaced))
+    replaced_samples = set(map(sample, replaced))
     folders = {path.parent for path in written}
-    beside = [path for folder in folders for path in entries(folder) if path not in written]
-    stale = {path for path in beside if kind(path) in kinds}
-    for pattern in extras if replaced else ():
+    stale = {path for folder in folders for path in entries(folder) if kind(path) in replaced_kinds}
+    for pattern in extras:
         # A pattern for any depth applies to the folders of this run, and not to another clip's.
         places = folders if pattern.startswith("**/") else [target]
         found = (path for place in places for path in place.glob(pattern.removeprefix("**/")))
-        stale |= {path for path in found if sample(path) in samples and path not in written}
-    return sorted(path for path in stale if path.is_file())
+        stale.update(path for path in found if sample(path) in replaced_samples)
+    return sorted(path for path in stale - written if path.is_file())
 
 
 def _set_aside(target: Path, stale: list[Path]) -> None:
+    """Move files from `target` to a new folder beside it, `TARGET.earlier`, and warn of that."""
     if not stale:
         return
     names = (Path(f"{os.path.realpath(target)}.earlier{number or ''}") for number in count())
     aside = next(path for path in names if not os.path.lexists(path))
     for path in stale:
-        (aside / path.relative_to(target)).parent.mkdir(parents=True, exist_ok=True)
-        path.replace(aside / path.relative_to(target))
+        destination = aside / path.relative_to(target)
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(destination)
     warn(f"{target} held an earlier run's {some([path.name for path in stale])}; moved to {aside}")

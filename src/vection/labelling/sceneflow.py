@@ -1,10 +1,10 @@
-"""Scene-flow labels from a flow teacher, and how far any teacher's are to be trusted."""
+"""Make scene-flow labels with a flow teacher, and weigh any teacher's labels by how well they fit."""
 
 import numpy as np
 
 from vection.core.tasks import Arrays, Predict
 from vection.data.sceneflow.samples import is_still
-from vection.geometry.image.warping import correspondences, warp
+from vection.geometry.image.warping import correspondences, scene_flow_from
 from vection.labelling.flow import weigh
 
 _VIEWS = {"disparity1": "right1", "flow": "left2", "disparity2": "right2"}
@@ -12,22 +12,26 @@ _VIEWS = {"disparity1": "right1", "flow": "left2", "disparity2": "right2"}
 
 
 def from_flow(predict_flow: Predict) -> Predict:
-    """Match both stereo pairs and the left views, and carry the second disparity back along the flow."""
+    """Turn a flow predictor into a scene-flow one, which matches both stereo pairs and the left views."""
 
     def predict(sample: Arrays) -> Arrays:
+        """Predict a sample's two disparities and its flow."""
+
         def match(first: str, second: str) -> np.ndarray:
+            """Predict the flow between two of the sample's views."""
             return predict_flow({"frame1": sample[first], "frame2": sample[second]})["flow"]
 
         first = np.maximum(-match("left1", "right1")[..., 0], 0)
         if is_still(sample):
             return {"disparity1": first, "disparity2": first, "flow": np.zeros((*first.shape, 2), np.float32)}
-        flow, later = match("left1", "left2"), np.maximum(-match("left2", "right2")[..., 0], 0)
-        second = warp(later, flow)
-        return {"disparity1": first, "disparity2": second, "flow": flow}
+        flow = match("left1", "left2")
+        second = np.maximum(-match("left2", "right2")[..., 0], 0)
+        return scene_flow_from(first, second, flow, bilinear=True)
 
     return predict
 
 
 def trust(sample: Arrays, labels: Arrays) -> Arrays:
+    """Weigh each label at each pixel by how well the view that it points into bears it out."""
     flows = correspondences(labels)
     return {name: weigh(sample["left1"], sample[view], flows[view]) for name, view in _VIEWS.items()}

@@ -31,7 +31,7 @@ def test_aggregation_equals_the_recurrence_written_out():
         for row in range(len(cost)):
             path = np.zeros(6)
             for column in range(cost.shape[1]):
-                jump = int(90 / (1 + abs(grey[row, column] - grey[row, column - 1]) / semiglobal.EDGE))
+                jump = int(90 / (1 + abs(grey[row, column] - grey[row, column - 1]) / semiglobal.EDGE_GREY))
                 path = cost[row, column] + (path + np.select([apart == 0, apart == 1], [0, 8], jump)).min(1)
                 path -= path.min()
                 total[row, column] += path

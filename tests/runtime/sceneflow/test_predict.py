@@ -73,10 +73,10 @@ def test_an_earlier_runs_results_do_not_stay():
     assert sorted(path.name for path in Path("out").rglob("*.*")) == ["0.jpg"] * 3 + ["0.png"] * 5
 
 
-@pytest.mark.parametrize(("shift", "share"), [(6, 0.9), (15, 0)])
-def test_an_exports_answer_is_valid_where_the_views_bear_it_out(shift, share):
+@pytest.mark.parametrize(("shift", "fraction"), [(6, 0.9), (15, 0)])
+def test_an_exports_answer_is_valid_where_the_views_bear_it_out(shift, fraction):
     predict(model, saved([picture(), picture(right=-shift)] * 2), "out", PredictOptions())
-    assert read_png(Path("out/valid/0.png")).mean() / 255 == pytest.approx(share, abs=0.1)
+    assert read_png(Path("out/valid/0.png")).mean() / 255 == pytest.approx(fraction, abs=0.1)
     assert (read_disparity(Path("out/disp_0/0.png")) == 6).all()
 
 

@@ -79,14 +79,14 @@ def test_cameras_that_turn_inwards_see_beyond_where_they_cross(task):
 
 
 @pytest.mark.parametrize("task", ["stereo", "sceneflow"])
-@pytest.mark.parametrize(("disparity", "share"), [(0.5, 0), (2, 0.95)])
-def test_depth_that_is_mostly_error_is_not_valid(task, disparity, share):
+@pytest.mark.parametrize(("disparity", "fraction"), [(0.5, 0), (2, 0.95)])
+def test_depth_that_is_mostly_error_is_not_valid(task, disparity, fraction):
     left = picture(120, 160)
     right = cv2.warpAffine(
         left, np.array([[1.0, 0, -disparity], [0, 1, 0]]), (160, 120), borderMode=cv2.BORDER_REPLICATE
     )
     scene = load(task).reconstruct(*[left, right] * (1 + (task == "sceneflow")), RIG)
-    assert scene.valid.mean() == pytest.approx(share, abs=0.05)
+    assert scene.valid.mean() == pytest.approx(fraction, abs=0.05)
 
 
 def bar(mask):

@@ -1,4 +1,4 @@
-"""Following flow: warping an image by it, and checking it against the flow back."""
+"""Sample and warp images along flow or disparity, and check flow against the flow back."""
 
 from functools import lru_cache
 
@@ -11,9 +11,17 @@ from vection.formats.flow import as_flow
 from vection.formats.images import check_same_size
 
 MAX_SIDE = 32_766
-"""OpenCV's remap holds coordinates in 16 bits."""
+"""The longest side, in pixels, that OpenCV's remap takes. It holds coordinates in 16 bits."""
+ROUND_TRIP_FRACTION = 0.01
+"""A round trip's squared miss may be this fraction of both vectors' squared lengths, as in its paper."""
+ROUND_TRIP_SQUARED_PX = 0.5
+"""It may be this much more, in squared pixels, so that still pixels can pass too."""
+
+_GOLDEN_ANGLE = 2.4
+"""The turn, in radians, between a spiral's points, at which no two of them line up."""
 _TYPES = ("uint8", "uint16", "int16", "float32", "float64")
 _CHANNELS_AT_ONCE = 4
+"""How many channels are given to OpenCV's remap in one call."""
 
 
 def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
@@ -27,7 +35,8 @@ def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
         `image` aligned with the first frame, in its own type. Samples outside it repeat the border.
         Where the flow is unknown (NaN), floats are NaN and integers are 0.
     """
-    image, flow = np.asarray(image), as_flow(flow)
+    image = np.asarray(image)
+    flow = as_flow(flow)
     if image.ndim not in (2, 3) or image.dtype.name not in _TYPES or not image.size:
         raise VectionError(
             f"an image to warp must be [height, width] or [height, width, channels], of "
@@ -40,7 +49,8 @@ def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
         )
     x, y = _targets(flow)
     unknown = ~np.isfinite(x + y)
-    planes = np.atleast_3d(image).astype(image.dtype.name, copy=False)  # In this machine's byte order.
+    # Converting to the type's name puts the values in this machine's byte order, which OpenCV needs.
+    planes = np.atleast_3d(image).astype(image.dtype.name, copy=False)
     groups = np.split(planes, range(_CHANNELS_AT_ONCE, planes.shape[2], _CHANNELS_AT_ONCE), -1)
     warped = np.dstack([sample(group, x, y) for group in groups]).reshape(image.shape)
     warped[unknown] = np.nan if image.dtype.kind == "f" else 0
@@ -49,38 +59,62 @@ def warp(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
 
 @lru_cache(4)
 def pixels(height: int, width: int) -> np.ndarray:
-    """[height, width, 2]: each pixel's (x, y). Shared between callers, so read-only."""
+    """Return each pixel's (x, y) as [height, width, 2] float32. It is cached, and so is read-only."""
     grid = np.stack(np.meshgrid(np.arange(width), np.arange(height)), -1).astype(np.float32)
     grid.flags.writeable = False
     return grid
 
 
 def spiral(count: int, reach: float, power: float) -> np.ndarray:
-    """[2, count]: (x, y) offsets from 0 out to `reach`, all around. A higher `power` keeps more near."""
-    turns = np.arange(count)
-    return reach * (turns / (count - 1)) ** power * np.array([np.cos(2.4 * turns), np.sin(2.4 * turns)])
+    """Spread offsets over a disc, along a spiral from its centre to its rim.
+
+    Args:
+        count: how many offsets. The first is (0, 0).
+        reach: the disc's radius, in pixels.
+        power: how the radius grows. At 0.5 the disc is covered evenly, and more keeps more near the centre.
+
+    Returns:
+        [2, count]: the offsets' x and y.
+    """
+    steps = np.arange(count)
+    angles = _GOLDEN_ANGLE * steps
+    return reach * (steps / (count - 1)) ** power * np.array([np.cos(angles), np.sin(angles)])
 
 
 @np.errstate(over="ignore")
 def speed(flow: np.ndarray) -> np.ndarray:
-    """[height, width]: the length of each vector. `np.hypot` takes several times as long."""
+    """Compute the length of each flow vector, as [height, width]."""
+    # `np.hypot` takes several times as long.
     return np.sqrt(np.square(flow[..., 0]) + np.square(flow[..., 1]))
 
 
 def sample(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """`image` at the places in two 2-D arrays, bilinearly. Places outside it get its border."""
+    """Sample an image bilinearly at the places in two 2-D arrays. Places outside it get its border."""
     height, width = image.shape[:2]
-    x, y = (np.fmin(np.fmax(at, 0), end - 1).astype(np.float32) for at, end in ((x, width), (y, height)))
+    # Unlike `clip`, these also turn NaN into a place in the image.
+    x = np.fmin(np.fmax(x, 0), width - 1).astype(np.float32)
+    y = np.fmin(np.fmax(y, 0), height - 1).astype(np.float32)
     if max(height, width, *x.shape) <= MAX_SIDE:
         return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    # In two parts, each from only the part of the image that it reads.
-    halves = zip(*(np.array_split(at, 2, int(np.argmax(x.shape))) for at in (x, y)), strict=True)
-    reads = ((u, v, int(u.min()), int(v.min())) for u, v in halves if u.size)
-    parts = [
-        sample(image[top : int(v.max()) + 2, left : int(u.max()) + 2], u - left, v - top)
-        for u, v, left, top in reads
-    ]
-    return np.concatenate(parts, int(np.argmax(x.shape)))
+
+    # This is too large for OpenCV. Each half of the places is sampled from only the part that it reads.
+    axis = int(np.argmax(x.shape))
+    parts = []
+    for half_x, half_y in zip(np.array_split(x, 2, axis), np.array_split(y, 2, axis), strict=True):
+        if half_x.size:
+            left, top = int(half_x.min()), int(half_y.min())
+            window = image[top : int(half_y.max()) + 2, left : int(half_x.max()) + 2]
+            parts.append(sample(window, half_x - left, half_y - top))
+    return np.concatenate(parts, axis)
+
+
+def sample_nearest(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
+    """Take the pixel of an image that is nearest to where `flow` points. Places outside it get its border."""
+    height, width = image.shape[:2]
+    x, y = _targets(flow)
+    rows = np.rint(y).astype(np.intp).clip(0, height - 1)
+    columns = np.rint(x).astype(np.intp).clip(0, width - 1)
+    return image[rows, columns]
 
 
 def sample_right(right: np.ndarray, disparity: np.ndarray, whole: bool = False) -> np.ndarray:
@@ -106,12 +140,12 @@ def _pixel_planes(height: int, width: int) -> tuple[np.ndarray, ...]:
 
 
 def in_frame(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Whether each place is on one of `image`'s pixels, whose centres are at whole numbers."""
+    """Tell whether each place is on one of `image`'s pixels, whose centres are at whole numbers."""
     return (x >= -0.5) & (y >= -0.5) & (x <= image.shape[1] - 0.5) & (y <= image.shape[0] - 0.5)
 
 
 def sample_at(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """`image` where `flow` points, as float32. Outside the image it is NaN."""
+    """Sample an image bilinearly where `flow` points, as float32. Places outside it are NaN."""
     x, y = _targets(flow)
     sampled = sample(image.astype(np.float32), x, y)
     sampled[~in_frame(image, x, y)] = np.nan
@@ -119,7 +153,7 @@ def sample_at(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
 
 
 def round_trip(forward: np.ndarray, backward: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Follow `forward`, then `backward`: the check of Sundaram, Brox and Keutzer (2010).
+    """Check flow by following it there and back (Sundaram, Brox and Keutzer 2010).
 
     Returns:
         [height, width] each: how far from its start a pixel ends, NaN if it left the frame; and how well
@@ -127,17 +161,37 @@ def round_trip(forward: np.ndarray, backward: np.ndarray) -> tuple[np.ndarray, n
     """
     back = sample_at(backward, forward)
     miss = speed(forward + back)
-    return miss, np.nan_to_num(np.exp2(-(miss**2) / (0.01 * (speed(forward) ** 2 + speed(back) ** 2) + 0.5)))
+    allowed = ROUND_TRIP_FRACTION * (speed(forward) ** 2 + speed(back) ** 2) + ROUND_TRIP_SQUARED_PX
+    return miss, np.nan_to_num(np.exp2(-(miss**2) / allowed))
 
 
 def _targets(flow: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the x and the y, [height, width] each, at which a flow's vectors end."""
     rows, columns = (np.arange(side, dtype=np.float32) for side in flow.shape[:2])
     return flow[..., 0] + columns, flow[..., 1] + rows[:, None]
 
 
+def scene_flow_from(
+    first: np.ndarray, second: np.ndarray, flow: np.ndarray, bilinear: bool = False
+) -> Arrays:
+    """Build scene flow from the disparities of two stereo pairs and the flow between their left views.
+
+    Args:
+        first: [height, width], the first pair's disparity.
+        second: [height, width], the second pair's, at its own left view's pixels.
+        flow: [height, width, 2], in pixels.
+        bilinear: whether to interpolate `second`. That is smoother, but blends surfaces at their edges.
+
+    Returns:
+        `disparity1`, `disparity2` and `flow`, all at the first left view's pixels.
+    """
+    carried_back = warp(second, flow) if bilinear else sample_nearest(second, flow)
+    return {"disparity1": first, "disparity2": carried_back, "flow": flow}
+
+
 def correspondences(field: Arrays) -> Arrays:
-    """The flow, [height, width, 2], from `left1` to each other view."""
-    first, second = (
-        np.atleast_3d(field[name]) * np.array([-1, 0], "f4") for name in ("disparity1", "disparity2")
-    )
+    """Convert scene flow to the flow, [height, width, 2], from `left1` to each of the other three views."""
+    leftward = np.array([-1, 0], np.float32)
+    first = np.atleast_3d(field["disparity1"]) * leftward
+    second = np.atleast_3d(field["disparity2"]) * leftward
     return {"right1": first, "left2": field["flow"], "right2": field["flow"] + second}

@@ -1,4 +1,4 @@
-"""Checking that a pair is rectified, and correcting a right view that is a few rows off."""
+"""Check that a pair is rectified, and correct a right view that is a few rows off."""
 
 import math
 from dataclasses import dataclass
@@ -7,22 +7,33 @@ import cv2
 import numpy as np
 
 from vection.core.console import VectionError
-from vection.geometry.image.stereo_corners import SIDE, SWAPPED, look_swapped, matched_corners
+from vection.geometry.image.stereo_corners import MAX_SIDE_PX, SWAPPED, look_swapped, matched_corners
 
-NEGLIGIBLE, SCATTERED = 0.5, 1
-"""Pixels, at the size at which corners are matched: an offset that is left alone; and the median that may
-remain after the correction."""
-MAX_SHARE, MAX_ROWS = 0.05, 8
-"""An offset is corrected up to this share of the height, or this many rows if that is more."""
+NEGLIGIBLE_OFFSET_PX = 0.5
+"""A row offset under this, at the size at which corners are matched, is left alone: resampling would blur."""
+MAX_SCATTER_PX = 1
+"""If corners typically miss the fitted correction by more than this, at that size, the views are refused."""
+MAX_OFFSET_FRACTION = 0.05
+"""An offset is corrected up to this fraction of the height. A larger one needs a calibration."""
+MAX_OFFSET_ROWS = 8
+"""In a small view, it is corrected up to this many rows if that is more."""
+STRAY_CORNERS = 2
+"""This many corners at each end of the disparities are ignored, since they may be false matches."""
+FIT_STEPS = 12
+"""How often the robust fit renews its weights."""
+SLOPE_PRIOR = 0.01
+"""The weight, in corners, that pulls a slope to 0 if the corners are too close together to decide it."""
 
 
 @dataclass(frozen=True)
 class Pair:
-    """Two RGB views in which a point keeps its row.
+    """Two RGB views in which a point has the same row.
 
     Attributes:
+        left: [height, width, 3] uint8.
+        right: [height, width, 3] uint8.
         seen: [2, height, width] uint8, 0 where a view is only padding.
-        nearest: the greatest disparity that several corners have.
+        nearest: the greatest disparity that several corners have, in pixels.
         corrected: the most rows by which the right view was moved.
         shift: the columns by which it was moved left, so that no disparity is negative.
     """
@@ -36,58 +47,101 @@ class Pair:
 
     @classmethod
     def whole(cls, left: np.ndarray, right: np.ndarray) -> "Pair":
+        """Make a pair of views that have no padding."""
         return cls(left, right, np.ones((2, *left.shape[:2]), np.uint8))
 
     def sees(self, disparity: np.ndarray) -> np.ndarray:
-        """[height, width]: whether a left pixel and its match were both recorded."""
-        columns = np.rint(np.arange(disparity.shape[1]) - disparity).astype(np.intp)
-        there = np.take_along_axis(self.seen[1], columns.clip(0, disparity.shape[1] - 1), 1)
-        return (self.seen[0] > 0) & (there > 0) & (columns >= 0)
+        """Find the left pixels that were recorded, and whose match at `disparity` was recorded too."""
+        width = disparity.shape[1]
+        columns = np.rint(np.arange(width) - disparity).astype(np.intp)
+        match_seen = np.take_along_axis(self.seen[1], columns.clip(0, width - 1), 1)
+        return (self.seen[0] > 0) & (match_seen > 0) & (columns >= 0)
 
 
 def aligned(pair: Pair, offset: float = 0) -> Pair:
-    """Measure how the views lie, and refuse what has no right answer. `offset` is a calibration's."""
-    ours, theirs = matched_corners(pair.left, pair.right)
-    if not len(ours):
+    """Line up a pair's rows by its matched corners, and refuse views that are swapped or not rectified.
+
+    Args:
+        pair: the views. If they share too few corners, they are returned as they are.
+        offset: the calibration's, in pixels. If it is positive, the cameras turn inwards.
+    """
+    in_left, in_right = matched_corners(pair.left, pair.right)
+    if not len(in_left):
         return pair
     height, width = pair.left.shape[:2]
-    pixel, middle = max(1, max(height, width) / SIDE), np.array([width - 1, height - 1]) / 2
-    terms = np.column_stack([(theirs - middle) / width, np.ones(len(ours))])
-    drops = theirs[:, 1] - ours[:, 1]
-    plane = _fitted(terms, drops, pixel)
-    misses = np.abs(drops - terms @ plane)
-    if np.median(misses) > SCATTERED * pixel or np.median(np.abs(drops)) > max(MAX_SHARE * height, MAX_ROWS):
+    corner_pixel = max(1, max(height, width) / MAX_SIDE_PX)
+
+    # The row offset is modelled as a plane over the right view: a roll, a stretch and a shift.
+    terms = np.column_stack([(in_right - _middle(pair)) / width, np.ones(len(in_left))])
+    row_offsets = in_right[:, 1] - in_left[:, 1]
+    plane = _robust_fit(terms, row_offsets, corner_pixel)
+    misses = np.abs(row_offsets - terms @ plane)
+    typical_offset = np.median(np.abs(row_offsets))
+    too_far = typical_offset > max(MAX_OFFSET_FRACTION * height, MAX_OFFSET_ROWS)
+    if too_far or np.median(misses) > MAX_SCATTER_PX * corner_pixel:
         raise VectionError(
-            f"the views' rows do not line up: a point lies about {np.median(np.abs(drops)):.1f} rows apart, "
+            f"the views' rows do not line up: a point lies about {typical_offset:.1f} rows apart, "
             "and no small shift or turn corrects that. Give this rig's calibration, with its lenses; "
             "and check that the views are its left and right ones, of one moment."
         )
-    right, seen, good = pair.right, pair.seen, misses < SCATTERED * pixel
-    disparities, most = (ours - theirs)[good, 0], float(np.abs(terms[good] @ plane).max())
+
+    inliers = misses < MAX_SCATTER_PX * corner_pixel
+    disparities = (in_left - in_right)[inliers, 0]
     if look_swapped(disparities + offset):
         raise VectionError(
             f"{SWAPPED}. Exchange them; or if the cameras turn inwards, give their calibration."
         )
-    furthest, nearest = np.sort(disparities)[[2, -3]].tolist()
-    shift = math.ceil(offset) if offset >= 1 > furthest else 0  # Cameras that turn inwards.
-    if most < NEGLIGIBLE * pixel:
-        plane, most = 0 * plane, 0
-    if not (most or shift):
-        return Pair(pair.left, right, seen, nearest)
-    # A drop that grows along the rows is a roll, which moves columns too.
+    furthest, nearest = np.sort(disparities)[[STRAY_CORNERS, -1 - STRAY_CORNERS]].tolist()
+    # Cameras that turn inwards see distant points at negative disparities, which matching does not search.
+    shift = math.ceil(offset) if offset >= 1 and furthest < 1 else 0
+
+    corrected = float(np.abs(terms[inliers] @ plane).max())
+    if corrected < NEGLIGIBLE_OFFSET_PX * corner_pixel:
+        plane = np.zeros(3)
+        corrected = 0
+    if not (corrected or shift):
+        return Pair(pair.left, pair.right, pair.seen, nearest)
+    right, seen = _move_right_view(pair, plane, shift)
+    return Pair(pair.left, right, seen, nearest + shift, corrected, shift)
+
+
+def _middle(pair: Pair) -> np.ndarray:
+    """Return the (x, y) of the middle of the views."""
+    height, width = pair.left.shape[:2]
+    return np.array([width - 1, height - 1]) / 2
+
+
+def _move_right_view(pair: Pair, plane: np.ndarray, shift: int) -> tuple[np.ndarray, np.ndarray]:
+    """Undo a plane of row offsets in the right view, and move that `shift` columns to the left.
+
+    Returns:
+        The new right view, and the pair's new `seen`.
+    """
+    height, width = pair.left.shape[:2]
+    middle = _middle(pair)
+    # An offset that grows along the rows is a roll, which moves columns too.
     roll, stretch = plane[:2] / width
     turn = np.array([[1, roll], [-roll, 1 - stretch]])
     move = np.column_stack([turn, middle - turn @ middle - (shift, plane[2])])
-    right = cv2.warpAffine(right, move, (width, height), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
-    seen = np.stack([seen[0], cv2.warpAffine(seen[1], move, (width, height), None, cv2.INTER_NEAREST)])
-    return Pair(pair.left, right, seen, nearest + shift, most, shift)
+    right = cv2.warpAffine(pair.right, move, (width, height), None, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
+    right_seen = cv2.warpAffine(pair.seen[1], move, (width, height), None, cv2.INTER_NEAREST)
+    return right, np.stack([pair.seen[0], right_seen])
 
 
-def _fitted(terms: np.ndarray, values: np.ndarray, noise: float) -> np.ndarray:
-    """Least squares with Cauchy's weights. A slope that the points do not decide stays near 0."""
-    fit, prior = np.array([0, 0, np.median(values)]), np.diag([0.01, 0.01, 0])
-    for _ in range(12):
+def _robust_fit(terms: np.ndarray, values: np.ndarray, noise: float) -> np.ndarray:
+    """Fit two slopes and a constant to `values`, by least squares with Cauchy's weights.
+
+    Args:
+        terms: [count, 3], the last of which is 1.
+        values: [count].
+        noise: the size of a pixel of measurement, in the unit of `values`.
+    """
+    fit = np.array([0, 0, np.median(values)])
+    prior = np.diag([SLOPE_PRIOR, SLOPE_PRIOR, 0])
+    for _ in range(FIT_STEPS):
         misses = np.abs(values - terms @ fit)
-        weighted = terms.T / (1 + (misses / (2 * np.median(misses) + noise / 10)) ** 2)
+        # A miss of twice the typical size has half the weight. The small addition keeps that above 0.
+        half_weight_miss = 2 * np.median(misses) + noise / 10
+        weighted = terms.T / (1 + (misses / half_weight_miss) ** 2)
         fit = np.linalg.solve(weighted @ terms + prior, weighted @ values)
     return fit

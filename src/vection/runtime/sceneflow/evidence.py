@@ -155,6 +155,7 @@ def _repetition(view: np.ndarray) -> np.ndarray:
     period = _periods(view)
 
     def distance(other: np.ndarray) -> np.ndarray:
+        """Return each slope's largest difference from `other` in any channel."""
         return _largest_channel(cv2.absdiff(slope, other))
 
     strength = distance(np.full_like(slope, flat))

@@ -1,4 +1,4 @@
-"""Where each pixel of the first left view is in the other three, and whether that is confirmed."""
+"""Record where each pixel of the first left view is in the other three, and whether that is confirmed."""
 
 from dataclasses import dataclass
 
@@ -6,22 +6,32 @@ import numpy as np
 
 from vection.core.tasks import Arrays
 from vection.geometry.image.classical import grey
-from vection.geometry.image.warping import correspondences, pixels, sample_at
+from vection.geometry.image.warping import correspondences, pixels, sample_nearest, scene_flow_from
+from vection.runtime.sceneflow.comparing import (
+    MAX_CENSUS_BITS,
+    census_distance_along,
+    match_exposure,
+    textured,
+)
 from vection.runtime.sceneflow.evidence import has_own_evidence
 from vection.runtime.sceneflow.rigid import fit_motion
-from vection.runtime.sceneflow.stereo import ALIKE, Disparity, match_exposure, textured, unlikeness
+from vection.runtime.sceneflow.stereo import Disparity
 
-NOISE = 0.5
-"""Pixels, at the size at which the network works: the error of a good match."""
+MATCH_NOISE_PX = 0.5
+"""The error of a good match, in pixels at the size at which the network works."""
+MAX_FITTED_MATCHES = 2**15
+"""At most this many matches are handed to a fit, which draws far fewer from them."""
 
 
 @dataclass(frozen=True)
 class Matches:
-    """
+    """Each pixel's place in both stereo pairs.
+
     Attributes:
-        start, end: [height, width, 3], each pixel's (x, y, disparity) at the two moments.
+        start: [height, width, 3], each pixel's (x, y, disparity) at the first moment.
+        end: the same at the second moment.
         tracked: [height, width], whether its flow is confirmed.
-        valid: [height, width], whether both of its disparities are too.
+        valid: [height, width], whether both of its disparities are confirmed too.
         noise: the error of a good match, in pixels.
     """
 
@@ -32,43 +42,52 @@ class Matches:
     noise: float
 
     def fit(self, where: np.ndarray, lift: np.ndarray, projective: bool = False) -> np.ndarray | None:
-        """The motion of the valid matches in a mask, as `fit_motion` gives it."""
+        """Fit one motion to the valid matches in the mask `where`. The rest is as for `fit_motion`."""
         chosen = np.flatnonzero(where & self.valid)
-        start, end = (x.reshape(-1, 3)[chosen[:: 1 + len(chosen) // 2**15]] for x in (self.start, self.end))
+        chosen = chosen[:: 1 + len(chosen) // MAX_FITTED_MATCHES]
+        start = self.start.reshape(-1, 3)[chosen]
+        end = self.end.reshape(-1, 3)[chosen]
         return fit_motion(start, end, lift, self.noise, projective)
 
 
-def joined(
+def matches_from_flow(
     first: Disparity, second: Disparity, flow: np.ndarray, tracked: np.ndarray, noise: float
 ) -> Matches:
-    """Follow `flow` from one stereo match to the next. Interpolating would blend surfaces at their edges."""
-    height, width = tracked.shape
-    target = pixels(height, width) + flow
-    nearest = np.rint(target).astype(np.intp)
-    there = nearest[..., 1].clip(0, height - 1), nearest[..., 0].clip(0, width - 1)
-    start, end = (
-        np.dstack([pixels(height, width), first.disparity]),
-        np.dstack([target, second.disparity[there]]),
-    )
-    return Matches(start, end, tracked, tracked & first.valid & second.valid[there], noise)
+    """Join two stereo matches by the flow between their left views.
+
+    Args:
+        first: the first pair's disparity.
+        second: the second pair's, at its own pixels.
+        flow: [height, width, 2], in pixels.
+        tracked: [height, width], whether the flow is confirmed.
+        noise: the error of a good match, in pixels.
+    """
+    start, end = _places(scene_flow_from(first.disparity, second.disparity, flow))
+    return Matches(start, end, tracked, tracked & first.valid & sample_nearest(second.valid, flow), noise)
 
 
-def checked_by_looks(field: Arrays, views: list[np.ndarray], seen: np.ndarray, noise: float) -> Matches:
-    """For a field that comes with no way back: a match holds where the other views look alike."""
-    others = zip(views[1:], correspondences(field).values(), strict=True)
-    right1, left2, right2 = (mismatch(views[0], view, flow) < ALIKE for view, flow in others)
-    grid = pixels(*left2.shape)
-    start, end = (
-        np.dstack([grid, field["disparity1"]]),
-        np.dstack([grid + field["flow"], field["disparity2"]]),
+def matches_from_field(field: Arrays, views: list[np.ndarray], seen: np.ndarray, noise: float) -> Matches:
+    """Check a scene-flow network's prediction, which has no confidence, by how alike the four views look.
+
+    Args:
+        field: `disparity1`, `disparity2` and `flow`.
+        views: RGB: left1, right1, left2 and right2.
+        seen: [height, width], the pixels that may be valid at all.
+        noise: the error of a good match, in pixels.
+    """
+    left1, right1 = views[:2]
+    in_right1, in_left2, in_right2 = (
+        census_distance_along(left1, view, flow) < MAX_CENSUS_BITS
+        for view, flow in zip(views[1:], correspondences(field).values(), strict=True)
     )
-    valid = right1 & left2 & right2 & seen & textured(grey(views[0]))
+    valid = in_right1 & in_left2 & in_right2 & seen & textured(grey(left1))
     disparity = np.nan_to_num(field["disparity1"], posinf=0, neginf=0)
-    lit = match_exposure(views[0], views[1], disparity, valid)
-    return Matches(start, end, left2, has_own_evidence(lit, views[1], disparity, valid), noise)
+    valid = has_own_evidence(match_exposure(left1, right1, disparity, valid), right1, disparity, valid)
+    start, end = _places(field)
+    return Matches(start, end, in_left2, valid, noise)
 
 
-def mismatch(frame1: np.ndarray, frame2: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """[height, width]: census bits by which the frames differ around a match; NaN if it is out of view."""
-    warped = sample_at(grey(frame2), flow)
-    return np.where(np.isnan(warped), np.nan, unlikeness(grey(frame1), warped))
+def _places(field: Arrays) -> tuple[np.ndarray, np.ndarray]:
+    """Convert a scene-flow field to each pixel's (x, y, disparity) at the first and the second moment."""
+    grid = pixels(*field["flow"].shape[:2])
+    return np.dstack([grid, field["disparity1"]]), np.dstack([grid + field["flow"], field["disparity2"]])

@@ -1,4 +1,4 @@
-"""Stereo and scene flow from a flow model: what `vection.load(task=...)` returns."""
+"""The stereo and scene-flow models that `vection.load(task=...)` returns."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import pairwise
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -20,40 +21,64 @@ from vection.geometry.rig.calibration import Calibration
 from vection.geometry.rig.points import lifting, points_and_motion, to_points
 from vection.geometry.rig.rectifying import CalibrationFile, Rig, Rigs
 from vection.runtime.model import Model
-from vection.runtime.sceneflow.matches import NOISE, Matches, checked_by_looks, joined, mismatch
-from vection.runtime.sceneflow.odometry import advanced
+from vection.runtime.sceneflow.comparing import MAX_CENSUS_BITS, census_distance_along
+from vection.runtime.sceneflow.matches import MATCH_NOISE_PX, Matches, matches_from_field, matches_from_flow
+from vection.runtime.sceneflow.odometry import next_pose
 from vection.runtime.sceneflow.piecewise import explain
 from vection.runtime.sceneflow.projector import has_projected_dots, without_projected_dots
 from vection.runtime.sceneflow.results import Estimate, MovingScene, Prediction, Scene
-from vection.runtime.sceneflow.stereo import ALIKE, Disparity, estimate_disparity
+from vection.runtime.sceneflow.stereo import MIN_CONFIDENCE, Disparity, estimate_disparity
 
 HINT_PIXELS = 2**18
-"""For stereo, the network gets larger views at half of their size."""
+"""For stereo, views with more pixels are halved for the network. Matching restores their detail."""
+MAX_HINT_ROW_ERROR_PX = 1
+"""A match of the network that leaves its row by this much is wrong, since the views are rectified."""
+MAX_SILENT_CORRECTION_PX = 2
+"""Rows that are out of line by more than this, at the network's size, suggest that the rig has shifted."""
+MIN_DISPARITY_SIGMAS = 2
+"""Depth is valid only if the disparity is this many times the error of a match. Less is mostly noise."""
+
 Image = np.ndarray
 Calibrated = Calibration | CalibrationFile | str | PathLike[str]
 
 
 class _Matcher:
-    """Its `card`, `path` and `device` are those of the network inside."""
+    """What stereo and scene flow share: a network, and the checks and rectification of each pair.
+
+    Attributes:
+        card, path, device: those of the network.
+    """
 
     def __init__(self, model: Model) -> None:
-        self.card, self.path, self.device = model.card, model.path, model.device
-        self._model, self._rigs, self._warned = model, Rigs(), False
+        """Wrap a flow or scene-flow network."""
+        self.card = model.card
+        self.path = model.path
+        self.device = model.device
+        self._model = model
+        self._rigs = Rigs()
+        self._has_warned = False
 
     def _scale(self, view: Image) -> float:
-        """The share of a view's width at which the network works."""
-        return min(1, self._model.working_size(*view.shape[:2])[1] / view.shape[1])
+        """Return the fraction of a view's width at which the network works."""
+        _, working_width = self._model.working_size(*view.shape[:2])
+        return min(1, working_width / view.shape[1])
+
+    def _noise(self, view: Image) -> float:
+        """Return the error of a good match, in the pixels of a view of this size."""
+        return MATCH_NOISE_PX / self._scale(view)
 
     def _rig(self, given: Calibrated, views: list[Image], raw: bool | None, baseline: float | None) -> Rig:
-        file = given if isinstance(given, Calibration | CalibrationFile) else CalibrationFile(Path(given))
-        return self._rigs.of(file, views, raw, baseline)
+        """Look up or build the rig for a user's calibration and these views."""
+        if not isinstance(given, Calibration | CalibrationFile):
+            given = CalibrationFile(Path(given))
+        return self._rigs.of(given, views, raw, baseline)
 
     def _pair(self, views: list[Image], rig: Rig | None) -> Pair:
-        """Every left and right view passes through here, and so through the checks."""
-        self._scale(views[0])  # It refuses what is too large.
+        """Rectify a left and a right view if need be, and check and correct how their rows line up."""
+        self._model.working_size(*views[0].shape[:2])  # This refuses views that are too large.
         pair = aligned(rig.rectify(*views), rig.calibration.offset) if rig else aligned(Pair.whole(*views))
-        if pair.corrected > 2 / self._scale(pair.left) and not self._warned:
-            self._warned = True
+        if pair.corrected > MAX_SILENT_CORRECTION_PX / self._scale(pair.left) and not self._has_warned:
+            self._has_warned = True
             warn(
                 f"the views' rows do not line up, by up to {pair.corrected:.1f} px, so the right view is "
                 "moved to fit. A turn sideways would go unnoticed and spoil depth: calibrate the rig again."
@@ -61,21 +86,24 @@ class _Matcher:
         return pair
 
     def _in_reach(self, disparity: np.ndarray, rig: Rig) -> np.ndarray:
-        """Where the error of a match is less than the disparity, and so that of depth less than depth."""
-        return disparity + rig.calibration.offset > 2 * NOISE / self._scale(disparity)
+        """Find the pixels that are near enough for their depth to be larger than its error."""
+        return disparity + rig.calibration.offset > MIN_DISPARITY_SIGMAS * self._noise(disparity)
 
 
 class Stereo(_Matcher):
-    """Disparity and depth. Views are RGB, uint8 or uint16; and rectified, unless a calibration says how."""
+    """Estimates disparity and depth from a stereo pair.
+
+    Views are [height, width, 3] RGB, uint8 or uint16. They must be rectified, unless a calibration says how.
+    """
 
     task = "stereo"
 
     def __call__(self, left: Image, right: Image) -> np.ndarray:
-        """[height, width] float32: x in the left view less x in the right one, in pixels."""
+        """Estimate disparity: x in the left view minus x in the right one, as [height, width] float32."""
         return self.estimate(left, right).disparity
 
     def estimate(self, left: Image, right: Image) -> Disparity:
-        """The `disparity`, and where it is `valid`."""
+        """Estimate the `disparity` in pixels, and a mask of where it is `valid`."""
         return self.match(self._pair(_checked(left=left, right=right), None))
 
     def reconstruct(
@@ -86,9 +114,12 @@ class Stereo(_Matcher):
         raw: bool | None = None,
         baseline: float | None = None,
     ) -> Scene:
-        """Depth and points.
+        """Estimate each pixel's depth and 3D point, in metres.
 
         Args:
+            left: the left view.
+            right: the right view.
+            calibration: a `vection.Calibration`, or the path of a calibration's file or folder.
             raw: whether the views need rectifying; by default, that is found out.
             baseline: in metres, in place of the calibration's.
         """
@@ -102,64 +133,90 @@ class Stereo(_Matcher):
         raw: bool | None = None,
         baseline: float | None = None,
     ) -> Iterator[Scene]:
-        """`reconstruct` each (left, right), and add its `pose`. That comes from OpenCV's quick flow."""
+        """Reconstruct each (left, right) pair in turn, and add the camera's `pose` so far.
+
+        The pose comes from OpenCV's DIS flow, which is quicker than the network. The options are as for
+        `reconstruct`.
+        """
         last = None
         for left, right in _copies(pairs):
             views = _checked(left=left, right=right)
             rig = self._rig(calibration, views, raw, baseline)
             scene = self._scene(views, rig)
-            pose = np.eye(4) if last is None else advanced(last.pose, self._camera(last, scene, rig))
+            pose = np.eye(4) if last is None else next_pose(last.pose, self._step(last, scene, rig))
             last = replace(scene, pose=pose)
-            yield replace(last, image=scene.image.copy(), valid=scene.valid.copy())  # The caller may draw.
+            # The caller gets copies of what the next step needs, and so may draw on them.
+            yield replace(last, image=scene.image.copy(), valid=scene.valid.copy())
 
     def match(self, pair: Pair) -> Disparity:
-        left, right = pair.left, pair.right
+        """Estimate the disparity of a pair that has already been rectified and checked."""
         if self._model.task == "sceneflow":
-            learned = self._model(left, right, left, right).disparity1
+            learned = self._model(pair.left, pair.right, pair.left, pair.right).disparity1
             confidence = np.ones_like(learned)
         else:
-            learned, confidence = self._hint(left, right)
-        return estimate_disparity(pair, learned, confidence, self._scale(left))
+            learned, confidence = self._hint(pair.left, pair.right)
+        return estimate_disparity(pair, learned, confidence, self._scale(pair.left))
 
     def _hint(self, left: Image, right: Image) -> tuple[np.ndarray, np.ndarray]:
-        """The network's disparity and confidence. Matching restores the detail of views that are halved."""
-        size = height, width = left.shape[:2]
-        working, halved = (
-            math.prod(self._model.working_size(height // n or 1, width // n or 1)) for n in (1, 2)
-        )
-        if working > max(HINT_PIXELS, halved):  # Halving saves nothing if the network has one size.
-            left, right = (shrink(view, max(size) // 2) for view in (left, right))
+        """Run the flow network on a pair, and return its disparity and confidence at the views' size."""
+        height, width = left.shape[:2]
+        working_pixels = math.prod(self._model.working_size(height, width))
+        halved_pixels = math.prod(self._model.working_size(max(1, height // 2), max(1, width // 2)))
+        # Halving saves nothing if the network has a fixed size.
+        if working_pixels > max(HINT_PIXELS, halved_pixels):
+            left, right = (shrink(view, max(height, width) // 2) for view in (left, right))
         flow, confidence = self._model.estimate(left, right)
-        confidence = confidence * (np.abs(flow[..., 1]) < 1)  # A match that leaves its row is wrong.
-        gain = -width / left.shape[1]
-        return cv2.resize(gain * flow[..., 0], size[::-1]), cv2.resize(confidence, size[::-1])
+        confidence = confidence * (np.abs(flow[..., 1]) < MAX_HINT_ROW_ERROR_PX)
+        disparity = -width / left.shape[1] * flow[..., 0]
+        return cv2.resize(disparity, (width, height)), cv2.resize(confidence, (width, height))
 
     def _scene(self, views: list[Image], rig: Rig) -> Scene:
+        """Match a left and a right view, and convert the disparity to points."""
         pair = self._pair(views, rig)
         disparity, valid = self.match(pair)
         valid &= self._in_reach(disparity, rig)
         return Scene(pair.left, to_points(disparity, rig.calibration), valid, disparity)
 
-    def _camera(self, before: Scene, after: Scene, rig: Rig) -> np.ndarray | None:
+    def _step(self, before: Scene, after: Scene, rig: Rig) -> np.ndarray | None:
+        """Measure the camera's motion between two scenes, as `_camera_motion` gives it."""
         check_same_size({"a pair": after.image, "the one before": before.image})
         frame1, frame2, textured = without_projected_dots(before.image, after.image)
         flow = dis({"frame1": frame1, "frame2": frame2})["flow"]
-        first, second = (Disparity(scene.disparity, scene.valid) for scene in (before, after))
-        tracked = textured & (mismatch(frame1, frame2, flow) < ALIKE)
-        return _camera(joined(first, second, flow, tracked, NOISE / self._scale(flow)), tracked, rig)
+        tracked = textured & (census_distance_along(frame1, frame2, flow) < MAX_CENSUS_BITS)
+        first = Disparity(before.disparity, before.valid)
+        second = Disparity(after.disparity, after.valid)
+        return _camera_motion(
+            matches_from_flow(first, second, flow, tracked, self._noise(flow)), tracked, rig
+        )
+
+
+class _Analysis(NamedTuple):
+    """Everything that is found from two stereo pairs before a calibration gives it a scale.
+
+    Attributes:
+        image: the first left view, rectified.
+        estimate: the scene flow and its masks.
+        matches: the measurements before any correction, from which the camera's motion is fitted.
+    """
+
+    image: Image
+    estimate: Estimate
+    matches: Matches
 
 
 class SceneFlow(_Matcher):
-    """Scene flow, the camera's own motion and what moves by itself. Views are as for `Stereo`."""
+    """Estimates scene flow, the camera's own motion and what moves by itself. Views are as for `Stereo`."""
 
     task = "sceneflow"
 
     def __call__(self, left1: Image, right1: Image, left2: Image, right2: Image) -> Prediction:
-        return Prediction(*self.estimate(left1, right1, left2, right2)[:3])
+        """Estimate both disparities and the flow, in pixels, at the first left view's pixels."""
+        found = self.estimate(left1, right1, left2, right2)
+        return Prediction(found.disparity1, found.disparity2, found.flow)
 
     def estimate(self, left1: Image, right1: Image, left2: Image, right2: Image) -> Estimate:
-        """The prediction, with the masks `valid` and `moving`."""
-        return self._estimate(_checked(left1=left1, right1=right1, left2=left2, right2=right2), None)[1]
+        """Estimate both disparities and the flow, with masks of what is `valid` and what is `moving`."""
+        return self._analyse(_checked(left1=left1, right1=right1, left2=left2, right2=right2), None).estimate
 
     def reconstruct(
         self,
@@ -171,13 +228,17 @@ class SceneFlow(_Matcher):
         raw: bool | None = None,
         baseline: float | None = None,
     ) -> MovingScene:
-        """Depth, points, their motion, and the camera's. The options are as for `Stereo`."""
+        """Estimate each pixel's 3D point and its motion, and the camera's motion, in metres.
+
+        The options are as for `Stereo.reconstruct`.
+        """
         views = _checked(left1=left1, right1=right1, left2=left2, right2=right2)
         rig = self._rig(calibration, views, raw, baseline)
-        image, found, matches = self._estimate(views, rig)
+        image, found, matches = self._analyse(views, rig)
         points, motion = points_and_motion(found._asdict(), rig.calibration)
         valid = found.valid & self._in_reach(np.minimum(found.disparity1, found.disparity2), rig)
-        fields, camera = found._replace(valid=valid)._asdict(), _camera(matches, ~found.moving, rig)
+        camera = _camera_motion(matches, ~found.moving, rig)
+        fields = found._replace(valid=valid)._asdict()
         return MovingScene(image.copy(), points, motion=motion, camera=camera, **fields)
 
     def stream(
@@ -187,82 +248,109 @@ class SceneFlow(_Matcher):
         raw: bool | None = None,
         baseline: float | None = None,
     ) -> Iterator[MovingScene]:
-        """`reconstruct` each (left, right) with the next, and add the `pose` of that next one."""
+        """Reconstruct each (left, right) pair with the next one, and add the `pose` of that next one."""
         pose = None
         for (left1, right1), (left2, right2) in pairwise(_copies(pairs)):
             scene = self.reconstruct(left1, right1, left2, right2, calibration, raw, baseline)
-            pose = advanced(pose, scene.camera)
+            pose = next_pose(pose, scene.camera)
             yield replace(scene, pose=pose)
 
-    def _estimate(self, views: list[Image], rig: Rig | None) -> tuple[Image, Estimate, Matches]:
-        """After the first left view, rectified."""
+    def _analyse(self, views: list[Image], rig: Rig | None) -> _Analysis:
+        """Find the scene flow in left1, right1, left2 and right2, which `rig` rectifies if there is one."""
         raise NotImplementedError
 
 
+class _MatchedPair(NamedTuple):
+    """A stereo pair's result, kept with the inputs that it came from."""
+
+    views: np.ndarray
+    rig: Rig | None
+    left: Image
+    disparity: Disparity
+
+
 class FromFlow(SceneFlow):
-    """Two stereo matches, joined by flow and corrected by rigid motions."""
+    """Scene flow from a flow network: two stereo matches, joined by flow and corrected by rigid motions."""
 
     def __init__(self, flow: Model, stereo: Stereo) -> None:
+        """Combine a flow network, for the left views, with a stereo model for each pair."""
         super().__init__(flow)
         self._stereo = stereo
-        self._last: tuple[np.ndarray, Rig | None, Image, Disparity] | None = None
+        self._last: _MatchedPair | None = None
 
-    def _estimate(self, views: list[Image], rig: Rig | None) -> tuple[Image, Estimate, Matches]:
-        (left1, first), (left2, second) = self._match(views[:2], rig), self._match(views[2:], rig)
+    def _analyse(self, views: list[Image], rig: Rig | None) -> _Analysis:
+        """Match each pair, follow the flow between their left views, and correct that by rigid motions."""
+        left1, first = self._match(views[:2], rig)
+        left2, second = self._match(views[2:], rig)
         frame1, frame2, textured = without_projected_dots(left1, left2)
         flow, confidence = self._model.estimate(frame1, frame2)
-        matches = joined(first, second, flow, textured & (confidence > 0.5), NOISE / self._scale(left1))
+        tracked = textured & (confidence > MIN_CONFIDENCE)
+        matches = matches_from_flow(first, second, flow, tracked, self._noise(left1))
         end, still, moving = explain(matches, frame1, frame2)
-        least = min(0, first.disparity.min(), second.disparity.min())
-        valid, flow = matches.valid | still & first.valid, end[..., :2] - matches.start[..., :2]
-        return (
-            left1,
-            Estimate(first.disparity.copy(), np.maximum(end[..., 2], least), flow, valid, moving),
-            matches,
+
+        # A rigid motion must not push a point further beyond infinity than any that was measured.
+        least_disparity = min(0, first.disparity.min(), second.disparity.min())
+        estimate = Estimate(
+            disparity1=first.disparity.copy(),
+            disparity2=np.maximum(end[..., 2], least_disparity),
+            flow=end[..., :2] - matches.start[..., :2],
+            # A still pixel needs only its first disparity, since the world's motion gives the rest.
+            valid=matches.valid | (still & first.valid),
+            moving=moving,
         )
+        return _Analysis(left1, estimate, matches)
 
     def _match(self, views: list[Image], rig: Rig | None) -> tuple[Image, Disparity]:
-        """In a clip, one call's second pair is the next one's first."""
-        both, last = np.stack(views), self._last
-        if last is None or last[1] is not rig or not np.array_equal(last[0], both):
+        """Return a pair's rectified left view and its disparity.
+
+        The last pair's are kept, because in a clip one call's second pair is the next call's first.
+        """
+        both = np.stack(views)
+        last = self._last
+        if last is None or last.rig is not rig or not np.array_equal(last.views, both):
             pair = self._pair(list(both), rig)
-            self._last = last = both, rig, pair.left, self._stereo.match(pair)
-        return last[2:]
+            last = _MatchedPair(both, rig, pair.left, self._stereo.match(pair))
+            self._last = last
+        return last.left, last.disparity
 
 
 class FromExport(SceneFlow):
-    """A scene-flow export's own prediction, with masks and the camera's motion beside it."""
+    """Scene flow as a scene-flow export predicts it, with masks and the camera's motion added."""
 
-    def _estimate(self, views: list[Image], rig: Rig | None) -> tuple[Image, Estimate, Matches]:
-        first, second = self._pair(views[:2], rig), self._pair(views[2:], rig)
+    def _analyse(self, views: list[Image], rig: Rig | None) -> _Analysis:
+        """Run the export on both pairs, and check its prediction against the views."""
+        first = self._pair(views[:2], rig)
+        second = self._pair(views[2:], rig)
         views = [first.left, first.right, second.left, second.right]
         field = self._model(**dict(zip(SCENEFLOW.inputs, views, strict=True)))._asdict()
-        seen, noise = first.sees(field["disparity1"]), NOISE / self._scale(first.left)
+        seen = first.sees(field["disparity1"])
         if has_projected_dots(first.left, second.left):
             seen[:] = False  # The export's flow follows the dots, and so measures no surface's motion.
-        matches = checked_by_looks(field, views, seen, noise)
+        matches = matches_from_field(field, views, seen, self._noise(first.left))
+
+        # Undo the shift that kept the disparities positive for the network.
         for name, places, pair in (("disparity1", matches.start, first), ("disparity2", matches.end, second)):
             field[name] = field[name] - pair.shift
             places[..., 2] = field[name]
         moving = explain(matches, first.left, second.left).moving
-        return first.left, Estimate(**field, valid=matches.valid, moving=moving), matches
+        return _Analysis(first.left, Estimate(**field, valid=matches.valid, moving=moving), matches)
 
 
-def _camera(matches: Matches, still: np.ndarray, rig: Rig) -> np.ndarray | None:
-    """The second pose in the frame of the first."""
+def _camera_motion(matches: Matches, still: np.ndarray, rig: Rig) -> np.ndarray | None:
+    """Fit the camera's second pose in the frame of its first to the `still` pixels; None if too few agree."""
     world = matches.fit(still, lifting(rig.calibration, *still.shape))
     return None if world is None else np.linalg.inv(world)
 
 
 def _checked(**views: Image) -> list[Image]:
-    """As RGB uint8, of one size."""
+    """Convert views to contiguous RGB uint8, and refuse them if their sizes differ."""
     frames = [np.ascontiguousarray(frame) for frame in as_frames(list(views.values()))]
     check_same_size(dict(zip(views, frames, strict=True)))
     return frames
 
 
 def _copies(pairs: Iterable[tuple[Image, Image]]) -> Iterator[tuple[Image, Image]]:
-    """A camera's driver may fill the same buffers again."""
+    """Copy each pair of views, since a camera's driver may fill the same buffers again."""
     for pair in pairs:
         if len(pair) != 2:
             raise VectionError("stream takes pairs of views, such as zip(lefts, rights)")

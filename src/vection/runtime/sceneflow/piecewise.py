@@ -1,4 +1,4 @@
-"""Scene flow as a few rigid motions: the still world's, and one for each thing that moves by itself.
+"""Explain scene flow as a few rigid motions: the still world's, and one for each object that moves by itself.
 
 A rigid motion says where hidden pixels go, and how disparity changes, better than matching can.
 """
@@ -10,22 +10,53 @@ import numpy as np
 
 from vection.geometry.rig.calibration import Calibration
 from vection.geometry.rig.points import lifting
-from vection.runtime.sceneflow.matches import Matches, mismatch
-from vection.runtime.sceneflow.rigid import match_noise, moved
+from vection.runtime.sceneflow.comparing import census_distance_along
+from vection.runtime.sceneflow.matches import Matches
+from vection.runtime.sceneflow.rigid import OUTLIER_SIGMAS, match_noise, moved
 from vection.runtime.sceneflow.semiglobal import aggregate
 
-SMALLEST = 1 / 2000
-"""The least share of the view that counts as a moving thing."""
-MAX_THINGS = 16
-"""How many of the largest get a motion of their own."""
-_CLEARLY = 2  # Census bits by which one match must beat another.
+GUESSED_FOCAL_FRACTION = 0.7
+"""The focal length that is assumed, as a fraction of the longer side: a view of about 70°."""
+MIN_OBJECT_FRACTION = 1 / 2000
+"""The least fraction of the view that counts as a moving object. Smaller patches are mostly false matches."""
+MAX_OBJECTS = 16
+"""How many of the largest objects get a rigid motion of their own. Each costs a fit."""
+CLEARLY_BETTER_BITS = 2
+"""The census distance by which one match must beat another for the difference to count."""
+STILL_SIGMAS = 2
+"""A match within this many standard deviations of a still point's is evidence that the pixel is still."""
+DISPARITY_NOISE_FACTOR = 2
+"""The first disparity's error as a multiple of a good match's. It is larger near the edges of objects."""
+
+STILL_EVIDENCE = -8
+"""The evidence for motion, in the units of `aggregate`'s costs, of a pixel that moves with the world. It
+about balances the most that an odd match can give."""
+EVIDENCE_PER_BIT = 3
+"""The evidence of an odd match, for each census bit by which it beats a still point's."""
+CHANCE_GAIN_BITS = 1
+"""Flow that is fitted to the frames wins by about this many bits even where nothing moves."""
+ODD_GAIN_RANGE_BITS = (-2, 4)
+"""The gain of an odd match is limited to this range, so that no single pixel decides its surroundings."""
+MAX_LOSS_BITS = 4
+"""An unconfirmed pixel counts as still by up to this many bits, if a still point's match looks better."""
+STILL_PRIOR = 1
+"""An unconfirmed pixel leans this far towards being still, as most of the world is."""
+BORDER_PENALTY = 96
+"""The cost of a border between still and moving within one surface: eight pixels' strongest evidence."""
+BARRED_COST = 63
+"""The cost of a label that must never win. With two border penalties, it just fits in a byte."""
+EDGE_GREY_PER_SIGMA = 8
+"""Disparity guides the borders as if one standard deviation were this many grey levels: one edge's worth."""
 
 
 class Explanation(NamedTuple):
-    """
+    """Scene flow after its correction by rigid motions.
+
     Attributes:
         end: [height, width, 3], each pixel's (x, y, disparity) at the second moment.
-        still, moving: [height, width]. A pixel is neither if the world's motion is unknown.
+        still: [height, width], the pixels that move with the world.
+        moving: [height, width], those that move by themselves. If the world's motion is unknown, a pixel is
+            neither.
     """
 
     end: np.ndarray
@@ -34,66 +65,104 @@ class Explanation(NamedTuple):
 
 
 def explain(matches: Matches, frame1: np.ndarray, frame2: np.ndarray) -> Explanation:
-    """Correct the matches between two left views. It needs no calibration."""
-    start, end, size = matches.start, matches.end, matches.valid.shape
-    lift = lifting(Calibration(focal=0.7 * max(size), baseline=1), *size)  # A view of about 70°.
+    """Find what moves by itself between two left views, and correct their matches by rigid motions.
+
+    It needs no calibration: the world's motion is fitted as a projective map, which absorbs a wrong one.
+    """
+    start = matches.start
+    size = matches.valid.shape
+    lift = lifting(Calibration(focal=GUESSED_FOCAL_FRACTION * max(size), baseline=1), *size)
     world = matches.fit(matches.valid, lift, projective=True)
     if world is None:
-        return Explanation(end, np.zeros(size, bool), np.zeros(size, bool))
-    measured = mismatch(frame1, frame2, (end - start)[..., :2])
+        return Explanation(matches.end, np.zeros(size, bool), np.zeros(size, bool))
 
-    def gain_over(other: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(mismatch(frame1, frame2, (other - start)[..., :2]) - measured)
+    def distance_to(end: np.ndarray) -> np.ndarray:
+        """Measure the census distance of each pixel from its place in `end`."""
+        return census_distance_along(frame1, frame2, (end - start)[..., :2])
 
+    measured_distance = distance_to(matches.end)
     expected = moved(start, world, lift)
-    surprise = _surprise(matches, expected, moved(start + np.array([0, 0, 1], np.float32), world, lift))
-    things = _things(_segment(matches, surprise, gain_over(expected)), round(SMALLEST * surprise.size))
-    moving = things > 0
-    for number in range(1, min(things.max(), MAX_THINGS) + 1):
-        thing = things == number
-        own = matches.fit(thing, lift)
-        expected[thing] = end[thing] if own is None else moved(start[thing], own, lift)
+    expected_if_nearer = moved(start + np.array([0, 0, 1], np.float32), world, lift)
+    surprise = _surprise(matches, expected, expected_if_nearer)
+    gain = np.nan_to_num(distance_to(expected) - measured_distance)
+    objects = _numbered_objects(_segment(matches, surprise, gain))
+    moving = objects > 0
 
-    # What moves need not be rigid, so there a confirmed match has the benefit of the doubt.
-    gain = gain_over(expected)
-    keep_flow = (gain > _CLEARLY) | matches.tracked & (moving | (surprise < 3)) & (gain > -_CLEARLY)
-    keep_disparity = moving & matches.valid & (np.abs(end - expected)[..., 2] > 3 * matches.noise)
-    corrected = np.where(np.dstack([keep_flow, keep_flow, keep_disparity]), end, expected)
-    return Explanation(corrected, ~moving, moving)
+    _move_objects_rigidly(expected, matches, objects, lift)
+    gain = np.nan_to_num(distance_to(expected) - measured_distance)
+    return Explanation(_corrected(matches, expected, moving, surprise, gain), ~moving, moving)
 
 
-def _surprise(matches: Matches, expected: np.ndarray, if_nearer: np.ndarray) -> np.ndarray:
-    """How many standard deviations each match is from that of a still point: a Mahalanobis distance.
+def _surprise(matches: Matches, expected: np.ndarray, expected_if_nearer: np.ndarray) -> np.ndarray:
+    """Measure how many standard deviations each match is from a still point's: a Mahalanobis distance.
 
-    A pixel of error in the first disparity would move `expected` to `if_nearer`, so that way counts less.
+    One pixel of error in the first disparity would move `expected` to `expected_if_nearer`, so a miss in that
+    direction counts less.
     """
-    miss, slack = matches.end - expected, if_nearer - expected
+    miss = matches.end - expected
+    slack = expected_if_nearer - expected
     variance = match_noise(matches.end - matches.start, matches.noise) ** 2
-    excused = _dot(miss, slack) ** 2 / (variance / (2 * matches.noise) ** 2 + _dot(slack, slack))
+    disparity_variance = (DISPARITY_NOISE_FACTOR * matches.noise) ** 2
+    excused = _dot(miss, slack) ** 2 / (variance / disparity_variance + _dot(slack, slack))
     return np.sqrt(np.maximum(_dot(miss, miss) - excused, 0) / variance)
 
 
 def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Compute dot products along the last axis."""
     return np.einsum("...i,...i", first, second)
 
 
 def _segment(matches: Matches, surprise: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    """Which pixels move. Their evidence spreads along surfaces, to those that have none.
+    """Decide which pixels move by themselves. Evidence spreads along surfaces, to pixels that have none.
 
     Args:
-        gain: [height, width], census bits by which the flow matches better than a still point's would.
+        matches: the measured matches.
+        surprise: [height, width], their distance from a still point's, in standard deviations.
+        gain: [height, width], the census bits by which they match better than a still point's would.
     """
-    odd, usual = matches.valid & (surprise > 3), matches.tracked & (surprise < 2)
-    evidence = np.select([usual, odd], [-8, 3 * (gain - 1).clip(-2, 4)], np.minimum(gain, 0).clip(-4) - 1)
-    # The middle label is barred, so that a change between the others is a jump, which edges make cheaper.
-    costs = np.stack([evidence.clip(0), np.full_like(evidence, 63), (-evidence).clip(0)], 1).astype(np.uint8)
-    totals = aggregate(costs, matches.start[..., 2] * (8 / matches.noise), step=96, jump=96)
+    usual = matches.tracked & (surprise < STILL_SIGMAS)
+    odd = matches.valid & (surprise > OUTLIER_SIGMAS)
+    odd_evidence = EVIDENCE_PER_BIT * (gain - CHANCE_GAIN_BITS).clip(*ODD_GAIN_RANGE_BITS)
+    other_evidence = gain.clip(-MAX_LOSS_BITS, 0) - STILL_PRIOR
+    evidence = np.select([usual, odd], [STILL_EVIDENCE, odd_evidence], other_evidence)
+
+    # A barred label lies between the two, so that a change between them is a jump, which edges make cheaper.
+    still_cost = evidence.clip(0)
+    moving_cost = (-evidence).clip(0)
+    costs = np.stack([still_cost, np.full_like(evidence, BARRED_COST), moving_cost], 1).astype(np.uint8)
+    guide = matches.start[..., 2] * (EDGE_GREY_PER_SIGMA / matches.noise)
+    totals = aggregate(costs, guide, step=BORDER_PENALTY, jump=BORDER_PENALTY)
     return totals[:, 2] < totals[:, 0]
 
 
-def _things(moving: np.ndarray, smallest: int) -> np.ndarray:
-    """[height, width]: the connected parts of a mask, numbered from 1 by falling size. Specks are 0."""
+def _numbered_objects(moving: np.ndarray) -> np.ndarray:
+    """Number the connected parts of a mask from 1, the largest first. The rest, and tiny parts, are 0."""
     _, parts, statistics, _ = cv2.connectedComponentsWithStats(moving.view(np.uint8), connectivity=4)
     areas = statistics[1:, cv2.CC_STAT_AREA]
-    ranks = np.where(areas >= smallest, np.argsort(np.argsort(-areas)) + 1, 0)
-    return np.concatenate([[0], ranks])[parts]
+    ranks = np.argsort(np.argsort(-areas)) + 1
+    numbers = np.where(areas >= round(MIN_OBJECT_FRACTION * moving.size), ranks, 0)
+    return np.concatenate([[0], numbers])[parts]
+
+
+def _move_objects_rigidly(
+    expected: np.ndarray, matches: Matches, objects: np.ndarray, lift: np.ndarray
+) -> None:
+    """Write into `expected` where each object's own rigid motion takes it; or its matches, if it has none."""
+    for number in range(1, min(objects.max(), MAX_OBJECTS) + 1):
+        mask = objects == number
+        motion = matches.fit(mask, lift)
+        expected[mask] = matches.end[mask] if motion is None else moved(matches.start[mask], motion, lift)
+
+
+def _corrected(
+    matches: Matches, expected: np.ndarray, moving: np.ndarray, surprise: np.ndarray, gain: np.ndarray
+) -> np.ndarray:
+    """Choose, for each pixel, between its measured place and the one `expected` from its rigid motion.
+
+    A moving object need not be rigid, so there a confirmed match has the benefit of the doubt.
+    """
+    plausible = matches.tracked & (moving | (surprise < OUTLIER_SIGMAS)) & (gain > -CLEARLY_BETTER_BITS)
+    keep_flow = plausible | (gain > CLEARLY_BETTER_BITS)
+    disparity_differs = np.abs(matches.end - expected)[..., 2] > OUTLIER_SIGMAS * matches.noise
+    keep_disparity = moving & matches.valid & disparity_differs
+    return np.where(np.dstack([keep_flow, keep_flow, keep_disparity]), matches.end, expected)

@@ -1,4 +1,4 @@
-"""The stereo pairs in what a user gives to `vection predict`."""
+"""Find the stereo pairs in the files, folders or videos that a user gives to `vection predict`."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -23,14 +23,16 @@ from vection.params.data import DataParams
 from vection.runtime.options import PredictOptions, Selection
 
 Source = Path | Callable[[], np.ndarray]
+"""An image file, or a function that returns one frame of a video."""
 
 
 class Moment(NamedTuple):
-    """
+    """One stereo pair that is yet to be read.
+
     Attributes:
         name: of its result, without an extension.
-        sources: the left and the right view, or one frame that holds both: files, or a video's frames.
-        clip: the same for moments that follow one another without a gap.
+        sources: the left and the right view, or one frame that holds both.
+        clip: any value that is the same for moments which follow one another without a gap.
         cells: its dataset's `calibration` and `grey`, if it has them.
     """
 
@@ -40,117 +42,149 @@ class Moment(NamedTuple):
     cells: Row = {}
 
     def views(self) -> list[np.ndarray]:
-        frames = [images.read_pixels(x) if isinstance(x, Path) else x() for x in self.sources]
+        """Read the left and the right view. A frame that holds both is split down the middle."""
+        frames = [
+            images.read_pixels(source) if isinstance(source, Path) else source() for source in self.sources
+        ]
         if len(frames) == 2:
             return frames
-        if frames[0].shape[1] % 2:
-            raise VectionError(
-                f"{self.label} is {frames[0].shape[1]} pixels wide, and so not two equal views"
-            )
+        width = frames[0].shape[1]
+        if width % 2:
+            raise VectionError(f"{self.label} is {width} pixels wide, so it cannot hold two equal views")
         return np.hsplit(frames[0], 2)
 
     @property
     def label(self) -> str:
+        """The moment's files, or its frame number in a video, for messages."""
         paths = [str(source) for source in self.sources if isinstance(source, Path)]
         return " and ".join(paths) or f"frame {int(self.name)}"
 
 
+Sample = tuple[Moment, ...]
+"""What one prediction takes: one moment for stereo, and two for scene flow."""
+
+
 @dataclass(frozen=True)
 class Recordings:
-    """
+    """All samples of one command's input.
+
     Attributes:
-        samples: each has one moment for stereo, and two for scene flow.
+        samples: in order. A video's are decoded as they are taken.
         count: of the samples; for a video, what its header suggests.
-        files: those that are read, or passed over.
-        rate: frames a second.
+        files: those that are read or passed over, none of which a result may replace.
+        rate: samples per second.
     """
 
-    samples: Iterable[tuple[Moment, ...]]
+    samples: Iterable[Sample]
     count: int
     files: set[Path] = field(default_factory=set)
     rate: Fraction = video.DEFAULT_RATE
 
 
 def find_recordings(inputs: list[Path], length: int, options: PredictOptions) -> Recordings:
-    """`length` is how many moments a sample has."""
-    cameras, chosen = 1 if options.side_by_side else 2, options.selection
-    folders, stills = [p.is_dir() for p in inputs], [p.suffix.lower() in images.SUFFIXES for p in inputs]
-    if len(inputs) == cameras and all(folders):
+    """Recognise the kind of input, and list its samples of `length` moments each."""
+    cameras = 1 if options.side_by_side else 2
+    selection = options.selection
+    are_folders = [path.is_dir() for path in inputs]
+    are_images = [path.suffix.lower() in images.SUFFIXES for path in inputs]
+    if len(inputs) == cameras and all(are_folders):
         frames = [files(folder, images.SUFFIXES) for folder in inputs]
-        right = rig.partners(*frames) if cameras == 2 else dict.fromkeys(frames[0])
-        return _in_folders([(Path(), right, {})], length, chosen)
-    if len(inputs) == 1 and cameras == 2 and (folders[0] or FORMATS["csv"].matches(inputs[0])):
-        return _in_dataset(inputs[0], length, chosen)
-    if len(inputs) == cameras and not any(folders + stills):
-        return _in_videos([video.Video(path) for path in inputs], length, chosen)
-    if len(inputs) == cameras * length and not any(folders):
+        partners = rig.partners(*frames) if cameras == 2 else dict.fromkeys(frames[0])
+        return _in_folders([(Path(), partners, {})], length, selection)
+    if len(inputs) == 1 and cameras == 2 and (are_folders[0] or FORMATS["csv"].matches(inputs[0])):
+        return _in_dataset(inputs[0], length, selection)
+    if len(inputs) == cameras and not any(are_folders + are_images):
+        return _in_videos([video.Video(path) for path in inputs], length, selection)
+    if len(inputs) == cameras * length and not any(are_folders):
         options.refuse(("frames", "stride"), "needs videos or a folder of frames")
-        views = (tuple(inputs[start : start + cameras]) for start in range(0, len(inputs), cameras))
-        return Recordings([tuple(Moment(own[0].stem, own) for own in views)], 1)
+        groups = (tuple(inputs[start : start + cameras]) for start in range(0, len(inputs), cameras))
+        return Recordings([tuple(Moment(sources[0].stem, sources) for sources in groups)], 1)
     wanted = "stereo takes LEFT RIGHT" if length == 1 else "scene flow takes LEFT1 RIGHT1 LEFT2 RIGHT2"
     raise VectionError(
-        f"{wanted}, two videos or a folder; or with --side-by-side, frames, a video or a folder of frames "
-        f"that hold both views. Not {some(inputs, 4)}"
+        f"{wanted}, two videos or a folder, not {some(inputs, 4)}. With --side-by-side, it takes images, "
+        "a video or a folder whose frames each hold both views."
     )
 
 
-def _samples(moments: Iterable[Moment], length: int, chosen: Selection) -> Iterator[tuple[Moment, ...]]:
-    moments = islice(moments, *chosen.bounds)
-    return zip(moments) if length == 1 else (two for two in pairwise(moments) if two[0].clip == two[1].clip)
+def _samples(moments: Iterable[Moment], length: int, selection: Selection) -> Iterator[Sample]:
+    """Group the selected moments into samples: each alone, or each with the next one of its clip."""
+    selected = islice(moments, *selection.bounds)
+    if length == 1:
+        return zip(selected)
+    return ((first, second) for first, second in pairwise(selected) if first.clip == second.clip)
 
 
-def _in_dataset(path: Path, length: int, chosen: Selection) -> Recordings:
+def _in_dataset(path: Path, length: int, selection: Selection) -> Recordings:
+    """List the samples of a dataset in one of the formats that training reads."""
     name, root = recognise(FORMATS, "auto", submitted(path), None)
     if name == "rig":
         found = [(folder.relative_to(root), right, cells) for folder, right, cells in rig.recordings(root)]
-        return _in_folders(found, length, chosen)
+        return _in_folders(found, length, selection)
     rows = list_samples(FORMATS, name, root, Context(DataParams(), root, labels=False))
     if length == 2 and all(map(data.is_still, rows)):
         raise VectionError(f"{root} holds stereo pairs without a second moment. Add --stereo.")
-    if name == "csv":  # Its ids are paths, which may lead out of the output folder.
+    if name == "csv":  # A table's ids are paths, which may lead out of the output folder.
         rows = [row | {"id": f"{index:06}_10"} for index, row in enumerate(rows)]
+    times = range(1, length + 1)
     samples = [
-        tuple(Moment(row["id"], (row[f"left{n}"], row[f"right{n}"]), None, row) for n in "12"[:length])
-        for row in rows[slice(*chosen.bounds)]
+        tuple(Moment(row["id"], (row[f"left{time}"], row[f"right{time}"]), None, row) for time in times)
+        for row in rows[slice(*selection.bounds)]
     ]
-    return Recordings(samples, len(samples), {row[n] for row in rows for n in data.FILES if n in row})
+    read = {row[column] for row in rows for column in data.FILES if column in row}
+    return Recordings(samples, len(samples), read)
 
 
-def _in_folders(found: list[tuple[Path, dict, Row]], length: int, chosen: Selection) -> Recordings:
-    """Each has the folder for its results; each frame's right one, or None; and its calibration's cells."""
-    samples: list[tuple[Moment, ...]] = []
+def _in_folders(found: list[tuple[Path, dict, Row]], length: int, selection: Selection) -> Recordings:
+    """List the samples in folders of frames.
+
+    Args:
+        found: for each recording: the subfolder for its results; a mapping from each left frame to its
+            right one, or to None if it holds both views; and the cells of its calibration.
+        length: how many moments a sample has.
+        selection: which frames of each sequence to take.
+    """
+    samples: list[Sample] = []
     read: set[Path] = set()
-    for place, right, cells in found:
-        sequences = find_sequences(list(right)) if right else []
-        if length == 1:  # Stills need not be any sequence.
-            sequences = [FrameSequence([frame for one in sequences for frame in one.frames], "")]
+    for subfolder, partners, cells in found:
+        sequences = find_sequences(list(partners)) if partners else []
+        if length == 1:  # Single pairs need not form a sequence, so gaps do not matter.
+            sequences = [FrameSequence([frame for sequence in sequences for frame in sequence.frames], "")]
         rig.warn_of_gaps(sequences)
         for sequence in sequences:
-            moments = (
-                Moment(
-                    (place / frame.stem).as_posix(), tuple(filter(None, (frame, right[frame]))), run[0], cells
-                )
-                for run in sequence.runs()
-                for frame in run
-            )
-            samples += _samples(moments, length, chosen)
-        read |= set(filter(None, (*right, *right.values(), cells.get("calibration"))))
-    return Recordings(samples, len(samples), read, video.DEFAULT_RATE / chosen.stride)
+            samples += _samples(_moments_of(sequence, subfolder, partners, cells), length, selection)
+        read.update(filter(None, (*partners, *partners.values(), cells.get("calibration"))))
+    return Recordings(samples, len(samples), read, video.DEFAULT_RATE / selection.stride)
 
 
-def _in_videos(videos: list[video.Video], length: int, chosen: Selection) -> Recordings:
-    def moments() -> Iterator[Moment]:
-        timed = [((time, (n, frame)) for n, (time, frame) in enumerate(v.unconverted())) for v in videos]
-        if len(videos) == 1:
-            yield from (Moment(f"{index:06}", (frame,)) for _, (index, frame) in timed[0])
-            return
-        lone = 0
-        for left, right in simultaneous(timed[0], timed[1], 1 / max(one.rate for one in videos)):
-            lone += not (left and right)
-            if left and right:
-                yield Moment(f"{left[0]:06}", (left[1], right[1]))
-        if lone:
-            warn(f"{lone:,} frames have none at the same time in the other video, and were left out")
+def _moments_of(sequence: FrameSequence, subfolder: Path, partners: dict, cells: Row) -> Iterator[Moment]:
+    """Yield a moment for each left frame of a sequence. Each run of frames without a gap is one clip."""
+    for run in sequence.runs():
+        for frame in run:
+            sources = (frame, partners[frame]) if partners[frame] else (frame,)
+            yield Moment((subfolder / frame.stem).as_posix(), sources, run[0], cells)
 
-    count = len(range(videos[0].length)[slice(*chosen.bounds)]) - length + 1
-    return Recordings(_samples(moments(), length, chosen), max(0, count), rate=videos[0].rate / chosen.stride)
+
+def _in_videos(videos: list[video.Video], length: int, selection: Selection) -> Recordings:
+    """List the samples of a left and a right video, or of one whose frames hold both views."""
+    selected_frames = len(range(videos[0].length)[slice(*selection.bounds)])
+    samples = _samples(_video_moments(videos), length, selection)
+    return Recordings(samples, max(0, selected_frames - length + 1), rate=videos[0].rate / selection.stride)
+
+
+def _video_moments(videos: list[video.Video]) -> Iterator[Moment]:
+    """Yield a moment for each frame of one video, or for each two simultaneous frames of two."""
+    timed = [
+        ((time, (index, frame)) for index, (time, frame) in enumerate(one.unconverted())) for one in videos
+    ]
+    if len(videos) == 1:
+        yield from (Moment(f"{index:06}", (frame,)) for _, (index, frame) in timed[0])
+        return
+    unpaired = 0
+    frame_interval = 1 / max(one.rate for one in videos)
+    for left, right in simultaneous(timed[0], timed[1], frame_interval):
+        if left and right:
+            yield Moment(f"{left[0]:06}", (left[1], right[1]))
+        else:
+            unpaired += 1
+    if unpaired:
+        warn(f"{unpaired:,} frames have no frame at the same time in the other video, and were left out")

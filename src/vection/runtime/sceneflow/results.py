@@ -1,4 +1,4 @@
-"""What stereo and scene flow give. Arrays are [height, width, ...], at the first left view's pixels."""
+"""The results of stereo and scene flow. Arrays are [height, width, ...], at the first left view's pixels."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,7 +7,13 @@ import numpy as np
 
 
 class Prediction(NamedTuple):
-    """As a scene-flow export gives it, in pixels."""
+    """Scene flow in pixels, as a scene-flow export gives it.
+
+    Attributes:
+        disparity1: each pixel's disparity in the first pair.
+        disparity2: the disparity that the same point has in the second pair.
+        flow: its (right, down) motion between the left views.
+    """
 
     disparity1: np.ndarray
     disparity2: np.ndarray
@@ -15,7 +21,12 @@ class Prediction(NamedTuple):
 
 
 class Estimate(NamedTuple):
-    """A `Prediction`; whether the other views confirm it; and whether a pixel moves by itself."""
+    """The fields of a `Prediction`, with two masks.
+
+    Attributes:
+        valid: whether the other views confirm a pixel's values.
+        moving: whether it moves by itself, and not just because the camera does.
+    """
 
     disparity1: np.ndarray
     disparity2: np.ndarray
@@ -26,7 +37,8 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True)
 class Cloud:
-    """
+    """A 3D point for each pixel of a left view.
+
     Attributes:
         image: the rectified left view.
         points: (right, down, forward) from the left camera, in metres; NaN where too far to tell.
@@ -42,18 +54,21 @@ class Cloud:
 
     @property
     def depth(self) -> np.ndarray:
-        """Metres along the optical axis."""
+        """Each point's distance along the optical axis, in metres."""
         return self.points[..., 2]
 
 
 @dataclass(frozen=True)
 class Scene(Cloud):
+    """The point cloud of one stereo pair, with the `disparity` in pixels that it was computed from."""
+
     disparity: np.ndarray
 
 
 @dataclass(frozen=True)
 class MovingScene(Cloud):
-    """
+    """The point cloud of the first of two stereo pairs, with its motion and the fields of an `Estimate`.
+
     Attributes:
         motion: of each point between the frames, in metres, relative to the camera.
         camera: [4, 4], the left camera's second pose in the frame of its first, so that its translation is

@@ -1,4 +1,4 @@
-"""Disparity from a network and semi-global matching together.
+"""Estimate disparity with a network and semi-global matching together.
 
 The network bridges what has no texture, and places a surface to a fraction of a pixel. Matching searches
 each whole row, and so finds what is thin or near. What the right view does not confirm is filled in.
@@ -10,28 +10,71 @@ import cv2
 import numpy as np
 
 from vection.formats.images import shrink
-from vection.geometry.image.warping import pixels, sample_right
 from vection.geometry.rig.aligning import Pair
 from vection.runtime.sceneflow import semiglobal
-from vection.runtime.sceneflow.edges import snapped
+from vection.runtime.sceneflow.comparing import MAX_CENSUS_BITS, compare_stereo, match_exposure, textured
+from vection.runtime.sceneflow.edges import snap_to_colour_edges
 from vection.runtime.sceneflow.evidence import has_own_evidence
+from vection.runtime.sceneflow.holes import despeckled, fill_from_background, left_right_checked, occluded
 
 MAX_CELLS = 2**27
-"""Pixels times disparities, at three bytes each. Larger views are matched at a smaller size."""
-SURVEY_SIDE, SURVEY_REACH = 224, 0.75
-"""The longer side at which the nearest thing is looked for, and the share of the width that is searched."""
-SPECKLE = 1 / 2000
-"""A patch of disparity that is smaller than this share of the view is taken for noise."""
-MIN_SLOPE = 0.15
-"""Grey levels per pixel. Less is what rounding leaves of a blank surface."""
-ALIKE, VERY_ALIKE = 8, 5
-"""Census bits of 24 by which a match may differ: if the network agrees, and if not. By chance it is 11."""
-GAP = 21
-"""Rows. What is unconfirmed between nearer parts this close, as a car's roof may be, takes their depth."""
+"""The largest cost volume, in pixels times disparities at three bytes each. Larger views are shrunk."""
+SPECKLE_FRACTION = 1 / 2000
+"""A patch of disparity that is smaller than this fraction of the view is taken for noise."""
+
+SURVEY_SIDE_PX = 224
+"""The longer side of the small views in which near objects are looked for. It keeps that search cheap."""
+SURVEY_REACH_FRACTION = 0.75
+"""The fraction of the width that the survey searches. Beyond that, the views share too little to match."""
+SURVEY_SPECKLE_FRACTION = 4 * SPECKLE_FRACTION
+"""The survey's speckle size. It is larger, because so wide a search finds more matches by chance."""
+SURVEY_ERROR_FRACTION = 1 / 50
+"""The survey's error as a fraction of the width: about four of its own pixels."""
+
+DISPARITY_MARGIN = 1.1
+"""Estimates of disparity are allowed to fall short by this factor."""
+MIN_CONFIDENCE = 0.5
+"""The network's confidence above which its estimate is believed."""
+NEAREST_PERCENTILE = 99.5
+"""The percentile of the network's disparities that is taken as the nearest, which ignores stray pixels."""
+MIN_RANGE_FRACTION = 1 / 16
+"""At least this fraction of the width is searched, in case every estimate missed a near object."""
+RANGE_MARGIN_PX = 4
+"""This much is added to the search range, so that the best match does not lie at its very end."""
+
+SAME_SURFACE_PX = 0.75
+"""The network and matching mean the same place if they are this close: rounding and a little noise."""
+MEDIAN_WINDOW_PX = 5
+"""The side of the median filter that removes the streaks left by filling holes along the rows."""
+STRICT_CENSUS_BITS = 5
+"""The census distance, in bits of 24, that a match must stay under to stand without other support."""
+MAX_GAP_ROWS = 21
+"""Unconfirmed pixels between nearer parts this close, as on a car's blank roof, take their disparity."""
+SMOOTHING_WINDOW_PX = 9
+"""The side of the bilateral filter that turns steps of whole pixels into slopes."""
+SMOOTHING_DISPARITY_PX = 2
+"""Its standard deviation in disparity. Larger steps are edges, and stay."""
+SMOOTHING_DISTANCE_PX = 4
+"""Its standard deviation in the image, which about fills the window."""
+
+MIN_EDGE_STEP_PX = 2
+"""A pixel with such a step in disparity among its neighbours is on an edge, and may be on either side."""
+HINT_SUPPORT_PX = 2
+"""The network supports a match that is this close to its own estimate."""
+MAX_CORRECTION_PX = 1.5
+"""A pixel that the filters moved further than this from its own match is no longer measured."""
+MAX_CHECK_ENLARGEMENT = 2
+"""Each pixel's own evidence is checked at up to this many times the size of matching. At a larger size, the
+disparity would be too coarse to compare single pixels."""
 
 
 class Disparity(NamedTuple):
-    """[height, width] each: pixels, dense; and whether the right view confirms them."""
+    """The result of stereo matching.
+
+    Attributes:
+        disparity: [height, width] float32, in pixels, dense.
+        valid: [height, width] bool, whether the right view confirms it.
+    """
 
     disparity: np.ndarray
     valid: np.ndarray
@@ -40,132 +83,168 @@ class Disparity(NamedTuple):
 def estimate_disparity(
     pair: Pair, learned: np.ndarray, confidence: np.ndarray, scale: float = 1
 ) -> Disparity:
-    """Match a pair at up to `scale` times its size, given a network's disparity and its confidence."""
+    """Match a rectified pair, guided by a network's estimate.
+
+    Args:
+        pair: the two views.
+        learned: [height, width], the network's disparity in pixels.
+        confidence: [height, width], the network's confidence from 0 to 1.
+        scale: the largest fraction of the views' width at which to match.
+    """
     learned = np.nan_to_num(learned, posinf=0).clip(0)
-    height, width = learned.shape
-    lit = match_exposure(pair.left, pair.right, learned, confidence)
-    surveyed = _survey(lit, pair.right)
-    # What repeats along the rows fools the network into a match that is a period short.
-    confidence = confidence * (surveyed < 1.1 * learned + width / 50)
-    believed = np.percentile((learned * (confidence > 0.5))[::2, ::2], 99.5)
-    span = min(width, max(1.1 * max(float(believed), pair.nearest, float(surveyed.max())), width / 16) + 4)
-    scale = min(scale, semiglobal.MAX_LEVELS / span, (MAX_CELLS / (height * width * span)) ** (1 / 3))
-    size = max(1, round(width * scale)), max(1, round(height * scale))
-    scale = size[0] / width
+    exposed = match_exposure(pair.left, pair.right, learned, confidence)
+    surveyed = _survey(exposed, pair.right)
+    confidence = _doubt_short_matches(confidence, learned, surveyed)
+    search_range = _search_range(learned, confidence, surveyed, pair.nearest)
 
-    left, right = (cv2.resize(view, size, interpolation=cv2.INTER_AREA) for view in (lit, pair.right))
-    hint, trust = (_resized(values, size) for values in (learned * scale, confidence))
-    levels = min(round(span * scale) + 1, semiglobal.MAX_LEVELS, size[0])
-    found = _checked(*semiglobal.match(left, right, levels, hint, trust**2), SPECKLE)
-    dense, holes = fill_from_background(found), np.isnan(found)
-    guessed = holes & ~_hidden(dense)  # A hole that a nearer thing hides from the right view is background.
-    dense = cv2.medianBlur(dense, 5)
-    bits, both = _compared(left, right, np.where(np.abs(hint - dense) < 0.75, hint, dense))
-    # Evening out the light leaves a slope on glare, so texture is also asked of the view as it was recorded.
-    both &= textured(semiglobal.brightness(cv2.resize(pair.left, size, interpolation=cv2.INTER_AREA)))
-    closed = cv2.morphologyEx(dense, cv2.MORPH_CLOSE, np.ones((GAP, 1), np.uint8))
-    dense = cv2.bilateralFilter(np.where(guessed | ~holes & (bits > VERY_ALIKE), closed, dense), 9, 2, 4)
-    dense = snapped(dense, left)
-    # A pixel at the edge of a surface may belong to either side.
-    inside = cv2.morphologyEx(dense, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < 2
-    alike = bits < np.where(np.abs(hint - dense) < 2, ALIKE, VERY_ALIKE)
-    measured = np.isfinite(_despeckled(found, both & inside & alike & (np.abs(found - dense) < 1.5), SPECKLE))
+    size = _matching_size(learned.shape, search_range, scale)
+    scale = size[0] / learned.shape[1]
+    recorded, left, right = (_shrunk(view, size) for view in (pair.left, exposed, pair.right))
+    hint = _resized(learned * scale, size)
+    matched = _match(left, right, hint, _resized(confidence, size), search_range * scale)
 
-    matched, valid = (
-        cv2.resize(dense, (width, height)) / scale,
-        _resized(measured.view(np.uint8), (width, height)),
-    )
-    # Matching picks the surface. Where that is the network's, the network places it more finely.
-    disparity = np.where(np.abs(learned - matched) < 0.75 / scale, learned, matched)
-    valid = _verified(lit, pair.right, disparity, (valid > 0) & pair.sees(disparity), scale)
+    dense, unexplained = _fill_holes(matched)
+    distance, both_textured = compare_stereo(left, right, _prefer_network(dense, hint, SAME_SURFACE_PX))
+    # Matching the exposure leaves a slope on glare, so the view must also have texture as it was recorded.
+    both_textured &= textured(semiglobal.brightness(recorded))
+    poorly_matched = np.isfinite(matched) & (distance > STRICT_CENSUS_BITS)
+    dense = _bridge_gaps(dense, unexplained | poorly_matched)
+    dense = cv2.bilateralFilter(dense, SMOOTHING_WINDOW_PX, SMOOTHING_DISPARITY_PX, SMOOTHING_DISTANCE_PX)
+    dense = snap_to_colour_edges(dense, left)
+    measured = _confirmed_by_windows(matched, dense, hint, distance, both_textured)
+
+    full_size = (learned.shape[1], learned.shape[0])
+    disparity = _prefer_network(cv2.resize(dense, full_size) / scale, learned, SAME_SURFACE_PX / scale)
+    valid = _resized_mask(measured, full_size) & pair.sees(disparity)
+    valid = _confirmed_by_own_evidence(exposed, pair.right, disparity, valid, scale)
     return Disparity(disparity - pair.shift, valid)
 
 
-def _verified(
-    left: np.ndarray, right: np.ndarray, disparity: np.ndarray, matched: np.ndarray, scale: float
-) -> np.ndarray:
-    """Keep the matched pixels that have their own evidence, judged at up to twice the size of matching."""
-    height, width = matched.shape
-    if 2 * scale >= 1:
-        return has_own_evidence(left, right, disparity, matched)
-    size = max(1, round(2 * scale * width)), max(1, round(2 * scale * height))
-    left, right = (cv2.resize(view, size, interpolation=cv2.INTER_AREA) for view in (left, right))
-    small = _resized(disparity, size) * (size[0] / width)
-    kept = has_own_evidence(left, right, small, _resized(matched.view(np.uint8), size) > 0)
-    return matched & (_resized(kept.view(np.uint8), (width, height)) > 0)
-
-
-def textured(view: np.ndarray) -> np.ndarray:
-    """Whether a grey view varies along the rows around each pixel. In a blank sky, any match passes."""
-    slope = np.abs(cv2.Sobel(view, cv2.CV_32F, 1, 0, scale=1 / 8))
-    return cv2.blur(slope, (9, 9)) > MIN_SLOPE
-
-
-def unlikeness(view: np.ndarray, warped: np.ndarray) -> np.ndarray:
-    """[height, width]: the census bits by which two grey views differ, around each pixel."""
-    bits = semiglobal.hamming(semiglobal.census(view), semiglobal.census(warped))
-    return cv2.blur(bits.astype(np.float32), (7, 7))
-
-
-def fill_from_background(disparity: np.ndarray) -> np.ndarray:
-    """Give each hole (NaN) the smaller of its row's nearest values, as KITTI's server does."""
-
-    def from_the_left(values: np.ndarray) -> np.ndarray:
-        last = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(values.shape[1])), 1)
-        return np.take_along_axis(values, last, 1)
-
-    return np.nan_to_num(np.fmin(from_the_left(disparity), from_the_left(disparity[:, ::-1])[:, ::-1]))
-
-
-def match_exposure(
-    left: np.ndarray, right: np.ndarray, disparity: np.ndarray, trust: np.ndarray
-) -> np.ndarray:
-    """`left`, less what exposure and vignetting make it differ from `right` by."""
-    in_view = disparity < np.arange(left.shape[1])
-    weights = ((trust + 0.01) * in_view + 1e-4).astype(np.float32)
-    excess = cv2.subtract(left, sample_right(right, disparity), dtype=cv2.CV_32F).clip(-25, 25)
-    weights = cv2.merge([weights] * 3)
-    around = cv2.blur(excess * weights, (61, 61)) / cv2.blur(weights, (61, 61))
-    return cv2.subtract(left, around, dtype=cv2.CV_8U)
-
-
 def _survey(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The disparity that small copies of the views show without the network; 0 where they show none."""
-    small = [shrink(view, min(SURVEY_SIDE, max(view.shape) // 2)) for view in (left, right)]
-    none, width = np.zeros(small[0].shape[:2], np.float32), small[0].shape[1]
-    levels = max(1, round(SURVEY_REACH * width))
-    found = _checked(*semiglobal.match(small[0], small[1], levels, none, none), 4 * SPECKLE)
-    bits, both = _compared(small[0], small[1], fill_from_background(found))
-    measured = np.nan_to_num(found) * (both & (bits < ALIKE))
-    return _resized(measured * (left.shape[1] / width), left.shape[1::-1])
+    """Match small copies of the views over most of their width, to find near objects without the network.
+
+    Returns:
+        [height, width], disparity in the pixels of the views given; 0 where none was found.
+    """
+    small_left, small_right = (
+        shrink(view, min(SURVEY_SIDE_PX, max(view.shape) // 2)) for view in (left, right)
+    )
+    small_width = small_left.shape[1]
+    no_hint = np.zeros(small_left.shape[:2], np.float32)
+    levels = max(1, round(SURVEY_REACH_FRACTION * small_width))
+    from_left, from_right = semiglobal.match(small_left, small_right, levels, no_hint, no_hint)
+    matched = left_right_checked(from_left, from_right, SURVEY_SPECKLE_FRACTION)
+    distance, both_textured = compare_stereo(small_left, small_right, fill_from_background(matched))
+    measured = np.nan_to_num(matched) * (both_textured & (distance < MAX_CENSUS_BITS))
+    height, width = left.shape[:2]
+    return _resized(measured * (width / small_width), (width, height))
 
 
-def _checked(left: np.ndarray, right: np.ndarray, speckle: float) -> np.ndarray:
-    """The left view's whole disparities; NaN where the right view's do not lead back, and on specks."""
-    columns = np.arange(left.shape[1]) - np.nan_to_num(left).astype(np.intp)
-    back = np.take_along_axis(right, columns.clip(0), 1)
-    return _despeckled(left, (columns >= 0) & (np.abs(back - left) <= 1), speckle)
+def _doubt_short_matches(confidence: np.ndarray, learned: np.ndarray, surveyed: np.ndarray) -> np.ndarray:
+    """Set the network's confidence to 0 where the survey found a clearly larger disparity.
+
+    A pattern that repeats along the rows fools the network into a match that is one period short.
+    """
+    width = learned.shape[1]
+    return confidence * (surveyed < DISPARITY_MARGIN * learned + SURVEY_ERROR_FRACTION * width)
 
 
-def _despeckled(disparity: np.ndarray, where: np.ndarray, speckle: float) -> np.ndarray:
-    """Whole disparities in a mask, without the patches that chance would explain. The rest is NaN."""
-    kept = np.where(where, disparity, -1).astype(np.int16)
-    kept = cv2.filterSpeckles(kept, -1, max(49, round(speckle * kept.size)), 2)[0]
-    return np.where(kept >= 0, kept, np.float32(np.nan))
+def _search_range(
+    learned: np.ndarray, confidence: np.ndarray, surveyed: np.ndarray, nearest_corners: float
+) -> float:
+    """Choose the largest disparity to search, in pixels, from the network, the survey and matched corners."""
+    width = learned.shape[1]
+    believed = (learned * (confidence > MIN_CONFIDENCE))[::2, ::2]
+    nearest = max(float(np.percentile(believed, NEAREST_PERCENTILE)), nearest_corners, float(surveyed.max()))
+    return min(width, max(DISPARITY_MARGIN * nearest, MIN_RANGE_FRACTION * width) + RANGE_MARGIN_PX)
 
 
-def _compared(left: np.ndarray, right: np.ndarray, disparity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The views' `unlikeness` at their matches; and where both have something to match."""
-    ours, theirs = semiglobal.brightness(left), semiglobal.brightness(right)
-    both = textured(ours) & (sample_right(textured(theirs).view(np.uint8), disparity) > 0)
-    return unlikeness(ours, sample_right(theirs, disparity)), both
+def _matching_size(shape: tuple[int, ...], search_range: float, scale: float) -> tuple[int, int]:
+    """Choose the (width, height) at which to match: at most `scale`, and so that the cost volume fits."""
+    height, width = shape
+    fits_levels = semiglobal.MAX_LEVELS / search_range
+    fits_memory = (MAX_CELLS / (height * width * search_range)) ** (1 / 3)
+    scale = min(scale, fits_levels, fits_memory)
+    return max(1, round(width * scale)), max(1, round(height * scale))
 
 
-def _hidden(disparity: np.ndarray) -> np.ndarray:
-    """Whether a pixel further right lands further left in the right view."""
-    columns = pixels(*disparity.shape)[..., 0] - disparity
-    return np.minimum.accumulate(columns[:, ::-1], 1)[:, ::-1] < columns - 0.5
+def _match(
+    left: np.ndarray, right: np.ndarray, hint: np.ndarray, confidence: np.ndarray, search_range: float
+) -> np.ndarray:
+    """Find each pixel's whole disparity by semi-global matching; NaN where the left-right check fails."""
+    levels = min(round(search_range) + 1, semiglobal.MAX_LEVELS, left.shape[1])
+    # Squaring the confidence leaves a doubtful hint almost without effect.
+    from_left, from_right = semiglobal.match(left, right, levels, hint, confidence**2)
+    return left_right_checked(from_left, from_right, SPECKLE_FRACTION)
+
+
+def _fill_holes(matched: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Fill the holes of a disparity map from the background.
+
+    Returns:
+        The dense disparity; and the holes that occlusion does not explain, where background is only a guess.
+    """
+    dense = fill_from_background(matched)
+    unexplained = np.isnan(matched) & ~occluded(dense)
+    return cv2.medianBlur(dense, MEDIAN_WINDOW_PX), unexplained
+
+
+def _prefer_network(matched: np.ndarray, learned: np.ndarray, tolerance: float) -> np.ndarray:
+    """Take the network's disparity where it is within `tolerance` of matching's, since it is finer."""
+    return np.where(np.abs(learned - matched) < tolerance, learned, matched)
+
+
+def _bridge_gaps(dense: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
+    """Give doubtful pixels the disparity of a nearer surface that lies closely above and below them."""
+    closed = cv2.morphologyEx(dense, cv2.MORPH_CLOSE, np.ones((MAX_GAP_ROWS, 1), np.uint8))
+    return np.where(doubtful, closed, dense)
+
+
+def _confirmed_by_windows(
+    matched: np.ndarray, dense: np.ndarray, hint: np.ndarray, distance: np.ndarray, both_textured: np.ndarray
+) -> np.ndarray:
+    """Find the pixels whose final disparity is their own match, in a window that looks alike in both views.
+
+    Args:
+        matched: whole disparities that passed the left-right check, and NaN elsewhere.
+        dense: the final disparity.
+        hint: the network's disparity.
+        distance: the census distance of each pixel from its match, in bits.
+        both_textured: whether the pixel and its match have texture.
+    """
+    off_edges = cv2.morphologyEx(dense, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < MIN_EDGE_STEP_PX
+    supported = np.abs(hint - dense) < HINT_SUPPORT_PX
+    alike = distance < np.where(supported, MAX_CENSUS_BITS, STRICT_CENSUS_BITS)
+    unmoved = np.abs(matched - dense) < MAX_CORRECTION_PX
+    return np.isfinite(despeckled(matched, both_textured & off_edges & alike & unmoved, SPECKLE_FRACTION))
+
+
+def _confirmed_by_own_evidence(
+    left: np.ndarray, right: np.ndarray, disparity: np.ndarray, valid: np.ndarray, scale: float
+) -> np.ndarray:
+    """Remove from `valid` the pixels that only their neighbours confirm, in views matched at `scale`."""
+    height, width = valid.shape
+    check_scale = MAX_CHECK_ENLARGEMENT * scale
+    if check_scale >= 1:
+        return has_own_evidence(left, right, disparity, valid)
+    size = max(1, round(check_scale * width)), max(1, round(check_scale * height))
+    small_disparity = _resized(disparity, size) * (size[0] / width)
+    kept = has_own_evidence(
+        _shrunk(left, size), _shrunk(right, size), small_disparity, _resized_mask(valid, size)
+    )
+    return valid & _resized_mask(kept, (width, height))
+
+
+def _shrunk(view: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Shrink a view to (width, height) by averaging."""
+    return cv2.resize(view, size, interpolation=cv2.INTER_AREA)
 
 
 def _resized(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Resize a map to (width, height) by taking the nearest value, which does not blend two surfaces."""
     return cv2.resize(values, size, interpolation=cv2.INTER_NEAREST_EXACT)
+
+
+def _resized_mask(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Resize a boolean mask to (width, height)."""
+    return _resized(mask.view(np.uint8), size) > 0

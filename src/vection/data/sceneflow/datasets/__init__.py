@@ -1,24 +1,25 @@
-"""How scene-flow datasets lie on disk, and the rows of synthetic ones."""
+"""The formats of stereo and scene-flow datasets on disk, and the rows of synthetic ones."""
 
 from pathlib import Path
 
 from vection.core.tasks import Row
 from vection.data.flow import datasets as flow_datasets
 from vection.data.sceneflow.datasets import kitti, middlebury, rig, things
-from vection.data.sceneflow.datasets.swapping import watched
+from vection.data.sceneflow.datasets.swapping import with_swap_warnings
 from vection.params.data import DataParams
 
 FORMATS = {
-    "kitti2015": watched(kitti.KITTI2015),
-    "kitti2012": watched(kitti.KITTI2012),
-    "middlebury": watched(middlebury.MIDDLEBURY),
+    "kitti2015": with_swap_warnings(kitti.KITTI2015),
+    "kitti2012": with_swap_warnings(kitti.KITTI2012),
+    "middlebury": with_swap_warnings(middlebury.MIDDLEBURY),
     "flyingthings": things.FULL,
     "flyingthings-subset": things.SUBSET,
-    "csv": watched(rig.CSV),
-    "rig": watched(rig.FOLDERS),
+    "csv": with_swap_warnings(rig.CSV),
+    "rig": with_swap_warnings(rig.FOLDERS),
 }
 
 
 def generate(data: DataParams, folder: Path) -> list[Row]:
+    """List the rows of a synthetic dataset: those of the flow task, each with its largest disparity."""
     disparity = data.synthetic.max_disparity
     return [row | {"disparity": disparity} for row in flow_datasets.generate(data, folder)]

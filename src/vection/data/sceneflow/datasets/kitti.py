@@ -28,61 +28,74 @@ RIGHT = {"image_2": "image_3", "colored_0": "colored_1", "image_0": "image_1"}
 
 
 def note_if_unoccluded(folder: Path) -> None:
+    """Warn if a folder of truth is one of KITTI's `_noc` ones, on which errors come out lower."""
     if "_noc" in folder.name:
-        warn(f"the truth is {folder}, which leaves out occluded pixels, as the benchmark's headline does not")
+        warn(f"the truth is {folder}, which leaves out occluded pixels. KITTI's main figures include them.")
 
 
 class Labels:
-    """The label folders in `root`, or else in `root/labels`."""
+    """Finds each sample's label files, in KITTI's label folders within a root or within its `labels`."""
 
     def __init__(self, root: Path, context: Context) -> None:
-        places = {n: [top / f for top in (root, root / "labels") for f in LABELS[n]] for n in LABELS}
-        found = {name: [place for place in places[name] if place.is_dir()] for name in LABELS}
-        self._folders = {name: folders[0] for name, folders in found.items() if folders and context.labels}
+        """Choose the best folder for each label; none at all if `context` wants no labels."""
+        self._folders: dict[str, Path] = {}
         self._listing = cache(lambda folder: Folder(folder, SUFFIXES))
-        for folder in self._folders.values():
-            note_if_unoccluded(folder)
+        if not context.labels:
+            return
+        for label, names in LABELS.items():
+            places = (parent / name for parent in (root, root / "labels") for name in names)
+            if folder := next(filter(Path.is_dir, places), None):
+                self._folders[label] = folder
+                note_if_unoccluded(folder)
 
     def of(self, sample: str) -> Row:
-        """The files named after a sample, which may lie in subfolders."""
-        wanted = {name: folder / sample for name, folder in self._folders.items()}
-        return {name: self._listing(path.parent)[path.name] for name, path in wanted.items()}
+        """Return each label's file for a sample, whose name may include subfolders."""
+        wanted = {label: folder / sample for label, folder in self._folders.items()}
+        return {label: self._listing(path.parent)[path.name] for label, path in wanted.items()}
 
 
 def _calibrations(root: Path, context: Context) -> Folder:
+    """Find the folder with a calibration file for each scene. It is empty if there is none."""
     places = [root / "calib_cam_to_cam", root / "calib"]
-    if not context.labels:  # A download of its own, which only `predict` uses.
+    if not context.labels:  # KITTI offers them as a download of its own, which only `predict` uses.
         places.append(above(above(root)) / "data_scene_flow_calib" / root.absolute().name / places[0].name)
     return Folder(next(filter(Path.is_dir, places), places[0]), {".txt"})
 
 
 def _samples(cameras: tuple[str, ...], root: Path, context: Context) -> Iterator[Row]:
-    """The stereo benchmarks come without the second frames, and so give stills."""
-    left, root = kitti_frames(cameras, root), training(root)
+    """List a benchmark's samples, from the first of the left `cameras` folders that it has.
+
+    The stereo benchmarks come without the second frames, and so give pairs without a second moment.
+    """
+    left = kitti_frames(cameras, root)
     assert left is not None
+    root = training(root)
     refuse_merged_kittis(root)
     right = Folder(root / RIGHT[left.path.name])
     if not right.stems:
         raise VectionError(f"{root} has no {right.path.name} folder, which holds the right camera's frames")
-    labels, objects, calibrations = (
-        Labels(root, context),
-        Folder(root / "obj_map"),
-        _calibrations(root, context),
-    )
-    moves = bool(left.before("_11"))
+    labels = Labels(root, context)
+    objects = Folder(root / "obj_map")
+    calibrations = _calibrations(root, context)
+    has_second_frames = bool(left.before("_11"))
     for name in left.before("_10"):
         first = f"{name}_10"
         row: Row = {"id": first, "scene": name} | labels.of(first) | still(left[first], right[first])
-        if moves:
+        if has_second_frames:
             row |= {"left2": left[f"{name}_11"], "right2": right[f"{name}_11"]}
         else:
             row = {column: cell for column, cell in row.items() if column not in ("disparity2", "flow")}
-        row |= {"objects": objects[first]} if objects.stems else {}
-        row |= {} if context.labels else {"grey": left.path.name == "image_0"}
-        yield row | ({"calibration": calibrations[name]} if name in calibrations.stems else {})
+        if objects.stems:
+            row["objects"] = objects[first]
+        if not context.labels:
+            row["grey"] = left.path.name == "image_0"
+        if name in calibrations.stems:
+            row["calibration"] = calibrations[name]
+        yield row
 
 
 def _format(cameras: tuple[str, ...], truth: str) -> DatasetFormat:
+    """Describe one year's benchmark by its left `cameras` folders, and its `truth` for error messages."""
     return DatasetFormat(
         f"training/{cameras[0]} and {RIGHT[cameras[0]]}, with NNNNNN_10.png and any _11.png; and {truth}",
         lambda root: kitti_frames(cameras, root) is not None,

@@ -12,41 +12,53 @@ from vection.formats.files import subfolders
 from vection.formats.text import read_lines
 
 VIEWS = (("im0", "im1"), ("imL", "imR"))
-"""Since 2014, and in the second version of Middlebury's benchmark."""
+"""The names of the left and right views: since 2014, and in the second version of Middlebury's benchmark."""
+MAX_INFO_BYTES = 2**20
+"""The largest `info.txt` that is read. A real one has two numbers."""
 
 
 def _views(scene: Path) -> list[Path]:
+    """Find a scene's left and right view; none if the folder is not a scene."""
     images = Folder(scene).stems
-    return next(
-        ([images[left], images[right]] for left, right in VIEWS if {left, right} <= images.keys()), []
-    )
+    for left, right in VIEWS:
+        if left in images and right in images:
+            return [images[left], images[right]]
+    return []
 
 
 def _truth(scene: Path) -> Row:
-    if exact := next((p for name in ("disp0GT.pfm", "disp0.pfm") if (p := scene / name).is_file()), None):
-        return {"disparity1": exact}
-    if (grey := scene / "groundtruth.png").is_file():
-        return {"disparity1": grey, "levels": _levels(scene / "info.txt")}
+    """Return the cells for a scene's true disparity: a PFM file, or else a grey picture and its scale."""
+    for name in ("disp0GT.pfm", "disp0.pfm"):
+        if (scene / name).is_file():
+            return {"disparity1": scene / name}
+    picture = scene / "groundtruth.png"
+    if picture.is_file():
+        return {"disparity1": picture, "levels": _levels(scene / "info.txt")}
     return {}
 
 
 def _levels(info: Path) -> int:
-    words = [word for _, line in read_lines(info, 2**20) for word in line.split()]
+    """Read how many grey levels of `groundtruth.png` make one pixel of disparity: from 1 to 999."""
+    words = [word for _, line in read_lines(info, MAX_INFO_BYTES) for word in line.split()]
     if not (words and len(words[0]) < 4 and words[0].isdecimal() and int(words[0])):
         raise VectionError(
-            f"{info} must begin with the grey levels of groundtruth.png per pixel of disparity"
+            f"{info} must begin with the number of grey levels in groundtruth.png per pixel of disparity"
         )
     return int(words[0])
 
 
 def _samples(root: Path, context: Context) -> Iterator[Row]:
+    """List a row for each scene: with its truth if labels are wanted, and otherwise with its calibration."""
     for scene in subfolders(root):
-        if views := _views(scene):
-            row = {"id": scene.name, "scene": scene.name} | still(*views)
-            if context.labels:
-                yield row | _truth(scene)
-            else:
-                yield row | ({"calibration": scene / "calib.txt"} if (scene / "calib.txt").is_file() else {})
+        views = _views(scene)
+        if not views:
+            continue
+        row = {"id": scene.name, "scene": scene.name} | still(*views)
+        if context.labels:
+            row |= _truth(scene)
+        elif (scene / "calib.txt").is_file():
+            row["calibration"] = scene / "calib.txt"
+        yield row
 
 
 MIDDLEBURY = DatasetFormat(

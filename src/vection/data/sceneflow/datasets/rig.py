@@ -20,15 +20,22 @@ from vection.formats.files import files, subfolders
 from vection.formats.frame_names import FrameSequence, find_sequences, frame_times
 from vection.formats.timestamps import simultaneous
 
-CAMERAS = (("image_02", "image_03"), ("image_2", "image_3"), ("image_00", "image_01"), ("image_0", "image_1"))
-"""What KITTI's raw and odometry recordings call the left and the right camera: in colour, and in grey."""
+GREY_CAMERAS = (("image_00", "image_01"), ("image_0", "image_1"))
+"""What KITTI's raw and odometry recordings call their left and right grey cameras."""
+CAMERAS = (("image_02", "image_03"), ("image_2", "image_3"), *GREY_CAMERAS)
+"""The same for all of their cameras, with the colour ones first."""
+DEFAULT_STEP_S = Fraction(1, 30)
+"""The time between frames that is assumed if a camera has only one."""
 _SIDES = {side: re.compile(rf"{side}|(?<![a-z]){side[0]}(?![a-z])") for side in ("left", "right")}
+"""How a frame's name tells its side: by the word, or by its first letter standing alone."""
 _STEREO_COLUMNS = {"left": "left1", "right": "right1", "disparity": "disparity1"}
 
 
 class Recording(NamedTuple):
-    """
+    """The frames that a rig recorded into one folder.
+
     Attributes:
+        folder: where they are.
         right: each left frame's right one.
         calibration: for KITTI's, its file or None as `calibration`, and whether these cameras are `grey`.
     """
@@ -39,16 +46,17 @@ class Recording(NamedTuple):
 
 
 def _cameras(folder: Path) -> dict[str, Path]:
-    """Whichever of its `left` and `right` folders of frames a recording has."""
+    """Find a recording's folders of frames, by "left" and "right". Either may be missing."""
     named = {side.name.lower(): side for side in subfolders(folder)}
     for left, right in CAMERAS:
-        if {left, right} <= named.keys() and not Folder(named[left]).before("_10"):  # Or it is a benchmark.
+        # KITTI's benchmarks have these folders too, with frames that end in _10.
+        if left in named and right in named and not Folder(named[left]).before("_10"):
             named = {"left": named[left], "right": named[right]} | named
     return {side: named[side] for side in _SIDES if side in named}
 
 
-def _sides(folder: Path) -> dict[str, list[Path]]:
-    """Each camera's frames: from its folder, or else by their names, if the folder has both cameras'."""
+def _frames_by_side(folder: Path) -> dict[str, list[Path]]:
+    """List each camera's frames: from its own folder, or by their names if one folder holds both cameras'."""
     if cameras := _cameras(folder):
         places = {side: path / "data" if (path / "data").is_dir() else path for side, path in cameras.items()}
         return {side: files(path, images.SUFFIXES) for side, path in places.items()}
@@ -60,83 +68,93 @@ def _sides(folder: Path) -> dict[str, list[Path]]:
 
 
 def _calibration(folder: Path) -> Row:
-    """KITTI keeps it with a sequence, or with the day's drives."""
+    """Find the calibration of a KITTI recording, which lies with its sequence or with the day's drives."""
     cameras = tuple(path.name.lower() for path in _cameras(folder).values())
     if cameras not in CAMERAS:
         return {}
     return {
         "calibration": nearby(folder, ("calib_cam_to_cam.txt", "calib.txt"), 1),
-        "grey": cameras in CAMERAS[2:],
+        "grey": cameras in GREY_CAMERAS,
     }
 
 
 def partners(lefts: list[Path], rights: list[Path]) -> dict[Path, Path]:
-    """Each left frame's right one: named alike but for the side, or else nearest in time."""
-    left, right = (
-        {word.sub("", frame.stem.lower()): frame for frame in frames}
-        for word, frames in zip(_SIDES.values(), (lefts, rights), strict=True)
-    )
-    alone = [frame for name, frame in (left | right).items() if name not in left or name not in right]
-    if not alone:
+    """Map each left frame to its right one: the one with the same name but for the side, or else in time."""
+    left = _by_sideless_name(lefts, "left")
+    right = _by_sideless_name(rights, "right")
+    unpaired = [frame for name, frame in (left | right).items() if name not in left or name not in right]
+    if not unpaired:
         return {frame: right[name] for name, frame in left.items()}
-    ours, theirs = frame_times(lefts), frame_times(rights)
-    if not (ours and theirs):
+
+    left_times = frame_times(lefts)
+    right_times = frame_times(rights)
+    if not (left_times and right_times):
         raise VectionError(
-            f"the other camera has no frame named like {some(alone)}. Add it, or remove this one."
+            f"the other camera has no frame named like {some(unpaired)}. Add it, or remove this one."
         )
-    step = median_low([b - a for a, b in pairwise(sorted(set(ours)))] or [Fraction(1, 30)])
-    pairs = list(
-        simultaneous(sorted(zip(ours, lefts, strict=True)), sorted(zip(theirs, rights, strict=True)), step)
-    )
+    steps = [later - earlier for earlier, later in pairwise(sorted(set(left_times)))]
+    timed_lefts = sorted(zip(left_times, lefts, strict=True))
+    timed_rights = sorted(zip(right_times, rights, strict=True))
+    pairs = list(simultaneous(timed_lefts, timed_rights, median_low(steps or [DEFAULT_STEP_S])))
+
     found = {first: second for first, second in pairs if first and second}
-    if lone := [first or second for first, second in pairs if not (first and second)]:
-        problem = f"the other camera has no frame within a quarter of a step in time of {some(lone)}"
+    if left_out := [first or second for first, second in pairs if not (first and second)]:
+        problem = f"the other camera has no frame within a quarter of a step in time of {some(left_out)}"
         if 2 * len(found) < min(len(lefts), len(rights)):
             raise VectionError(f"{problem}. Stereo needs cameras that are triggered together.")
         warn(f"{problem}, so that is left out")
     return found
 
 
+def _by_sideless_name(frames: list[Path], side: str) -> dict[str, Path]:
+    """Index one camera's frames by their lower-case names, without the word or letter for their side."""
+    return {_SIDES[side].sub("", frame.stem.lower()): frame for frame in frames}
+
+
 def recordings(root: Path) -> Iterator[Recording]:
-    """Each folder, at or just below `root`, that has a side."""
+    """Find the recordings in `root` and in the folders directly below it."""
     for folder in (root, *subfolders(root)):
-        if sides := _sides(folder):
+        if sides := _frames_by_side(folder):
             if missing := _SIDES.keys() - sides.keys():
                 raise VectionError(f"{folder} has no {missing.pop()} folder. Stereo needs both views.")
-            yield Recording(folder, partners(*sides.values()), _calibration(folder))
+            yield Recording(folder, partners(sides["left"], sides["right"]), _calibration(folder))
 
 
 def warn_of_gaps(sequences: list[FrameSequence]) -> None:
+    """Warn if frames are missing from any of these sequences."""
     if gaps := [sequence.frames[gap] for sequence in sequences for gap in sequence.gaps]:
         warn(f"frames are missing after {some(gaps)}, so no pair spans the gap")
 
 
 def _folders(root: Path, context: Context) -> Iterator[Row]:
-    shared = Labels(root, context)
+    """List a sample for each two consecutive pairs of each recording, with any labels that it has."""
+    shared_labels = Labels(root, context)
     for folder, right, _ in recordings(root):
-        own, sequences = Labels(folder, context), find_sequences(list(right))
+        own_labels = Labels(folder, context)
+        sequences = find_sequences(list(right))
         warn_of_gaps(sequences)
         for clip in (run for sequence in sequences for run in sequence.runs()):
             names = [(folder.relative_to(root) / frame.stem).as_posix() for frame in clip]
-            for name, (now, then) in zip(names, pairwise(clip), strict=False):
-                views = {"left1": now, "right1": right[now], "left2": then, "right2": right[then]}
-                yield {"id": name, "scene": names[0]} | views | (own.of(now.stem) or shared.of(name))
+            for name, (first, second) in zip(names, pairwise(clip), strict=False):
+                views = {"left1": first, "right1": right[first], "left2": second, "right2": right[second]}
+                labels = own_labels.of(first.stem) or shared_labels.of(name)
+                yield {"id": name, "scene": names[0]} | views | labels
 
 
 def _csv(root: Path, context: Context) -> list[Row]:
+    """List the samples of a table, whose rows have four views or else a single stereo pair."""
+    views = list(SCENEFLOW.inputs)
     table = only_table(root, "left1" if has_table(root, "left1") else "leftrightdisparity")
     if mentions(table, "left1") or not mentions(table, "left"):
-        return with_scenes(
-            list(read_listing(table, list(SCENEFLOW.inputs), list(SCENEFLOW.outputs))), list(SCENEFLOW.inputs)
-        )
+        return with_scenes(list(read_listing(table, views, list(SCENEFLOW.outputs))), views)
     listed = read_listing(table, ["left", "right"], ["disparity"])
     rows = [{_STEREO_COLUMNS.get(name, name): cell for name, cell in row.items()} for row in listed]
-    return with_scenes([row | still(row["left1"], row["right1"]) for row in rows], list(SCENEFLOW.inputs))
+    return with_scenes([row | still(row["left1"], row["right1"]) for row in rows], views)
 
 
 FOLDERS = DatasetFormat(
     "left and right folders, or frames so named, with two frames or more",
-    lambda root: any(map(_sides, (root, *subfolders(root)))),
+    lambda root: any(map(_frames_by_side, (root, *subfolders(root)))),
     _folders,
 )
 CSV = DatasetFormat(

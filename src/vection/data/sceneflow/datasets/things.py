@@ -14,12 +14,13 @@ COLUMNS = {"flow": ["flow"], "disparity1": ["disparity1"], "disparity2": ["dispa
 
 
 def in_subset(disparity: Path) -> bool:
-    """Whether a file lies where the subset keeps the left view's disparity, which it stores negated."""
+    """Tell whether a file lies where the subset keeps the left view's disparity, which it stores negated."""
     place = Path(os.path.abspath(disparity))
     return any(place.match(f"{part}/disparity/left/*.pfm") for part in ("train", "val"))
 
 
-def _stereo(pair: Row, right: Path, disparity: Path, change: Path) -> Row:
+def _with_stereo(pair: Row, right: Path, disparity: Path, change: Path) -> Row:
+    """Extend a flow pair's row with the files in the folders of its right views, disparity and change."""
     row = dict(pair)
     first, second = row.pop("frame1"), row.pop("frame2")
     row |= {"left1": first, "right1": right / first.name, "left2": second, "right2": right / second.name}
@@ -27,15 +28,19 @@ def _stereo(pair: Row, right: Path, disparity: Path, change: Path) -> Row:
 
 
 def _full(root: Path, context: Context) -> Iterator[Row]:
+    """List the samples of the full FlyingThings3D."""
     disparity, change = (unpacked(root, name, things.ARCHIVES) for name in ("disparity", "disparity_change"))
     for pair, clip, place in things.full_pairs(root, context.labels):
-        yield _stereo(pair, clip / "right", disparity / place / "left", change / place / "into_future/left")
+        yield _with_stereo(
+            pair, clip / "right", disparity / place / "left", change / place / "into_future/left"
+        )
 
 
 def _subset(root: Path, context: Context) -> Iterator[Row]:
+    """List the samples of the FlyingThings3D subset."""
     for pair, part in things.subset_pairs(root):
         change = part / "disparity_change/left/into_future"
-        yield _stereo(pair, part / "image_clean/right", part / "disparity/left", change)
+        yield _with_stereo(pair, part / "image_clean/right", part / "disparity/left", change)
 
 
 FULL = replace(things.FULL, samples=_full, expects=f"{things.FULL.expects}, disparity and disparity_change")

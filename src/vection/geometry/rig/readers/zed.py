@@ -64,6 +64,7 @@ def _camera(path: Path, entries: NamedNumbers, side: str, mode: str) -> Camera:
         section = f"{side}_DISTO"
 
     def values(keys: str, default: float | None = None) -> tuple[float, ...]:
+        """Read the coefficients that `keys` names, with spaces between."""
         return tuple(_value(path, entries, section, key, default) for key in keys.split())
 
     # A fisheye has the coefficients k1 to k4, and no others.
