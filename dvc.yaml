@@ -45,9 +45,11 @@ stages:
       - outputs/checkpoints
       - outputs/logs
       - outputs/model.keras
-      - metrics/curves.csv: {cache: false}
-      - metrics/validation.csv: {cache: false}
     metrics: [metrics/train.json: {cache: false}]
+    # Listed under `outs`, these two would turn off DVC's run cache for this stage.
+    plots:
+      - metrics/curves.csv: {cache: false, title: Training loss, x: step, y: loss}
+      - metrics/validation.csv: {cache: false, title: Validation error, x: step, y: error}
 
   # These two take seconds or minutes, so they depend on all of the code.
   evaluate:
@@ -64,7 +66,3 @@ stages:
     deps: [metrics/evaluate.json, outputs/checkpoints, outputs/evaluation, outputs/model.keras,
            stages/export.py, uv.lock, src]
     outs: [outputs/export, metrics/export.json: {cache: false}]
-
-plots:
-  - Training loss: {x: step, y: {metrics/curves.csv: loss}}
-  - Validation error: {x: step, y: {metrics/validation.csv: error}}

@@ -45,6 +45,9 @@ data:
 
 augment:
   crop: [128, 192]      # Height and width of a training example
+  smallStart:
+    until: 0.0          # Fraction of the run that trains on smaller frames
+    scale: 0.5          # Their size, as a fraction of crop and of the synthetic scenes' size
   pad: null             # Crop as if samples were first padded to this size
   flip: [0.5, 0.15]     # Chance of mirroring left-right, and top-bottom
   zoom: [1.0, 1.0]      # Least and greatest magnification
@@ -82,13 +85,14 @@ optimizer:
   weightDecay: 0.01     # Decoupled weight decay; adam has none
   clip: 1.0             # Greatest norm of the whole gradient
   only: []              # Train just these layers of the model, such as [refiner]; by default, all
+  average: 0.3          # End with the mean of the weights over this last fraction of the run
   blend: 0.0            # Share of the starting weights to average in at the end, against forgetting
 
 schedule:
   name: cosine          # cosine, linear, step or constant
   cosine:
     warmup: 0.05        # Share of the run in which the rate rises to baseLR
-    floor: 0.01         # The last rate, as a share of baseLR
+    floor: 0.3          # The last rate, as a share of baseLR
   linear:
     warmup: 0.05        # Share of the cycle in which the rate rises from a 25th of baseLR
     overrun: 0          # Steps by which the fall to zero outlasts the run

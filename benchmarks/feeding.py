@@ -20,7 +20,7 @@ def per_second(folder: Path, workers: int) -> float:
     params = load_recipe("raft", None).changed(changes).params
     with TemporaryDirectory() as scratch:
         samples = prepare(params.task, params.data, Path(scratch), limit=200)
-        with Batches(params, samples, reads=("flow",)).stream(0) as stream:
+        with Batches(params, samples, reads=("flow",)).stream(range(10**9)) as stream:
             _starting, *runs = repeat(lambda: next(stream), number=BATCHES, repeat=4)
     return BATCHES * params.batch_size / min(runs)
 

@@ -36,5 +36,7 @@ optimizer: {name: adam}
 schedule:
   name: step
   step: {at: [50000, 100000, 150000, 200000, 250000]}
-runtime: {validationSamples: 1000}
+runtime:
+  precision: float32    # as the authors trained
+  validationSamples: 1000
 export: {size: auto}

@@ -27,4 +27,5 @@ optimizer: {name: adam}
 schedule:
   name: step
   step: {at: [400000, 600000, 800000, 1000000]}
+runtime: {precision: float32} # as the authors trained
 export: {size: [384, 768]}

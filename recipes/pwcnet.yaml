@@ -34,6 +34,7 @@ optimizer: {name: adam}
 schedule:
   name: step
   step: {at: [400000, 600000, 800000, 1000000]}
+runtime: {precision: float32} # as the authors trained
 evaluate:
   paper: {name: Sun et al. 2018, format: flyingchairs, samples: 640, figures: {epe: 2.00}}
 export: {size: [384, 512]}

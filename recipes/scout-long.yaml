@@ -14,5 +14,6 @@ augment: {crop: [128, 224]}
 model:
   name: scout
   scout: {width: 48, searchWidth: 64}
-optimizer: {name: muon}
+optimizer: {name: muon, average: 0}
+schedule: {cosine: {floor: 0.01}}
 runtime: {validationSamples: 64}

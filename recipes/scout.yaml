@@ -27,5 +27,7 @@ model:
     secondSearch: true  # a briefly trained model gains from these two; training does not use them
     refinements: 2
 loss: {name: sequence}
-optimizer: {name: soap, clip: 1}
+# A rate that stays high, and then the mean of the last weights: the result depends far less on the seed.
+optimizer: {name: soap, clip: 1, average: 0.3}
+schedule: {cosine: {floor: 0.3}}
 runtime: {validationSamples: 24}

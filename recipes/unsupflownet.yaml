@@ -32,6 +32,7 @@ optimizer: {name: adam}
 schedule:
   name: step
   step: {at: [300000, 400000, 500000]}
+runtime: {precision: float32} # as the authors trained
 evaluate:
   paper: {name: Yu et al. 2016, format: kitti2012, samples: 194}
 export: {size: [320, 1152]}

@@ -35,7 +35,7 @@ def test_sources_are_drawn_by_weight_not_by_size():
 def test_the_stream_can_start_at_any_step():
     samples = prepared("flow", ".", format="synthetic", synthetic=TINY["data.synthetic"])
     batches = Batches(params(changes=TINY), samples)
-    with batches.stream(3) as stream:
+    with batches.stream(range(3, 9)) as stream:
         streamed = next(stream)
     for name, values in batches.stacked(range(6, 8)).items():
         np.testing.assert_array_equal(streamed[name], values)

@@ -19,6 +19,7 @@ def scaled(x):
     """Another."""
     if x < 0:
         raise VectionError(f"negative: {x}")
+    x = einsum("ij, jk -> ik", x, x)
     say(f"Scaling {x}")
     for part in track(x.parts, "Scaling", 3):
         yield resize(part, "bilinear") * GAIN
@@ -36,15 +37,16 @@ def changed_by(path, old, new, model=None):
     return [key for key, value in fingerprint(chosen, "float32", None).items() if before[key] != value]
 
 
-def test_only_an_edit_to_what_a_module_computes_counts(package):
+def test_every_edit_counts_but_one_to_a_comment_or_docstring(package):
     for old, new, counts in [
         ("A docstring.", "Another, of\ntwo lines.", False),
         ('    """Another."""\n', "", False),
         ("# A comment.", "\n\n# Two\n# comments.", False),
-        ('"Channels"', '"Width"', False),
-        ('f"negative: {x}"', '"no"', False),
-        ('f"Scaling {x}"', 'f"{x:,} by {GAIN}"', False),
-        ('"Scaling", 3', '"Parts", 3', False),
+        ('"Channels"', '"Width"', True),
+        ('f"negative: {x}"', '"no"', True),
+        ('f"Scaling {x}"', 'f"{x:,} by {GAIN}"', True),
+        ('"Scaling", 3', '"Parts", 3', True),
+        ("ij, jk -> ik", "ij, kj -> ik", True),
         ("GAIN = 2", "GAIN = 3", True),
         ("Field(8", "Field(9", True),
         ("x < 0", "x < 1", True),

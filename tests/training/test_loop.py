@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 from pathlib import Path
 
@@ -8,10 +9,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from vection import write_flow
 from vection.checkpoints.archive import checkpoints_in, read_checkpoint
-from vection.data.batches import Batches
+from vection.data.batches import Batches, small_steps
 from vection.data.manifest import read_prepared
 from vection.evaluation.selection import select
 from vection.params.loading import load_params
+from vection.training import workspace
 
 from tests.support import (
     TINY,
@@ -60,10 +62,32 @@ def test_changed_settings_code_or_data_each_start_afresh_and_say_why(capsys, pac
         interrupted(changes, at=1)
         assert f"Starting afresh: {reason} changed" in capsys.readouterr().err
     own(source="GAIN = 2  # A comment.")
-    edit(package / "training/loop.py", "Stopped and saved", "Saved")
+    edit(package / "training/loop.py", "# After exit 0", "# After success")
     edit(package / "project/use.py", "count()", "count(1)")
     interrupted(changes | {"snapFreq": 7}, at=2)
     assert "Resuming at step 1" in capsys.readouterr().err
+
+
+def test_a_finished_run_is_kept_until_dvc_has_recorded_it(capsys, monkeypatch):
+    monkeypatch.setenv("DVC_STAGE", "train")
+    finished = train(own())
+    shutil.rmtree("outputs")  # As DVC does before it runs a stage that it has no record of.
+    capsys.readouterr()
+    assert identical(train(own()), finished)
+    assert "Compiling" not in capsys.readouterr().err
+    Path("dvc.lock").write_text(hashlib.md5(Path("outputs/model.keras").read_bytes()).hexdigest())
+    workspace.discard_recorded()
+    assert not list(Path("work").iterdir())
+
+
+def test_a_run_grows_its_frames_and_resumes_across_the_change():
+    changes = own() | {"iterations": 6, "augment.smallStart": {"until": 0.5, "scale": 0.5}}
+    unbroken = train(changes)
+    chosen = load_params()
+    batches = Batches(chosen, read_prepared("train"), small_steps=small_steps(chosen))
+    assert [batches.stacked(batches.positions(step))["flow"].shape[1] for step in (2, 3)] == [16, 32]
+    interrupted(changes, at=2)
+    assert identical(train(changes), unbroken)
 
 
 def test_a_kept_run_continued_equals_one_straight_run():

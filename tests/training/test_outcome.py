@@ -131,6 +131,16 @@ def test_blending_ends_between_the_starting_and_the_trained_weights_also_after_a
         train({"optimizer.blend": 0.25})
 
 
+def test_a_run_ends_with_the_mean_of_its_last_weights_also_after_a_stop():
+    changes = own() | {"iterations": 40, "snapFreq": 10, "runtime.keepSnapshots": "all"}
+    train(changes)
+    saved = checkpoints_in(Path("outputs/checkpoints"))
+    mean = np.mean([flat(read_checkpoint(saved[step])) for step in (20, 30, 40)], 0)
+    interrupted(changes | {"optimizer.average": 0.6}, at=33)
+    np.testing.assert_allclose(flat(train(changes | {"optimizer.average": 0.6})), mean, atol=1e-7)
+    assert np.abs(mean - flat(read_checkpoint(saved[0]))).max() > 1e-3
+
+
 def test_only_the_named_layers_are_trained():
     start, trained = (train({"iterations": steps, "optimizer.only": ["encoder.1"]}) for steps in (0, 2))
     changed = {name for name, values in start.weights.items() if (values != trained.weights[name]).any()}

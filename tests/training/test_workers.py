@@ -1,6 +1,5 @@
 """Examples from worker processes."""
 
-import multiprocessing
 import os
 import signal
 import subprocess
@@ -37,23 +36,25 @@ def test_workers_make_the_same_batches_and_name_a_bad_file():
     file = samples.row(list(samples.table["id"]).index(damaged))["flow"]
     file.write_bytes(file.read_bytes()[:99])
     before = set(psutil.Process().children())
-    with batches.stream(0) as stream:
+    with batches.stream(range(3)) as stream:
         for step in range(2):
             np.testing.assert_equal(next(stream), expected[step])
         with refused(f"^{file}"):
             next(stream)
     assert [
-        child for child in set(psutil.Process().children()) - before if "spawn_main" in str(child.cmdline())
+        child
+        for child in set(psutil.Process().children()) - before
+        if "vection.data.workers" in str(child.cmdline())
     ] == []
 
 
 def test_batches_stay_as_they_were_while_their_memory_is_used_again_and_a_killed_worker_is_named():
     samples = prepared("flow", ".", format="synthetic", synthetic=TINY["data.synthetic"])
     batches = Batches(params(changes=TINY | {"batchSize": 4, "runtime.workers": 1}), samples)
-    with batches.stream(3, slice(2, 4)) as stream:
+    with batches.stream(range(3, 99), slice(2, 4)) as stream:
         made = [next(stream) for _ in range(7)]
         np.testing.assert_equal(made, [batches.stacked(range(4 * n + 2, 4 * n + 4)) for n in range(3, 10)])
-        [worker] = multiprocessing.active_children()
+        [worker] = [c for c in psutil.Process().children() if "vection.data.workers" in c.cmdline()]
         worker.kill()
         with refused("was killed"):
             list(stream)

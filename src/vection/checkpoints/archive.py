@@ -1,9 +1,11 @@
 """One file that holds the whole state of a run. It is a NumPy archive, and never a pickle."""
 
+import hashlib
 import json
 import os
 import zipfile
 import zlib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from vection.core.console import VectionError
 from vection.formats.files import atomically, check_version, files, require, subfolders
 
 FORMAT_VERSION = 2
-KEPT_NAME = "checkpoint.npz"
+KEPT_NAME = paths.KEPT_CHECKPOINT
 _PRETRAINED = {"kestrel": "kestrel", "scout": "scout", "ranger": "scout"}
 
 
@@ -31,6 +33,7 @@ class History:
         source: where the weights came from, if they or those they started from were imported.
         teachers: the models whose labels taught these weights, in this or an earlier run.
         frame_size: the height and width of the first training sample.
+        provenance: the `commit`, `uncommitted` files and DVC `experiment` of the run that made the weights.
     """
 
     curves: list[dict[str, float]] = field(default_factory=list)
@@ -42,6 +45,7 @@ class History:
     source: dict[str, str] | None = None
     teachers: list[dict[str, str]] = field(default_factory=list)
     frame_size: list[int] | None = None
+    provenance: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -54,6 +58,7 @@ class Checkpoint:
         seen: keys of the images that these weights were trained on, in this or an earlier run.
         options: the model's options. Any that are absent have their defaults.
         precision: what the run computed in, where that is known.
+        mean_weights: the mean so far, while a run averages its weights. It becomes `weights` at the end.
     """
 
     step: int
@@ -65,6 +70,7 @@ class Checkpoint:
     options: dict[str, Any]
     precision: str | None = None
     version: int = FORMAT_VERSION
+    mean_weights: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
@@ -73,6 +79,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
     about["history"] = asdict(checkpoint.history)
     arrays: dict[str, Any] = {"about": json.dumps(about).encode(), "seen": checkpoint.seen}
     arrays |= {f"weights/{name}": values for name, values in checkpoint.weights.items()}
+    arrays |= {f"mean/{name}": values for name, values in checkpoint.mean_weights.items()}
     arrays |= {f"state/{i}": values for i, values in enumerate(checkpoint.state)}
     with atomically(path) as draft, draft.open("wb") as file:
         np.savez(file, **arrays)
@@ -85,9 +92,9 @@ def read_checkpoint(path: Path) -> Checkpoint:
         with require(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
             about = json.loads(archive["about"].item())
             check_version(path, about["formatVersion"], FORMAT_VERSION)
-            weights, state = (
+            weights, state, mean_weights = (
                 {name.removeprefix(part): archive[name] for name in archive if name.startswith(part)}
-                for part in ("weights/", "state/")
+                for part in ("weights/", "state/", "mean/")
             )
             migrate_checkpoint(about)
             return Checkpoint(
@@ -100,6 +107,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
                 about["options"],
                 about["precision"],
                 about["formatVersion"],
+                mean_weights,
             )
     except VectionError:
         raise
@@ -107,6 +115,14 @@ def read_checkpoint(path: Path) -> Checkpoint:
         raise VectionError(
             f"{path} is damaged, or not a checkpoint. `dvc checkout` restores versioned ones."
         ) from None
+
+
+def weights_digest(weights: Iterable[np.ndarray]) -> str:
+    """Digest a model's weights, in its own order. An evaluation names the model that it scored by this."""
+    digest = hashlib.sha256()
+    for values in weights:
+        digest.update(np.ascontiguousarray(values).data)
+    return digest.hexdigest()[:16]
 
 
 def checkpoint_path(folder: Path, step: int) -> Path:

@@ -1,34 +1,42 @@
 """Everything that vection says to its user: notes, warnings, progress and errors."""
 
+import os
 import sys
 import time
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from vection.core import paths
 
 T = TypeVar("T")
 OUT_OF_MEMORY = "out of memory. Work at a smaller size: --max-side for predict, or data.footage.maxSide."
+_status: list[Any] = []
+"""The spinner of `status_line`, while one is shown."""
 
 
 class VectionError(ValueError):
-    """Bad input. The message names the file or key, says what is wrong, and what to do."""
+    """An error in the user's input. The message names the file or key, what is wrong, and what to do."""
 
 
 def say(message: str) -> None:
-    """Messages go to stderr, which leaves stdout to results."""
-    print(message, file=sys.stderr, flush=True)
+    """Print a message to stderr, which leaves stdout to results."""
+    if _status:
+        _status[0].console.out(message, highlight=False)  # This puts it above the spinner.
+    else:
+        print(message, file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:
+    """Print a warning to stderr."""
     say(f"warning: {message}")
 
 
 def some(names: Sequence[object], shown: int = 3) -> str:
-    """The first few names, and how many more there are."""
+    """List the first few names for a message, and say how many more there are."""
     listed = ", ".join(str(name) for name in names[:shown])
     return f"{listed} and {len(names) - shown:,} more" if len(names) > shown else listed
 
@@ -65,7 +73,7 @@ def clear_errors() -> Iterator[None]:
 
 
 def _in_own_code(error: Exception) -> str | None:
-    """The last line of the project's `src/` that led to the error, if one did."""
+    """Find the last line of the project's `src/` that led to the error, if one did."""
     lines = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
         lines.append((error.filename or "", error.lineno))
@@ -77,8 +85,8 @@ def _in_own_code(error: Exception) -> str | None:
 
 
 def track(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
-    """Show progress: a bar in a terminal, and a line every ten seconds in a log."""
-    if sys.stderr.isatty():
+    """Pass on `items`, and show progress: a bar in a terminal, or a line every ten seconds in a log."""
+    if sys.stderr.isatty() and not _status:
         from rich import console, markup, progress
 
         terminal = console.Console(stderr=True)
@@ -87,6 +95,63 @@ def track(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
     last = time.monotonic()
     for count, item in enumerate(items, 1):
         yield item
-        if time.monotonic() - last > 10:
-            say(f"{label}: {count:,}" + (f" of {total:,}" if total else ""))
+        line = f"{label}: {count:,}" + (f" of {total:,}" if total else "")
+        if _status:
+            set_status(line)
+        elif time.monotonic() - last > 10:
+            say(line)
             last = time.monotonic()
+    set_status(None)
+
+
+@contextmanager
+def status_line(label: str) -> Iterator[None]:
+    """On a terminal, show a spinner with `label` and the elapsed time below all messages.
+
+    It shows that a step which prints nothing, such as compiling, is still going. A log gets no such line.
+    """
+    if not sys.stderr.isatty() or _status:
+        yield
+        return
+    from rich import console, progress
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.fields[label]}{task.description}", markup=False),
+        progress.TimeElapsedColumn(),
+    )
+    # The spinner writes to its own copy of the descriptor, since stderr is muted while converters run.
+    with open(os.dup(sys.stderr.fileno()), "w", encoding=sys.stderr.encoding, errors="replace") as screen:
+        terminal = console.Console(file=screen, soft_wrap=True)
+        spinner = progress.Progress(
+            *columns,
+            console=terminal,
+            transient=True,
+            refresh_per_second=2,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        with spinner:
+            terminal.show_cursor(True)  # A killed stage could not bring it back.
+            spinner.add_task("", label=label)
+            _status.append(spinner)
+            try:
+                yield
+            finally:
+                _status.clear()
+
+
+def set_status(detail: str | None) -> None:
+    """Say beside the spinner, if there is one, what is being done."""
+    for spinner in _status:
+        spinner.update(spinner.task_ids[0], description=f": {detail}" if detail else "")
+
+
+def counted(count: int, noun: str) -> str:
+    """Put a count before its noun, such as `1 sample` or `1,200 samples`."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def clock(seconds: float) -> str:
+    """Write a duration as MM:SS, or from an hour on as H:MM:SS."""
+    return str(timedelta(seconds=round(seconds))).removeprefix("0:")

@@ -4,9 +4,12 @@ import os
 from pathlib import Path
 
 PARAMS = Path("params.yaml")
+LOCK = Path("dvc.lock")
 SOURCE = Path("src")
 PREPARED = Path("data/prepared")
 MODELS = Path("models")
+KEPT_CHECKPOINT = "checkpoint.npz"
+"""The name of the checkpoint in a kept model's folder."""
 METRICS = Path("metrics")
 CHECKPOINTS = Path("outputs/checkpoints")
 MODEL = Path("outputs/model.keras")
@@ -21,7 +24,10 @@ TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.
 
 
 def work_root() -> Path:
-    """Under `dvc exp run --temp`, DVC_ROOT is the real project and not its throwaway copy."""
+    """Find the project's `work` folder, which holds unfinished runs and the cache.
+
+    Under `dvc exp run --temp` it is that of the real project, which DVC_ROOT names, and not that of the copy.
+    """
     if "DVC_ROOT" not in os.environ:
         return Path("work")
     here = Path.cwd()  # A project that joined a repository lies below its root, in the copy too.

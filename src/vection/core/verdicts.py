@@ -8,12 +8,14 @@ from vection.core.console import say, warn
 
 
 def repeat_verdicts(card: Mapping[str, Any]) -> None:
+    """Print every verdict of a model card."""
     with suppress(KeyError, TypeError, AttributeError):  # A card from elsewhere need not have any.
         for verdict in card["metrics"]["verdicts"].values():
             announce(verdict["text"], verdict["alarming"])
 
 
 def announce(text: str, alarming: bool) -> None:
+    """Print one verdict, as a warning if it is `alarming`."""
     if alarming:
         warn(text)
     else:

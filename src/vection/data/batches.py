@@ -1,13 +1,13 @@
-"""A run's examples. Example n depends on the seed and on n, and on nothing else.
+"""A run's training examples and batches.
 
-So a run resumes exactly, and any number of worker processes makes the same batches.
+Example number n depends on the seed and on n, and on nothing else. So a run resumes exactly, and any number
+of worker processes makes the same batches.
 """
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
 
 import cv2
 import numpy as np
@@ -22,58 +22,89 @@ from vection.data.workers import in_workers
 from vection.params.schema import Params
 
 MAX_WORKERS = 32
-"""Of `auto`. Each takes a few hundred megabytes."""
+"""The most workers that `runtime.workers: auto` starts. Each takes a few hundred megabytes."""
 FEW_EXAMPLES = 1000
-"""A run with fewer would not win back the seconds that workers take to start."""
+"""A run with fewer examples would not win back the seconds that workers take to start."""
 
-keep_freed_pages()  # Here, so that each worker does it too.
+keep_freed_pages()  # On import, so that each worker does it too.
 
 
 def worker_count(params: Params) -> int:
-    """How many processes make the examples. With none, a thread of the trainer's does."""
+    """Decide how many processes make the examples. With none, a thread of the trainer makes them."""
     if params.runtime.workers != "auto":
         return params.runtime.workers
     few = params.iterations * params.batch_size < FEW_EXAMPLES
     return 0 if few or cv2.getNumberOfCPUs() == 1 else min(cv2.getNumberOfCPUs(), MAX_WORKERS)
 
 
+def small_steps(params: Params) -> int:
+    """Count the steps at the start of a run that train on smaller frames, as `augment.smallStart` asks."""
+    return round(params.augment.small_start.until * params.iterations)
+
+
+def phases(params: Params, start: int) -> list[range]:
+    """Split the steps from `start` to the end of the run into ranges that each have one frame size."""
+    growth = max(start, small_steps(params))
+    return [steps for steps in (range(start, growth), range(growth, params.iterations)) if steps]
+
+
 @dataclass(frozen=True)
 class Batches:
-    """
+    """The augmented examples that a run draws from `samples`, by their position in the run.
+
     Attributes:
-        labels, reads: as in `Loss`.
+        labels: whether the loss needs truth, as in `Loss.labels`.
+        reads: the arrays that the loss reads, as in `Loss.reads`. Others need not be made.
+        small_steps: how many steps at the start have smaller frames.
     """
 
     params: Params
     samples: Manifest
     labels: str = "all"
     reads: tuple[str, ...] | None = None
+    small_steps: int = 0
 
     def example(self, position: int) -> Arrays:
-        row = self.samples.row(index := self._sampler[position])
+        """Load and augment the example that comes after `position` others."""
+        index = self._sampler[position]
+        source = self.samples.row(index)["source"].split(":", 1)[-1]
+        augment = self.params.augment.of_format(source)
+        scale = 1.0
+        if position < self.small_steps * self.params.batch_size:
+            scale = augment.small_start.scale
+            augment = augment.model_copy(update={"crop": tuple(round(side * scale) for side in augment.crop)})
         rng = np.random.default_rng([self.params.seed, 1, position])
-        sample = as_targets(self.samples.load(index, self.labels == "all"), rng)
-        augment = self.params.augment.of_format(row["source"].split(":", 1)[-1])
+        sample = as_targets(self.samples.load(index, self.labels == "all", scale), rng)
         params = self.params.model_copy(update={"augment": augment})
         return DATA[params.task].example(sample, rng, params, self.reads)
 
     def stacked(self, positions: range) -> Arrays:
+        """Make the examples at `positions`, stacked along a new first axis."""
         examples = [self.example(position) for position in positions]
         return {name: np.stack([example[name] for example in examples]) for name in examples[0]}
 
     def positions(self, step: int) -> range:
-        """Of the batch at `step`, counted from 0."""
+        """Give the positions of the examples in the batch of `step`, which counts from 0."""
         return range(step * self.params.batch_size, (step + 1) * self.params.batch_size)
 
     def ids(self, step: int) -> list[str]:
+        """Name the samples in the batch of `step`."""
         return [self.samples.row(self._sampler[position])["id"] for position in self.positions(step)]
 
-    def stream(self, start: int, part: slice = slice(None)) -> AbstractContextManager[Iterator[Arrays]]:
-        """This `part` of each step's batch, from step `start` on. The workers end with the block."""
-        parts = (self.positions(step)[part] for step in count(start))
-        if not (workers := worker_count(self.params)):
-            return nullcontext(map(self.stacked, parts))
-        return in_workers(self.example, parts, len(self.positions(0)[part]), workers)
+    def stream(self, steps: range, part: slice = slice(None)) -> AbstractContextManager[Iterator[Arrays]]:
+        """Make the batches of `steps` ahead of their use. Any workers end with the `with` block.
+
+        Args:
+            steps: must all have one frame size; see `phases`.
+            part: the examples of each batch that this machine trains on.
+        """
+
+        def positions(step: int) -> range:
+            return self.positions(step)[part]
+
+        if workers := worker_count(self.params):
+            return in_workers(self.example, steps, positions, workers)
+        return nullcontext(self.stacked(positions(step)) for step in steps)
 
     @cached_property
     def _sampler(self) -> Sampler:

@@ -102,12 +102,13 @@ def recognise(
     """
     if name != "auto" and name not in formats:
         known = ", ".join(["auto", "synthetic", *formats])
+        key = f"params.yaml: {section}.format" if section else "--format"
         raise VectionError(
-            f'params.yaml: {section}.format must be one of {known}, not "{name}". '
-            "A reader of your own in src/ is named module:Name."
+            f'{key} must be one of {known}, not "{name}". A reader of your own in src/ is named module:Name.'
         )
     if not path.exists():
-        raise VectionError(f"params.yaml: {section}.path: {path} does not exist")
+        key = f"params.yaml: {section}.path: " if section else ""
+        raise VectionError(f"{key}{path} does not exist")
     if is_empty(path):
         alternative = f", or change {section}.path" if section else ""
         raise VectionError(f"{path} is empty. Put a dataset there{alternative}.")
@@ -126,7 +127,10 @@ def recognise(
         return fallback, path
     if name != "auto":
         raise VectionError(f"{path} is not laid out as {name}, which needs {formats[name].expects}")
-    raise VectionError(f"{path} has none of the known formats ({', '.join(formats)}). See docs/data.md.")
+    raise VectionError(
+        f"{path} has none of the known formats ({', '.join(formats)}). "
+        "Name the folder that holds the dataset, in its original layout."
+    )
 
 
 def datasets_in(formats: Mapping[str, DatasetFormat], path: Path) -> Iterator[list[tuple[str, Path]]]:

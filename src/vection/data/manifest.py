@@ -12,8 +12,9 @@ import pandas as pd
 
 from vection.core import paths
 from vection.core.console import VectionError
-from vection.core.tasks import Arrays, Row
+from vection.core.tasks import TASKS, Arrays, Row
 from vection.data import model_labels
+from vection.data.listings import USER_PREFIX
 from vection.data.tasks import DATA
 from vection.data.unwatched import check_unwatched, record_unwatched
 from vection.formats.files import check_version, read_json, require, write_json
@@ -21,6 +22,8 @@ from vection.formats.files import check_version, read_json, require, write_json
 FORMAT_VERSION = 1
 SPLITS = ("train", "validation")
 _OURS = "@prepared/"  # Marks a file that `prepare` made, as opposed to one of the user's.
+_SCENE_LENGTHS = ("height", "width", "speed", "disparity")
+"""The cells of a synthetic scene's row that are in pixels."""
 _TEXT = ("id", "scene", "source", "keys", "digest")
 
 
@@ -67,7 +70,7 @@ class Manifest:
         """What the user calls it, which is not its format's `name`."""
         return " + ".join(self.places) or self.name
 
-    def scenes(self) -> list[object]:
+    def scenes(self) -> list[str]:
         """For each sample, a name that it shares with its neighbours in time."""
         table = self.table.reindex(columns=["source", "scene", "id"]).astype(object)
         return [f"{source}/{name if pd.isna(scene) else scene}" for source, scene, name in table.to_numpy()]
@@ -80,12 +83,29 @@ class Manifest:
             row[name] = self.folder / row[name].removeprefix(_OURS) if ours else self.root / row[name]
         return row
 
-    def load(self, index: int, labels: bool = True) -> Arrays:
+    def load(self, index: int, labels: bool = True, scene_scale: float = 1) -> Arrays:
+        """Read or draw one sample.
+
+        Args:
+            labels: whether to include its truth.
+            scene_scale: draw a synthetic scene this many times as large, with its motion to match.
+                It does not affect a sample that is read from files.
+        """
         row = self.row(index)
+        if scene_scale != 1 and "seed" in row:
+            row |= {name: row[name] * scene_scale for name in _SCENE_LENGTHS if name in row}
+            row |= {side: round(row[side]) for side in ("height", "width")}
         sample = DATA[self.task].load(row, labels)
         if labels and model_labels.COLUMN in row:
             sample |= model_labels.read(row[model_labels.COLUMN])
         return sample
+
+    def pixels(self) -> int:
+        """Estimate the pixels of one frame of each sample, in all, from the first sample's size."""
+        if not len(self):
+            return 0
+        height, width = self.load(0, labels=False)[TASKS[self.task].frames[0]].shape[:2]
+        return len(self) * height * width
 
     def to_score(self, start: str | None) -> Self:
         """Without its model labels, if they are those of `start`: by those, a run could only get worse."""
@@ -145,6 +165,8 @@ def read_prepared(split: str, folder: Path = paths.PREPARED) -> Manifest:
     path = require(folder / f"{split}.csv")
     text = dict.fromkeys([*_TEXT, *_file_columns(about["task"])], str)
     try:
+        columns = pd.read_csv(path, nrows=0, encoding_errors="surrogateescape").columns
+        text |= {name: str for name in columns if name.startswith(USER_PREFIX)}
         table = pd.read_csv(
             path, dtype=text, keep_default_na=False, na_values=[""], encoding_errors="surrogateescape"
         )

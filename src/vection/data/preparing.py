@@ -31,13 +31,14 @@ _FRAMES_OF_FLOW = {"flow": ("frame1", "frame2"), "sceneflow": ("left1", "left2")
 
 
 def prepare(
-    task: str, data: DataParams, folder: Path, section: str = "data", limit: int | None = None
+    task: str, data: DataParams, folder: Path, section: str | None = "data", limit: int | None = None
 ) -> Manifest:
     """List, check, split and mix the sources that `data` names, into one manifest.
 
     Args:
         folder: where decoded and generated files go.
-        section: the section of params.yaml that `data.path` came from, for error messages.
+        section: the section of params.yaml that `data.path` came from, for error messages. It is None for
+            a path from the command line, which DVC need not watch.
         limit: if given, only about this many of each dataset's samples are taken, evenly spread.
 
     Returns:
@@ -70,7 +71,8 @@ def prepare(
         rows += [row | tag for row in synthetic_rows if row["split"] == "train"]
     root = data.path.parent if data.path.is_file() else data.path
     manifest = Manifest.of(task, " + ".join(format_names), rows, root, folder)
-    return replace(manifest, unwatched=find_unwatched(used_paths, data.path, section), places=places)
+    unwatched = find_unwatched(used_paths, data.path, section) if section else []
+    return replace(manifest, unwatched=unwatched, places=places)
 
 
 def _generate(task: str, context: Context) -> list[Row]:
@@ -97,7 +99,7 @@ def _remix(task: str, rows: list[Row], data: DataParams) -> list[Row]:
 
 
 def _read_source(
-    task: str, source: Source, context: Context, section: str, limit: int | None
+    task: str, source: Source, context: Context, section: str | None, limit: int | None
 ) -> tuple[str, list[Row], list[Path]]:
     """List, check and split the samples of one source.
 
@@ -110,13 +112,14 @@ def _read_source(
     formats = DATA[task].formats
     watched = context.data.path
     if is_own(source.format):
-        name = source.format
-        root = watched / source.subdir
-        refuse_linked_folders(root, watched, section)
-        rows = read_own(task, name, root, context, section)
+        name, root = source.format, watched / source.subdir
     else:
         name, root = recognise(formats, source.format, watched / source.subdir, section)
+    if section:
         refuse_linked_folders(root, watched, section)
+    if is_own(name):
+        rows = read_own(task, name, root, context, section or "evaluate")
+    else:
         rows = list_samples(formats, name, root, context)
     if limit:
         rows = rows[:: max(1, len(rows) // limit)]

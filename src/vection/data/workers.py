@@ -1,20 +1,21 @@
-"""Making batches in a pool of processes.
+"""Making batches in worker processes.
 
-They write into shared memory that is used again and again. Loaders such as Grain take new memory for each
-batch, and the page faults cost RAFT's examples more than half as much as making them does.
+The workers write into shared memory that is used again and again. Loaders such as Grain take new memory for
+each batch, and the page faults cost RAFT's examples more than half as much as making them does.
+
+They are plain subprocesses and not a `multiprocessing` pool. Such a pool runs the main script again in each
+worker, which would start another training, and it hangs if a worker dies while it starts.
 """
 
-import multiprocessing
 import os
 import signal
+import subprocess
 import sys
-from collections import deque
+import tempfile
 from collections.abc import Callable, Iterator
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from contextlib import contextmanager
-from threading import Thread
-from types import ModuleType
-from typing import Any
+from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -22,65 +23,109 @@ import numpy as np
 from vection.core.console import VectionError
 from vection.core.tasks import Arrays
 
-Example = Callable[[int], Arrays]
-_AHEAD = 2  # Batches for each worker.
-_example: Example
-_slots: np.ndarray
+MakeExample = Callable[[int], Arrays]
+"""Makes the example at a position in the run."""
+SLOTS_PER_WORKER = 2
+"""How many batches each worker may make before the trainer has taken them."""
 
 
 @contextmanager
 def in_workers(
-    example: Example, batches: Iterator[range], size: int, count: int
+    make_example: MakeExample, steps: range, positions: Callable[[int], range], count: int
 ) -> Iterator[Iterator[Arrays]]:
-    """The stacked examples at each of endless `batches` of `size` positions, from `count` processes."""
-    like, context = example(0), multiprocessing.get_context("spawn")
-    batch = np.dtype([(name, x.dtype, (size, *x.shape)) for name, x in like.items()], align=True)
-    memory = context.RawArray("B", _AHEAD * count * batch.itemsize)
-    pool, slots = (
-        ProcessPoolExecutor(count, context, _start, (example, memory, batch)),
-        np.frombuffer(memory, batch),
-    )
+    """Make batches in `count` worker processes, which end with the `with` block.
 
-    def made() -> Iterator[Arrays]:
-        try:
-            coming = deque(pool.submit(_fill, slot, next(batches)) for slot in range(len(slots)))
-            while True:
-                slot = coming.popleft().result()
-                arrays = {name: slots[slot][name].copy() for name in like}
-                coming.append(pool.submit(_fill, slot, next(batches)))
-                yield arrays
-        except BrokenProcessPool:
-            raise VectionError(
-                "a process that makes examples was killed, most likely for want of memory. "
-                "Lower runtime.workers."
-            ) from None
+    Args:
+        make_example: is pickled and sent to the workers. All of its examples must have the same shapes.
+        steps: the steps to make batches for.
+        positions: gives the positions of a step's examples. Every step has equally many.
 
-    # A spawned process first runs the main script again, and that would start a training of its own.
-    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    Yields:
+        An iterator over the batches in order, each with its examples stacked.
+    """
+    size = len(positions(steps[0]))
+    first = make_example(positions(steps[0])[0])
+    layout = np.dtype([(name, x.dtype, (size, *x.shape)) for name, x in first.items()], align=True)
+    with ExitStack() as stack:
+        memory = stack.enter_context(_anonymous_file())
+        slots = np.memmap(memory, layout, "w+", shape=SLOTS_PER_WORKER * count)
+        workers = [stack.enter_context(_worker(memory)) for _ in range(count)]
+
+        def order(index: int) -> None:
+            if index < len(steps):
+                workers[index % count].send((index % len(slots), positions(steps[index])))
+
+        def collect() -> Iterator[Arrays]:
+            try:
+                for worker in workers:
+                    worker.send((make_example, layout))
+                for index in range(len(slots)):
+                    order(index)
+                for index in range(len(steps)):
+                    if failure := workers[index % count].recv():
+                        raise failure
+                    batch = {name: np.array(slots[index % len(slots)][name]) for name in first}
+                    order(index + len(slots))
+                    yield batch
+            except (EOFError, ConnectionError):
+                raise VectionError(
+                    "a process that makes examples was killed. If memory ran out, lower runtime.workers."
+                ) from None
+
+        yield collect()
+
+
+def _anonymous_file() -> BinaryIO:
+    """Open a file to share as memory. It has no name, so nothing is left behind if the trainer is killed."""
+    if hasattr(os, "memfd_create"):  # Linux keeps such a file in memory, and never writes it to a disk.
+        return open(os.memfd_create("batches"), "r+b")
+    return tempfile.TemporaryFile()
+
+
+@contextmanager
+def _worker(memory: BinaryIO) -> Iterator[Connection]:
+    """Start one worker process, give the connection to it, and kill it at the end of the `with` block."""
+    ours, theirs = Pipe()
+    descriptors = (theirs.fileno(), memory.fileno())
+    # Ctrl-C, Slurm and systemd signal every process of a job. Only the trainer should react, since it needs
+    # its workers until it has saved. A child inherits blocked signals, so it is safe from its first moment.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
     try:
-        yield made()
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, *map(str, descriptors)],
+            stdin=subprocess.DEVNULL,
+            pass_fds=descriptors,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+        )
     finally:
-        sys.modules["__main__"] = main
-        pool.shutdown(cancel_futures=True)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        theirs.close()
+    with ours:
+        try:
+            yield ours
+        finally:
+            process.kill()
+            process.wait()
 
 
-def _start(example: Example, memory: Any, batch: np.dtype) -> None:
-    global _example, _slots
-    _example, _slots = example, np.frombuffer(memory, batch)
-    cv2.setNumThreads(0)  # Examples are made side by side; OpenCV's own threads only contend.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the trainer's to act on.
-    Thread(target=_follow_trainer, daemon=True).start()
+def _serve(trainer: Connection, memory: BinaryIO) -> None:
+    """Make the batches that the trainer orders, and answer each order with None or with an exception."""
+    cv2.setNumThreads(0)  # Examples are made side by side, so OpenCV's own threads would only compete.
+    make_example, layout = trainer.recv()
+    slots = np.memmap(memory, layout, "r+")
+    while True:
+        slot, positions = trainer.recv()
+        try:
+            for row, position in enumerate(positions):
+                for name, values in make_example(position).items():
+                    slots[slot][name][row] = values
+        except Exception as error:
+            trainer.send(error)
+        else:
+            trainer.send(None)
 
 
-def _follow_trainer() -> None:
-    """The pool stops its workers only if the trainer lives to ask."""
-    if trainer := multiprocessing.parent_process():
-        trainer.join()
-        os._exit(1)
-
-
-def _fill(slot: int, positions: range) -> int:
-    for row, position in enumerate(positions):
-        for name, values in _example(position).items():
-            _slots[slot][name][row] = values
-    return slot
+if __name__ == "__main__":
+    # The connection closes when the trainer dies, so even a killed trainer leaves no worker behind.
+    with suppress(EOFError, OSError), open(int(sys.argv[2]), "r+b") as shared:
+        _serve(Connection(int(sys.argv[1])), shared)

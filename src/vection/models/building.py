@@ -12,6 +12,7 @@ from vection.core.tasks import TASKS, Arrays, Predict
 from vection.models import contract
 from vection.models.cpu import copies_needed
 from vection.models.failures import is_out_of_memory, reason
+from vection.models.grappler import grappler, worth_optimising
 from vection.models.network import Network
 from vection.models.tasks import BASES, MODELS
 from vection.params import own_code
@@ -81,24 +82,31 @@ def build_model(params: Params, precision: str = "float32") -> Network:
 
 
 def trace(task: str, model: Network) -> ConcreteFunction:
-    """The model's graph for inputs of any batch and image size."""
+    """Trace the model's graph for inputs of any batch and image size."""
     function = tf.function(lambda inputs: model(inputs, training=False), autograph=False)
     return function.get_concrete_function(input_specs(task))
 
 
 def predictor(task: str, model: Network) -> Predict:
-    """From a batch of inputs, of any image size, to a batch of outputs."""
+    """Make a function from a batch of inputs, of any image size, to a batch of the model's outputs."""
     return graph_predictor(task, trace(task, model))
 
 
 def frozen_predictor(task: str, model: Network) -> Predict:
-    """As `predictor`, with the weights as they are now. A batch of one then needs no second copy."""
+    """Make a `predictor` that holds the present weights as constants. It starts slowly and runs fastest."""
     with ConstantWeights(model):
         return predictor(task, model)
 
 
-def graph_predictor(task: str, function: ConcreteFunction) -> Predict:
-    """As `predictor`, for a model that has been traced."""
+def predictor_for(task: str, model: Network, pixels: int) -> Predict:
+    """Make the kind of `predictor` that is soonest done with so many pixels of frames in all."""
+    if worth_optimising(pixels):
+        return frozen_predictor(task, model)
+    return graph_predictor(task, trace(task, model), optimised=False)
+
+
+def graph_predictor(task: str, function: ConcreteFunction, optimised: bool = True) -> Predict:
+    """Make a `predictor` from a traced model. Without `optimised`, it runs without Grappler."""
     specs = input_specs(task)
 
     def predict(batch: Arrays) -> Arrays:
@@ -106,7 +114,9 @@ def graph_predictor(task: str, function: ConcreteFunction) -> Predict:
         copies = copies_needed(count) if function.variables else 1
         try:
             inputs = {name: tf.constant(np.repeat(batch[name], copies, 0)) for name in specs}
-            return {name: value.numpy()[::copies] for name, value in function(inputs).items()}
+            with grappler(optimised):
+                outputs = function(inputs)
+            return {name: value.numpy()[::copies] for name, value in outputs.items()}
         except tf.errors.OpError as error:
             if is_out_of_memory(error):
                 raise VectionError(

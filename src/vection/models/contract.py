@@ -9,7 +9,6 @@ from vection.core.console import VectionError
 from vection.models.loss import Loss, Terms
 from vection.models.network import Network
 
-_MANUAL = "See docs/extending.md."
 RESERVED = ("loss", "step", "learningRate", "regularisation")
 """Columns of the training curves, which a loss may not use as the name of a term."""
 _OPTIONAL = ("supervised",)
@@ -27,7 +26,7 @@ def check_methods(network: type[Network], base: type[Network]) -> None:
     Those are `create_layers`, and the methods of `base` that take `training`, with the same arguments.
     """
     if network.create_layers is Network.create_layers:
-        raise VectionError(f"{network.__name__} needs the method create_layers(self). {_MANUAL}")
+        raise VectionError(f"{network.__name__} needs the method create_layers(self).")
     for name, declared in vars(base).items():
         if not takes_training(declared):
             continue
@@ -37,7 +36,7 @@ def check_methods(network: type[Network], base: type[Network]) -> None:
         if missing or not _accepts(written, *inputs, training=False):
             raise VectionError(
                 f"{network.__name__} needs the method {name}({', '.join(inputs)}, training=False), "
-                f"with those arguments. {_MANUAL}"
+                f"with those arguments."
             )
 
 
@@ -60,7 +59,7 @@ def check_estimates(network: Network, estimates: object, batch: int, channels: i
         raise VectionError(
             f"{type(network).__name__}.estimates must return a list of float tensors, each "
             f"[batch, height, width, {channels}]. For a batch of {batch}, it returned "
-            f"{_describe(estimates)}. {_MANUAL}"
+            f"{_describe(estimates)}."
         )
     check_weights(network)
 
@@ -70,16 +69,14 @@ def check_weights(network: Network) -> None:
     if not network.trainable_weights:
         raise VectionError(
             f"{type(network).__name__} has no weights to train. Make its layers in create_layers, "
-            f"as attributes of self, and use them when it predicts. {_MANUAL}"
+            f"as attributes of self, and use them when it predicts."
         )
 
 
 def check_call(loss: Loss) -> None:
     """Raise an error unless `loss` defines `__call__(self, network, batch, step)`."""
     if type(loss).__call__ is Loss.__call__ or not _accepts(loss, "network", "batch", "step"):
-        raise VectionError(
-            f"{type(loss).__name__} needs the method __call__(self, network, batch, step). {_MANUAL}"
-        )
+        raise VectionError(f"{type(loss).__name__} needs the method __call__(self, network, batch, step).")
 
 
 def as_terms(loss: Loss, returned: Any, batch: int) -> Terms:
@@ -92,7 +89,7 @@ def as_terms(loss: Loss, returned: Any, batch: int) -> Terms:
     if not named or not all(isinstance(name, str) and _is_term(x, batch) for name, x in named.items()):
         raise VectionError(
             f"{type(loss).__name__} must return a dictionary of named tensors with one value per example, "
-            f"[{batch}]. It returned {_describe(returned)}. {_MANUAL}"
+            f"[{batch}]. It returned {_describe(returned)}."
         )
     if list(named) == ["loss"]:
         named = {"error": named["loss"]}

@@ -146,8 +146,22 @@ class OwnView(Section):
     flip: tuple[Share, Share] | None = None
 
 
+class SmallStart(Section):
+    """A quick first part of a run, on smaller frames.
+
+    Small frames teach matching cheaply. But a coarse pyramid level is all border there, so a network that
+    never sees larger frames fails on them.
+    """
+
+    until: Share = Field(0, description="Fraction of the run that trains on smaller frames")
+    scale: float = Field(
+        0.5, ge=0.1, le=1, description="Their size, as a fraction of `crop` and of the synthetic scenes' size"
+    )
+
+
 class Augment(Section):
     crop: Size = Field((96, 128), description="Height and width of a training example")
+    small_start: SmallStart = SmallStart()
     pad: Size | None = Field(None, description="Crop as if samples were first padded to this size")
     flip: tuple[Share, Share] = Field((0, 0), description="Chance of mirroring left-right, and top-bottom")
     zoom: tuple[PositiveFloat, PositiveFloat] = Field((1, 1), description="Least and greatest magnification")

@@ -39,6 +39,9 @@ class Optimizer(Section):
     only: list[str] = Field(
         [], description="Train just these layers of the model, such as `[refiner]`; by default, all"
     )
+    average: Share = Field(
+        0, description="End with the mean of the weights over this last fraction of the run"
+    )
     blend: float = Field(
         0,
         ge=0,

@@ -1,4 +1,4 @@
-"""What makes a run the run it is. Only a run with the same fingerprint resumes another's checkpoints."""
+"""A run's fingerprint: everything that decides its weights."""
 
 import ast
 import hashlib
@@ -10,6 +10,7 @@ from typing import Any
 from vection.core import paths
 from vection.formats.files import digest
 from vection.params import own_code
+from vection.params.flat import flatten
 from vection.params.schema import Params
 
 DECISIVE = {
@@ -17,62 +18,67 @@ DECISIVE = {
     *("augment", "model", "loss", "optimizer", "schedule"),
 }
 """The settings that decide the weights. Frequencies, retention and the device do not."""
-_CODE = ("core", "formats", "params", "checkpoints", "geometry/image", "data", "models", "training")
-_REPORTING = ("console", "failures", "outcome", "progress", "summaries", "workspace")
-"""The modules in those layers that decide nothing."""
+_TRAINING_CODE = ("core", "formats", "params", "checkpoints", "geometry/image", "data", "models", "training")
+"""The package's folders that training imports."""
+_REPORTING_CODE = {"core/console.py", "training/progress.py", "training/summaries.py"}
+"""The modules among those that only report, and so decide nothing."""
 _LIBRARIES = {"cv2", "keras", "numpy", "PIL", "tensorflow"}
-_MESSAGES = ("say", "warn", "print", "track")
 
 
 def fingerprint(params: Params, precision: str, start: Path | None) -> dict[str, Any]:
-    """Call it once the user's own code has been imported. A key that starts with "the" holds a digest.
+    """Describe everything that decides a run's weights. Runs with equal fingerprints may resume each other.
+
+    Call it after the user's own code has been imported, so that its libraries' versions can be read.
 
     Args:
         precision: what the run computes in, with `auto` resolved.
         start: the checkpoint of `initFrom` or `resumeFrom`.
+
+    Returns:
+        Settings by their dotted keys. A key that starts with "the", such as "the code", holds a digest.
     """
-    package = sorted(file for layer in _CODE for file in (paths.PACKAGE / layer).rglob("[!.]*.py"))
-    code = [_logic(file.read_bytes(), True) for file in package if file.stem not in _REPORTING]
-    names = (name for name in (params.model.name, params.loss.name) if own_code.is_own(name))
-    own = sorted({file for name in names for file in own_code.files_behind(name)})
-    sources = {file: file.read_bytes() for file in own if file.suffix == ".py"}
-    return (
-        _flatten(params.model_dump(mode="json", include=DECISIVE))
-        | {
-            "runtime.precision": precision,
-            "the data": digest(paths.PREPARED / "train.csv") + digest(paths.PREPARED / "validation.csv"),
-            "the code": _hash("".join(code)),
-            "the starting weights": digest(start) if start else None,
-        }
-        | {f"the file {f.as_posix()}": _logic(sources[f], False) if f in sources else digest(f) for f in own}
-        | _library_versions(list(sources.values()))
-    )
+    own_classes = [name for name in (params.model.name, params.loss.name) if own_code.is_own(name)]
+    own_files = sorted({file for name in own_classes for file in own_code.files_behind(name)})
+    own_sources = {file: file.read_bytes() for file in own_files if file.suffix == ".py"}
+
+    found = flatten(params.model_dump(mode="json", include=DECISIVE))
+    found["runtime.precision"] = precision
+    found["the data"] = digest(paths.PREPARED / "train.csv") + digest(paths.PREPARED / "validation.csv")
+    found["the code"] = _training_code_digest()
+    found["the starting weights"] = digest(start) if start else None
+    for file in own_files:
+        is_code = file in own_sources
+        found[f"the file {file.as_posix()}"] = _code_digest(own_sources[file]) if is_code else digest(file)
+    return found | _library_versions(list(own_sources.values()))
+
+
+def _training_code_digest() -> str:
+    """Digest the package's modules that training depends on."""
+    files = sorted(file for layer in _TRAINING_CODE for file in (paths.PACKAGE / layer).rglob("[!.]*.py"))
+    decisive = [file for file in files if file.relative_to(paths.PACKAGE).as_posix() not in _REPORTING_CODE]
+    return _hash("".join(_code_digest(file.read_bytes()) for file in decisive))
 
 
 @cache
-def _logic(source: bytes, ours: bool) -> str:
-    """A digest of a module without its comments, docstrings and messages.
+def _code_digest(source: bytes) -> str:
+    """Digest a module without its comments, docstrings and layout.
 
-    In our own code, any text with a space in it is a message. A user's may be split into settings.
+    Everything else counts, messages too. Starting afresh is safe, and resuming another model is not.
     """
     tree = ast.parse(source)
     for node in ast.walk(tree):
-        match node:
-            case ast.Raise():
-                node.exc = None
-            case ast.Call(func=ast.Name(id=name)) if name in _MESSAGES:
-                node.args = node.args[:1] * (name == "track")
-            case ast.keyword(arg="description"):
-                node.value = ast.Constant("")
-            case ast.Constant(value=str(text)) if ours and " " in text:
-                node.value = ""
-        if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [x for x in body if not (isinstance(x, ast.Expr) and isinstance(x.value, ast.Constant))]
+        body = getattr(node, "body", None)
+        if isinstance(body, list):
+            body[:] = [statement for statement in body if not _is_docstring(statement)]
     return _hash(ast.dump(tree))
 
 
+def _is_docstring(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
 def _library_versions(sources: list[bytes]) -> dict[str, str]:
-    """Of the libraries that we compute with, and of those that these modules import at their top."""
+    """Read the versions of the libraries that we compute with, and of those that these modules import."""
     names = set(_LIBRARIES)
     for node in (node for source in sources for node in ast.parse(source).body):
         if isinstance(node, ast.Import):
@@ -86,10 +92,3 @@ def _library_versions(sources: list[bytes]) -> dict[str, str]:
 
 def _hash(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def _flatten(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in values.items():
-        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
-    return flat

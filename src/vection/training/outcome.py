@@ -29,7 +29,8 @@ def conclude(recorder: Recorder, from_weights: bool) -> int:
     if step != last:
         say(f"The model is that of step {step:,}, the best" + f": {START}" * (step == first))
     if verdict and step != first:
-        announce(verdict.text(START, f"the validation split of {samples.title}"), verdict.alarming)
+        advice = "The evaluate stage judges again, on all samples that it scores."
+        announce(verdict.text(START, f"the validation split of {samples.title}", advice), verdict.alarming)
     elif from_weights and later and not len(samples):
         say("No samples are held out, so there is no verdict on this run until `evaluate` has scored it")
     return step

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import cv2
 
-from vection.core.console import say, warn
+from vection.core.console import clock, say, warn
 from vection.data.batches import Batches, worker_count
 
 STARVED, NOTICEABLE = 0.2, 10
@@ -16,10 +16,6 @@ def input_advice(workers: int) -> str:
     if workers < (cores := cv2.getNumberOfCPUs()) > 1:
         return f"Raise runtime.workers from {workers}, to at most {cores}."
     return "Every core makes examples already. Use more cores, a faster disk, or smaller frames."
-
-
-def clock(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds))).removeprefix("0:")
 
 
 class Progress:

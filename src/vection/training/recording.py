@@ -2,9 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +23,7 @@ from vection.data.manifest import Manifest
 from vection.metrics.scoring import measure_all
 from vection.metrics.tasks import PICTURES, headline
 from vection.models.failures import diverged
-from vection.models.loss import Batch, Terms
+from vection.models.loss import Terms
 from vection.training.optimizer import learning_rate
 from vection.training.progress import Progress
 from vection.training.summaries import SummaryWriter, write_first_batch
@@ -55,6 +53,8 @@ class Recorder:
         self.summaries = SummaryWriter(folder / "logs", history)
         self._shown = (validation if len(validation) else batches.samples).spread(SHOWN)
         self._progress, self._clock = Progress(batches), time.monotonic()
+        self._thread = ThreadPoolExecutor(1)
+        self._warming: Future[None] | None = None
         self._unread: dict[int, Terms] = {}
         self._lines: dict[int, list[dict[str, float]]] = {}
         settings = yaml.safe_dump(
@@ -79,17 +79,22 @@ class Recorder:
         self.save(step)
         self._clock = time.monotonic()
 
-    @contextmanager
-    def rehearsing(self, batch: Batch) -> Iterator[None]:
-        """Around the first step: while that compiles, another thread builds what validation needs."""
-        say("Compiling the training step, which can take minutes")
-        self.trainer.trace(batch)
-        with ThreadPoolExecutor(1) as pool:
-            tracing = pool.submit(lambda: self.validator.traced)
+    def warm_up_validation(self) -> None:
+        """Build validation's graphs on another thread, while the first steps compile and run."""
+
+        def warm_up() -> None:
+            self.summaries.graph(self.validator.traced.graph)
             if len(self.validator.samples) and not self.history.validation:
-                pool.submit(self.validator.figures, 0)  # The first real validation will meet any error again.
-            yield
-        self.summaries.graph(tracing.result().graph)
+                self.validator.warm_up()
+
+        if not self._warming:
+            # The first real validation will meet any error again, and report it.
+            self._warming = self._thread.submit(warm_up)
+
+    def close(self) -> None:
+        """Wait for the other thread, and close TensorBoard's files."""
+        self._thread.shutdown()
+        self.summaries.close()
 
     def note(self, step: int, terms: Terms, waited: float) -> None:
         """The `terms` stay on the device, since reading them would make it wait for the next step."""
@@ -115,7 +120,7 @@ class Recorder:
         """Returns whether this is the best step so far."""
         if not len(self.validator.samples):
             return False
-        self.validator.model.set_weights(list(self._sound_weights(step).values()))
+        self._load_validator(self._finite_weights(step))
         history, (figures, losses) = self.history, self.validator.figures(step)
         self._lines[step] = self.validator.lines
         if (name := headline(self.params.task, figures)) is None:
@@ -132,12 +137,12 @@ class Recorder:
         """Each validation sample's figures at a saved step, which may be from before a stop."""
         if step not in self._lines:
             saved = read_checkpoint(checkpoint_path(self.folder / "checkpoints", step))
-            self.validator.model.set_weights(list(saved.weights.values()))
+            self._load_validator(saved.weights)
             self._lines[step] = measure_all(self.validator.samples, self.validator.predict)
         return self._lines[step]
 
     def draw(self, step: int) -> None:
-        self.validator.model.set_weights(list(self._sound_weights(step).values()))
+        self._load_validator(self._finite_weights(step))
         pictures = PICTURES[self.params.task]
         for index, sample in enumerate(map(self._shown.load, range(len(self._shown)))):
             self.summaries.pictures(
@@ -147,7 +152,7 @@ class Recorder:
         self.summaries.pictures(step, "train", {"batch": batch}, max_side=1536)
 
     def save(self, step: int) -> None:
-        weights, trainer = self._sound_weights(step), self.trainer
+        weights, trainer = self._finite_weights(step), self.trainer
         settings, options = self.params.model_dump(mode="json"), trainer.model.options.model_dump(mode="json")
         checkpoint = Checkpoint(
             step,
@@ -158,9 +163,15 @@ class Recorder:
             self.seen,
             options,
             trainer.devices.precision,
+            mean_weights=trainer.mean_weights,
         )
         write_checkpoint(checkpoint_path(self.folder / "checkpoints", step), checkpoint)
         prune(self.folder / "checkpoints", self.params.runtime.keep_snapshots, self.history)
+
+    def _load_validator(self, weights: dict[str, np.ndarray]) -> None:
+        """Give the validator's copy of the model these weights, once the other thread is done with it."""
+        wait([self._warming] if self._warming else [])
+        self.validator.model.set_weights(list(weights.values()))
 
     def _read(self) -> None:
         for step, terms in zip(self._unread, read_terms(list(self._unread.values())), strict=True):
@@ -169,7 +180,7 @@ class Recorder:
             self.history.pending.append(terms)
         self._unread.clear()
 
-    def _sound_weights(self, step: int) -> dict[str, np.ndarray]:
+    def _finite_weights(self, step: int) -> dict[str, np.ndarray]:
         """A finite loss does not prove that the update after it was finite."""
         self._read()
         weights = self.trainer.weights()

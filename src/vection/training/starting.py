@@ -16,6 +16,7 @@ from vection.models.tasks import LOSSES
 from vection.models.weights import start_from
 from vection.params.schema import Params
 from vection.training.devices import choose_devices
+from vection.training.provenance import provenance
 from vection.training.trainer import Trainer
 
 _Place = tuple[int, History, np.ndarray]
@@ -51,6 +52,7 @@ def resume(trainer: Trainer, folder: Path) -> _Place | None:
             path.rename(path.with_name(f".damaged-{path.name}"))
             continue
         trainer.restore(checkpoint, path)
+        trainer.mean_weights = checkpoint.mean_weights
         say(f"Resuming at step {checkpoint.step}. To start afresh, stop and delete work/{folder.name}.")
         return checkpoint.step, checkpoint.history, checkpoint.seen
     return None
@@ -64,6 +66,7 @@ def begin(trainer: Trainer, origin: Path | None, samples: Manifest) -> tuple[_Pl
         checkpoint = read_checkpoint(origin)
         seen, history.source = checkpoint.seen, checkpoint.history.source
         history.teachers = checkpoint.history.teachers
+        history.provenance = checkpoint.history.provenance
         if not params.resume_from:
             weights = start_from(trainer.model, checkpoint, origin)
         elif checkpoint.step > params.iterations:
@@ -77,6 +80,8 @@ def begin(trainer: Trainer, origin: Path | None, samples: Manifest) -> tuple[_Pl
             history.best = None  # The earlier run's best checkpoint is not among this run's.
             if step < params.iterations:  # This step is validated again, since the data may differ.
                 history.validation = [point for point in history.validation if point["step"] < step]
+    if step < params.iterations or not origin:  # Otherwise the weights stay those of the earlier run.
+        history.provenance = provenance()
     if step < params.iterations:
         seen = np.union1d(seen, np.array([key for keys in samples.frame_keys() for key in keys], np.uint64))
         if samples.teacher and trainer.loss.labels == "all" and samples.teacher not in history.teachers:
@@ -107,7 +112,7 @@ def check_labels(trainer: Trainer, samples: Manifest) -> None:
             f"training samples in {samples.root} lack. "
             + (f"Without labels, use loss.name {others}. " if others else "")
             + (
-                "See docs/driving.md."
+                "Each row of a driving log needs its recorded steering."
                 if params.task == "driving"
                 else "Or let a model label them: set data.teacher."
             )

@@ -16,8 +16,13 @@ from vection.params.schema import Params
 from vection.training.devices import use_for_inference
 
 
-def publish(folder: Path, model: Network, step: int) -> None:
-    """Copy a finished run from its work `folder` to where DVC expects it. `model` is saved as at `step`."""
+def publish(folder: Path, model: Network, step: int, total_seconds: float) -> None:
+    """Copy a finished run from its work `folder` to where DVC expects it.
+
+    Args:
+        model: is given the weights of `step`, and saved.
+        total_seconds: the time that the whole stage took, with starting and compiling.
+    """
     for name, target in (("checkpoints", paths.CHECKPOINTS), ("logs", paths.LOGS)):
         with fresh_folder(target) as draft:
             shutil.copytree(folder / name, draft, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
@@ -39,6 +44,7 @@ def publish(folder: Path, model: Network, step: int) -> None:
         "steps": last.step,
         "parameters": model.count_params(),
         "seconds": round(history.seconds),
+        "totalSeconds": round(total_seconds),
         "precision": last.precision,
     }
     if step != last.step:

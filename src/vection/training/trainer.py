@@ -19,6 +19,7 @@ from vection.models.tasks import LOSSES
 from vection.models.weights import assign, freeze_all_but, load_weights
 from vection.params.loading import choose
 from vection.params.schema import Params
+from vection.training.averaging import add_to_mean, averaged_steps
 from vection.training.devices import Devices
 from vection.training.objective import Objective
 from vection.training.optimizer import build_optimizer, learning_rate
@@ -48,6 +49,8 @@ class Trainer:
         weights = {id(weight) for weight in self.model.weights}
         seeds = [variable for variable in self.model.variables if id(variable) not in weights]
         self._state: list[keras.Variable] = seeds + self.optimizer.variables
+        self.mean_weights: dict[str, np.ndarray] = {}
+        """The mean of the weights so far, during the steps that `optimizer.average` covers."""
         self._objective = Objective(self.loss, self.model, training=True)
         self.whole = devices.on_gpu if params.runtime.xla == "auto" else params.runtime.xla
         """Whether a step is one XLA program, and not XLA's islands among TensorFlow's own kernels."""
@@ -80,7 +83,7 @@ class Trainer:
 
     def _build_step(self) -> None:
         """Several devices add up their gradients outside XLA, so there the optimiser stays outside too."""
-        alone = self.devices.strategy.num_replicas_in_sync == 1
+        alone = self.devices.can_compile_optimizer(self.params.optimizer.name)
         self._gradients = self._loss_and_gradients
         if self.whole and not alone:
             self._gradients = tf.function(self._loss_and_gradients, jit_compile=True, autograph=False)
@@ -131,6 +134,18 @@ class Trainer:
 
     def weights(self) -> dict[str, np.ndarray]:
         return {name: np.asarray(variable.numpy()) for name, variable in self.model.named_weights().items()}
+
+    def average(self, step: int) -> None:
+        """Add the weights after `step` to their mean, if that is due. After the last step, take the mean."""
+        steps = averaged_steps(self.params)
+        if step not in steps:
+            return
+        weights = self.weights()
+        # A run that continues a kept model past the first of these steps has only its own weights for those.
+        self.mean_weights = add_to_mean(self.mean_weights or weights, weights, steps.index(step) + 1)
+        if step == self.params.iterations:
+            self.model.set_weights(list(self.mean_weights.values()))
+            self.mean_weights = {}
 
     def blend(self, others: dict[str, np.ndarray], share: float) -> None:
         """Move each weight in `others` this share of the way there, as in WiSE-FT (Wortsman et al. 2022)."""

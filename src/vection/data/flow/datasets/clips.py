@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vection.core.console import say, some, warn
+from vection.core.console import counted, say, some, warn
 from vection.formats import images, video
 from vection.formats.arrays import read_head
 from vection.formats.files import entries, files, subfolders, walk
@@ -238,8 +238,3 @@ def describe(clips: Sequence[Clip], pairs: int) -> str:
         return f"{counts}, {clips[0].rule}"
     by_rule = ", ".join(f"{count:,} {rule}" for rule, count in rules.items())
     return f"{counts} (clips: {by_rule})"
-
-
-def counted(count: int, noun: str) -> str:
-    """Write a count with its noun, in the plural where needed: `1 pair`, `1,200 pairs`."""
-    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"

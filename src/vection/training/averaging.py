@@ -1,0 +1,31 @@
+"""Averaging the weights over the last part of a run (Izmailov et al. 2018).
+
+The weights of single steps scatter around a good solution, and their mean lies nearer to it. So the mean
+depends less on the seed, and the learning rate can stay high for longer.
+"""
+
+import numpy as np
+
+from vection.params.schema import Params
+
+EVERY = 10
+"""Steps between the weights that enter the mean. Closer ones are nearly equal, and each costs a copy."""
+
+Weights = dict[str, np.ndarray]
+
+
+def averaged_steps(params: Params) -> range:
+    """List the steps whose weights enter the mean. The last step is one of them, unless there are none."""
+    span = round(params.optimizer.average * params.iterations)
+    return range(params.iterations, params.iterations - span, -EVERY)[::-1]
+
+
+def add_to_mean(mean: Weights, weights: Weights, count: int) -> Weights:
+    """Give the mean of `count` sets of weights, from the `mean` of the earlier ones and the latest `weights`.
+
+    Counters and other whole numbers are not averaged, and keep their latest values.
+    """
+    return {
+        name: mean[name] + (values - mean[name]) / count if values.dtype.kind == "f" else values
+        for name, values in weights.items()
+    }
