@@ -12,13 +12,14 @@ from vection.data.preparing import prepare
 from vection.evaluation import evaluating, verdicts
 from vection.evaluation.tracked import tracked
 from vection.formats.images import write_image
+from vection.metrics.verdict import Verdict
 
 from tests.support import frames, labelled_pairs, params, picture, refused, uniform
 
 
 @pytest.fixture(autouse=True)
 def _few_fixed_scenes(monkeypatch):
-    monkeypatch.setattr(verdicts, "SCENES", 4)
+    monkeypatch.setattr(verdicts, "FIXED_SCENES", 4)
 
 
 def constant(right):
@@ -34,8 +35,9 @@ def evaluated(predictors, recipe="compact", changes=None, seen=False):
     train, validation = read_prepared("train"), read_prepared("validation")
     keys = np.array([key for keys in train.frame_keys() for key in keys if seen], np.uint64)
     last = Checkpoint(0, {}, History(), {}, [], keys, {})
-    evaluating.evaluate(chosen, train, validation, predictors, last, Path("out"))
-    return json.loads(Path("out/figures.json").read_text())
+    return json.loads(
+        json.dumps(evaluating.evaluate(chosen, train, validation, predictors, last, Path("out")))
+    )
 
 
 def evaluate(trained, initial):
@@ -61,7 +63,7 @@ def test_each_pass_is_reported_beside_the_pooled_figures(capsys):
     )
     for text in (capsys.readouterr().err, Path("out/report.html").read_text()):
         assert "The final pass" in text
-    assert figures["verdict"] == "too few to tell"  # Four samples, but of two scenes.
+    assert figures["verdicts"]["initial"]["scenes"] == 2  # A scene's two passes are no separate evidence.
     assert tracked("flow", figures)["final"] == {"epe": 1}
 
 
@@ -82,7 +84,8 @@ def test_the_verdict_has_its_folder_samples_and_interval(trained, word, start, c
     assert list(figures["verdicts"]) == ["initial", "dis", "forgot"]
     assert figures["verdicts"]["dis"]["word"] == "worse"
     few = tracked("flow", figures)
-    assert list(few) == ["dataset", "epe", "fl", "samples", "verdict", "baselines"]
+    assert list(few) == ["dataset", "epe", "fl", "samples", "verdict", "verdictAgainst", "baselines"]
+    assert few["verdictAgainst"] == "initial"
     assert (few["dataset"], few["verdict"], few["baselines"]["initial"]) == ("d", word, {"epe": 3})
 
 
@@ -124,13 +127,42 @@ def test_samples_that_were_trained_on_decide_no_verdict():
     assert figures["verdict"] == "too few to tell"
 
 
-def test_the_headline_of_a_synthetic_run_is_its_held_out_scenes_and_the_real_pair_is_beside_it():
+def test_the_headline_of_a_synthetic_run_is_its_held_out_scenes_and_the_real_pair_is_beside_it(capsys):
     data = {"data.format": "synthetic", "data.path": "data/raw", "data.synthetic": {"scenes": 60}}
     figures = evaluated({"model": constant(0)}, changes=data | {"evaluate.path": "data/raw"})
     assert (figures["dataset"], figures["samples"]) == ("synthetic", 6)
     assert figures["epe"] == figures["baselines"]["zero"]["epe"]
     assert tracked("flow", figures)["motorcycle"] == {"epe": pytest.approx(34.34, abs=0.01)}
     assert figures["baselines"]["dis"]["motorcycle"]["epe"] == pytest.approx(2.63, abs=0.05)
+    assert tracked("flow", figures)["onRealFrames"] == "fails"
+    assert capsys.readouterr().err.splitlines()[-1].startswith("warning: the model fails on real frames")
+
+
+def test_advice_names_the_test_set_that_is_set(capsys):
+    labelled_pairs("d", 2)
+    evaluated(
+        {"model": constant(3)},
+        changes={"data.format": "synthetic", "data.path": "data/raw", "data.synthetic": {"scenes": 9}},
+    )
+    assert "A small change needs far more. Add samples to d." in capsys.readouterr().err
+
+
+def test_a_fall_of_the_error_is_never_called_forgetting(monkeypatch):
+    unclear = Verdict("too few to tell", "epe", before=3.39, after=2.48, samples=24, scenes=24)
+    monkeypatch.setattr(verdicts, "judge", lambda *arguments: unclear)
+    assert verdicts.forgetting("flow", constant(0), constant(0))["forgot"]["word"] == "none"
+
+
+def test_figures_are_grouped_by_the_users_own_columns():
+    table = labelled_pairs("d", 3) / "pairs.csv"
+    lines = table.read_text().splitlines()
+    table.write_text("\n".join(f"{a},{b}" for a, b in zip(lines, ["camera", "007", "007", "8"], strict=True)))
+    groups = evaluated({"model": constant(3)})["byColumn"]["camera"]
+    assert {name: (row["samples"], row["model"], row["zero"]) for name, row in groups.items()} == {
+        "007": (2, 1, 2),
+        "8": (1, 1, 2),
+    }
+    assert "epe by camera" in Path("out/report.html").read_text()
 
 
 @pytest.mark.parametrize(("gain", "word"), [(0, "constant"), (0.8, "better"), (-1, "worse")])

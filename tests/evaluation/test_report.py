@@ -27,7 +27,8 @@ def test_a_reader_steps_through_the_samples_by_keyboard():
         pytest.skip("chromium is not installed")
     gallery = Gallery(3)
     for name, error in (("best", 1), (MARKUP, 9), ("middle", 5)):
-        gallery.add(name, error, {"epe": error}, {"frame": picture(), "error": picture(seed=1)})
+        pictures = {"frame": picture(), "error": picture(seed=1)}
+        gallery.add(name, error, {"epe": error}, pictures, {"dis": -error}, {"error": f"{error} px"})
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=chromium, args=["--host-resolver-rules=MAP * ~NOTFOUND"]
@@ -43,7 +44,10 @@ def test_a_reader_steps_through_the_samples_by_keyboard():
             page.keyboard.press(key)
             shown.append(page.locator("article:visible h3").inner_text())
         assert shown == [MARKUP, "middle", "best", "best", "middle", "middle"]
-        assert page.locator("article figcaption:visible").all_inner_texts() == ["error"]
+        [caption] = page.locator("article figcaption:visible").all_inner_texts()
+        assert caption.startswith("error") and caption.endswith("5 px")
+        page.select_option("#order", "dis")
+        assert page.locator("article:visible h3").inner_text() == "best"
         assert "2.250" in page.locator("#figures").inner_text()
         assert (page.title(), problems) == (f"compact on {MARKUP}", [])
 

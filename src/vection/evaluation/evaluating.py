@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, tee
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,24 +11,33 @@ import pandas as pd
 
 from vection.checkpoints.archive import Checkpoint
 from vection.core import paths
-from vection.core.console import say, track
-from vection.core.tasks import Figures, Predict, one_at_a_time
+from vection.core.console import counted, say, track
+from vection.core.overlapping import overlapped
+from vection.core.tasks import Arrays, Figures, Predict, one_at_a_time
 from vection.core.verdicts import repeat_verdicts
+from vection.data.listings import USER_PREFIX
 from vection.data.manifest import Manifest
 from vection.evaluation.batching import in_batches, measure_in_batches
 from vection.evaluation.paper import beside_paper
 from vection.evaluation.report.gallery import Gallery
 from vection.evaluation.report.page import write_report
-from vection.evaluation.selection import select, trained_on
+from vection.evaluation.sample_table import sample_table
+from vection.evaluation.selection import how_to_score_more, select, trained_on
 from vection.evaluation.tasks import EVALUATIONS
 from vection.evaluation.verdicts import against_baselines, forgetting
-from vection.formats.files import write_json, write_table
-from vection.metrics.scoring import PASSES, checked, scalars, summarise_with_passes
+from vection.formats.files import write_table
+from vection.metrics.error_maps import error_maps
+from vection.metrics.scoring import PASSES, checked, scalars, summarise, summarise_with_passes
 from vection.metrics.tasks import PICTURES, SCORES, headline
 from vection.params.schema import Params
 
 CHECK_SAMPLES = 4
 """How many samples are left in `frames.npz`, for the export stage to check its files on."""
+MAX_GROUPS = 30
+"""A user's column with more values than this is taken for names or numbers, and is not grouped by."""
+
+Scores = dict[str, list[dict[str, float]]]
+"""For the `model` and for each baseline, the figures of each sample."""
 
 
 def evaluate(
@@ -39,15 +48,17 @@ def evaluate(
     last: Checkpoint,
     folder: Path,
 ) -> Figures:
-    """Write the figures, per-sample table, pictures and report to `folder`, and return the figures.
+    """Score the model, write the per-sample table, pictures and report to `folder`, and return the figures.
 
     Args:
         predictors: of batches: the `model`, and the `initial` one if training started from other weights.
         last: the run's last checkpoint, for its curves and the images that it has seen.
     """
-    task, predict_batch = params.task, checked(predictors["model"])
+    task = params.task
+    evaluation = EVALUATIONS[task]
+    predict_batch = checked(predictors["model"])
     train, validation = train.to_score(params.init_from), validation.to_score(params.init_from)
-    baselines = EVALUATIONS[task].baselines(train)
+    baselines = evaluation.baselines(train)
     if "initial" in predictors:
         baselines["initial"] = one_at_a_time(task, predictors["initial"])
 
@@ -55,77 +66,129 @@ def evaluate(
         samples, left_out = select(params, train, validation, last.seen, Path(scratch))
         if left_out:
             say(f"Left out {left_out:,} samples that the model was trained on")
-        lines, gallery = _compare(samples, predict_batch, baselines, folder)
+        scores, gallery = _score(samples, predict_batch, baselines)
         _save_check_samples(samples.spread(CHECK_SAMPLES), folder / "frames.npz")
+    write_table(folder / "samples.csv", sample_table(samples, scores, evaluation.MEANINGS))
+    gallery.write_pictures(folder / "pictures")
 
-    others = {method: _summarise(samples, found) for method, found in lines.items()}
+    others = {method: _summarise(samples, lines) for method, lines in scores.items()}
     own = others.pop("model")
-    findings = EVALUATIONS[task].findings(predict_batch, train, own, params, folder)
+    findings = evaluation.findings(predict_batch, train, own, params, folder)
     figures = {"dataset": samples.name} | own | findings.figures | {"leftOut": left_out}
     figures["baselines"] = {
         name: others.get(name, {}) | findings.baselines.get(name, {}) for name in others | findings.baselines
     }
-    if len(validation):
-        is_validation = (
-            list(samples.table["id"]) == list(validation.table["id"]) and samples.root == validation.root
-        )
-        figures["validation"] = (
-            own if is_validation else _summarise(validation, measure_in_batches(validation, predict_batch))
-        )
-    gallery.write_pictures(folder / "pictures")
+    if _same_samples(samples, validation):
+        figures["validation"] = own
+    elif len(validation):
+        figures["validation"] = _summarise(validation, measure_in_batches(validation, predict_batch))
+    if groups := _by_own_columns(samples, scores):
+        figures["byColumn"] = groups
+
     notes = [*map(_taught_by, last.history.teachers), *findings.notes]
-    known = trained_on(samples, last.seen) if "keys" in samples.table else np.zeros(len(samples), bool)
-    if trained := int(known.sum()):
-        figures["trainedOn"] = trained
+    known = trained_on(samples, last.seen)
+    if known.any():
+        figures["trainedOn"] = int(known.sum())
         notes.append(
-            f"The model was trained on {trained:,} of these {len(samples):,} samples. "
+            f"The model was trained on {known.sum():,} of these {len(samples):,} samples. "
             "Its figures say how well it fits them, and not how it does on new data."
         )
     notes += beside_paper(params.evaluate, figures)
     if "csv" in samples.name:
         figures["dataset"] = samples.title
-    unseen = {method: list(compress(found, ~known)) for method, found in lines.items()}
-    verdicts = findings.verdicts | against_baselines(samples.select(~known), unseen)
-    if verdicts:
-        figures["verdict"] = next(iter(verdicts.values()))["word"]
+
+    unseen = {method: list(compress(lines, ~known)) for method, lines in scores.items()}
+    verdicts = against_baselines(samples.select(~known), unseen, how_to_score_more(params))
+    figures |= _main_verdict(verdicts, findings.verdicts)
     if "initial" in predictors:
         verdicts |= forgetting(task, predict_batch, predictors["initial"])
-    shown = replace(findings, notes=[*(f"Verdict: {each['text']}" for each in verdicts.values()), *notes])
-    meanings = {**PASSES, **EVALUATIONS[task].MEANINGS}
+    verdicts |= findings.verdicts  # These qualify the others, so they are the last that a run prints.
+
+    shown = replace(findings, verdicts=verdicts, notes=notes)
+    meanings = {**PASSES, **evaluation.MEANINGS}
     write_report(folder / "report.html", params, figures, shown, last.history, gallery, meanings)
-    _announce(figures, notes)
+    _print_figures(figures, notes)
     figures["verdicts"] = verdicts
     repeat_verdicts({"metrics": figures})
-    write_json(folder / "figures.json", figures)
     return figures
 
 
-def _compare(
-    samples: Manifest, predict_batch: Predict, baselines: dict[str, Predict], folder: Path
-) -> tuple[dict[str, list[dict[str, float]]], Gallery]:
-    """Each sample's figures, for the `model` and for each baseline; and pictures of the model's."""
-    task, measure = samples.task, SCORES[samples.task].measure
-    lines: dict[str, list[dict[str, float]]] = {name: [] for name in ("model", *baselines)}
-    gallery, table, predict = Gallery(len(samples)), [], one_at_a_time(task, predict_batch)
-    predicted = in_batches(task, predict_batch, map(samples.load, range(len(samples))))
-    for name, (sample, prediction) in zip(
-        samples.table["id"], track(predicted, "Scoring", len(samples)), strict=True
+def _score(
+    samples: Manifest, predict_batch: Predict, baselines: dict[str, Predict]
+) -> tuple[Scores, Gallery]:
+    """Score the model and the baselines on every sample, and draw the model's predictions."""
+    task = samples.task
+    measure = SCORES[task].measure
+    predict = one_at_a_time(task, predict_batch)
+
+    def load_and_score_baselines(index: int) -> tuple[Arrays, dict[str, dict[str, float]]]:
+        sample = samples.load(index)
+        return sample, {name: measure(sample, method(sample), method) for name, method in baselines.items()}
+
+    for_model, for_baselines = tee(overlapped(load_and_score_baselines, range(len(samples))))
+    predicted = in_batches(task, predict_batch, (sample for sample, _ in for_model))
+    scores: Scores = {name: [] for name in ("model", *baselines)}
+    gallery = Gallery(len(samples))
+    for name, (sample, prediction), (_, rivals) in zip(
+        samples.table["id"], track(predicted, "Scoring", len(samples)), for_baselines, strict=True
     ):
         line = measure(sample, prediction, predict)
-        lines["model"].append(line)
-        shown = {key: value for key, value in line.items() if key in EVALUATIONS[task].MEANINGS}
+        for method, found in {"model": line, **rivals}.items():
+            scores[method].append(found)
         ranked = headline(task, line) or ""
-        for method, baseline in baselines.items():
-            lines[method].append(measure(sample, baseline(sample), baseline))
-            shown[f"{method}.{ranked}"] = lines[method][-1][ranked]
-        table.append({"id": name} | shown)
-        gallery.add(name, line[ranked], shown, PICTURES[task].draw(sample, prediction))
-    write_table(folder / "samples.csv", pd.DataFrame(table))
-    return lines, gallery
+        shown = {key: value for key, value in line.items() if key in EVALUATIONS[task].MEANINGS}
+        shown |= {f"{method}.{ranked}": found[ranked] for method, found in rivals.items()}
+        gallery.add(
+            name,
+            line[ranked],
+            shown,
+            PICTURES[task].draw(sample, prediction),
+            losses={method: line[ranked] - found[ranked] for method, found in rivals.items()},
+            scales={
+                caption: errors.scale() for caption, errors in error_maps(task, sample, prediction).items()
+            },
+        )
+    return scores, gallery
 
 
 def _summarise(samples: Manifest, lines: list[dict[str, float]]) -> Figures:
+    """Pool one method's figures over the samples, and over each of a rendered dataset's passes."""
     return summarise_with_passes(samples.task, lines, list(samples.table.get("pass", [None] * len(lines))))
+
+
+def _same_samples(first: Manifest, second: Manifest) -> bool:
+    return list(first.table["id"]) == list(second.table["id"]) and first.root == second.root
+
+
+def _by_own_columns(samples: Manifest, scores: Scores) -> Figures:
+    """Give each method's headline figure for each value of each of the user's own columns."""
+    found: Figures = {}
+    for column in (str(name) for name in samples.table if str(name).startswith(USER_PREFIX)):
+        values = samples.table[column].fillna("(empty)")
+        if not 1 < values.nunique() <= MAX_GROUPS:
+            continue
+        groups = found[column.removeprefix(USER_PREFIX)] = {}
+        for value in sorted(values.unique()):
+            members = values == value
+            groups[value] = {"samples": int(members.sum())}
+            for method, lines in scores.items():
+                pooled = summarise(samples.task, list(compress(lines, members)))
+                if figure := headline(samples.task, pooled):
+                    groups[value][method] = pooled[figure]
+    return found
+
+
+def _main_verdict(comparisons: dict[str, Figures], checks: dict[str, Figures]) -> Figures:
+    """Choose the one `verdict` that DVC tracks, and say which rival it is against."""
+    if "steering" in checks:
+        return {"verdict": checks["steering"]["word"]}
+    found = {}
+    if comparisons:
+        rival = next(iter(comparisons))
+        found = {"verdict": comparisons[rival]["word"], "verdictAgainst": rival}
+    if "transfer" in checks:
+        found["onRealFrames"] = checks["transfer"]["word"]
+    return found
 
 
 def _taught_by(teacher: dict[str, str]) -> str:
@@ -138,17 +201,18 @@ def _save_check_samples(samples: Manifest, path: Path) -> None:
     np.savez_compressed(path, allow_pickle=False, **arrays)
 
 
-def _announce(figures: Figures, notes: list[str]) -> None:
+def _print_figures(figures: Figures, notes: list[str]) -> None:
+    """Print a table of the model beside its baselines, one for each part of the test set, and the notes."""
     methods = {"model": figures, **figures["baselines"]}
+    parts = {name: f"The {name} pass" for name in PASSES} | {"motorcycle": "A real pair (motorcycle)"}
     tables = {figures["dataset"]: methods} | {
-        f"The {part} pass": {name: method.get(part, {}) for name, method in methods.items()}
-        for part in PASSES
+        title: {name: method.get(part, {}) for name, method in methods.items()}
+        for part, title in parts.items()
         if part in figures
     }
     for title, rows in tables.items():
-        count = rows["model"]["samples"]
         table = pd.DataFrame({name: scalars(row) for name, row in rows.items() if scalars(row)}).T
-        say(f"{title}, {count:,} sample{'s' * (count != 1)}:")
+        say(f"{title}, {counted(rows['model']['samples'], 'sample')}:")
         say(table.to_string(float_format="{:.3f}".format, na_rep=""))
     for note in notes:
         say(note)

@@ -1,10 +1,11 @@
 """What the evaluate stage sets beside a scene-flow model."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from vection.core.tasks import Figures, Predict
 from vection.data.manifest import Manifest
-from vection.evaluation.flow import legends
+from vection.evaluation import real_pair
 from vection.evaluation.report.page import Findings
 from vection.evaluation.stereo_baselines import classical, constant
 from vection.params.schema import Params
@@ -21,17 +22,24 @@ MEANINGS = {
     "mismatch": "Proxy: percentage of left1 that is not found in the other views",
     "background": "Outliers on the background, in percent",
     "foreground": "Outliers on moving objects, in percent",
+    "motorcycle": real_pair.MEANING,
     "constant": "The median of the training truth, everywhere",
     "classical": "OpenCV SGBM for both disparities, joined by DIS flow",
 }
 
 
 def baselines(trained_on: Manifest) -> dict[str, Predict]:
+    """Give the methods that a scene-flow model is scored beside: a constant, and OpenCV's matchers."""
     return {"constant": constant(trained_on), "classical": classical}
 
 
 def findings(
     predict_batch: Predict, trained_on: Manifest, figures: Figures, params: Params, folder: Path
 ) -> Findings:
-    notes = ["Unlabelled samples have no truth, so their figures are proxies."] * ("mismatch" in figures)
-    return Findings(notes=notes, pictures=legends())
+    """Explain any proxies, and check a model that knows only synthetic scenes on a real stereo pair."""
+    notes = []
+    if "mismatch" in figures:
+        notes.append("Unlabelled samples have no truth, so their figures are proxies.")
+    if not params.data.only_synthetic:
+        return Findings(notes=notes)
+    return replace(real_pair.check_on_real_pair(params, predict_batch, ("classical", classical)), notes=notes)

@@ -11,7 +11,8 @@ from vection.data.dataset_format import is_empty
 from vection.data.downloads import holds
 from vection.data.manifest import Manifest
 from vection.data.preparing import SYNTHETIC, prepare
-from vection.evaluation import flow
+from vection.evaluation import real_pair
+from vection.params.data import DataParams
 from vection.params.schema import Evaluate, Params
 from vection.params.section import TRAINING_ONLY
 
@@ -19,7 +20,7 @@ from vection.params.section import TRAINING_ONLY
 def select(
     params: Params, train: Manifest, validation: Manifest, seen: np.ndarray, scratch: Path
 ) -> tuple[Manifest, int]:
-    """The samples to score, and how many were left out because the model was trained on them.
+    """Choose the samples to score, and count those left out because the model was trained on them.
 
     Args:
         seen: keys of the images that the model, or one it started from, was trained on.
@@ -29,7 +30,7 @@ def select(
         options = options.model_copy(update={"format": options.paper.format})
     if is_empty(options.path) and options.format == "auto":
         if params.task == "flow" and options.split != "validation" and not len(validation):
-            return flow.builtin(scratch), 0
+            return real_pair.as_test_set(scratch), 0
         samples = (
             _own(train, validation)
             if options.split == "all" or not params.data.only_synthetic
@@ -42,7 +43,7 @@ def select(
     ):
         samples = _own(train, validation)  # Already checked and decoded.
     else:
-        samples = _other(params, options, scratch)
+        samples = read_test_set(params.task, params.data, options, scratch)
 
     left_out = 0
     if options.split == "validation" and "split" in samples.table:
@@ -63,14 +64,26 @@ def select(
     return samples, left_out
 
 
+def how_to_score_more(params: Params) -> str:
+    """Say which setting or folder would give the evaluation more samples."""
+    path = params.evaluate.path
+    if not is_empty(path) and (params.data.only_synthetic or path != params.data.path):
+        return f"Add samples to {path}."
+    if params.data.only_synthetic:
+        return "Hold out more scenes, with data.synthetic.scenes, or put a test set at evaluate.path."
+    return f"Add samples to {params.data.path}, or raise data.validationShare."
+
+
 def trained_on(samples: Manifest, seen: np.ndarray) -> np.ndarray:
-    """For each sample, whether any of its images is among those `seen`."""
+    """Tell for each sample whether any of its images is among those `seen`, which are a checkpoint's keys."""
+    if "keys" not in samples.table:
+        return np.zeros(len(samples), bool)
     known = set(seen.tolist())
     return np.array([not known.isdisjoint(keys) for keys in samples.frame_keys()], bool)
 
 
 def _own(train: Manifest, validation: Manifest) -> Manifest:
-    """The run's own dataset, without synthetic training samples."""
+    """Join both splits of the run's own dataset, without synthetic training samples."""
     real = train.table[train.table["generated"].isna()] if "generated" in train.table else train.table
     parts = [real.assign(split="train"), validation.table.assign(split="validation")]
     return replace(
@@ -78,10 +91,13 @@ def _own(train: Manifest, validation: Manifest) -> Manifest:
     )
 
 
-def _other(params: Params, options: Evaluate, scratch: Path) -> Manifest:
-    data = params.data.without(TRAINING_ONLY)
+def read_test_set(
+    task: str, data: DataParams, options: Evaluate, scratch: Path, section: str | None = "evaluate"
+) -> Manifest:
+    """List and check the dataset at `options.path`, with the settings of `data` that apply to it."""
+    data = data.without(TRAINING_ONLY)
     changes = {"format": options.format, "path": options.path, "mix": [], "synthetic_share": 0}
-    samples = prepare(params.task, data.model_copy(update=changes), scratch, "evaluate")
+    samples = prepare(task, data.model_copy(update=changes), scratch, section)
     if options.format == SYNTHETIC:
         return samples.select((samples.table["split"] == "validation").to_numpy())
     return samples

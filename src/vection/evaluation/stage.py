@@ -1,25 +1,43 @@
 """The evaluate stage: from the train stage's outputs to predictors, and from their figures to files."""
 
-from vection.checkpoints.archive import checkpoints_in, read_checkpoint
+from vection.checkpoints.archive import checkpoints_in, read_checkpoint, weights_digest
 from vection.core import paths
+from vection.core.tasks import Predict
+from vection.core.timing import stage_seconds
+from vection.data.dataset_format import is_empty
 from vection.data.manifest import read_prepared
 from vection.evaluation.evaluating import evaluate
 from vection.evaluation.tracked import tracked
 from vection.formats.files import fresh_folder, write_json
-from vection.models.building import build_model, frozen_predictor
+from vection.models.building import build_model, frozen_predictor, predictor_for
+from vection.models.network import Network
 from vection.models.weights import load_weights
 from vection.params.schema import Params
 from vection.training.trained import load_trained
+from vection.training.workspace import discard_recorded
 
 
 def run(params: Params) -> None:
-    splits = read_prepared("train"), read_prepared("validation")
+    """Score the trained model, and write the evaluate stage's outputs."""
+    discard_recorded()
+    train = read_prepared("train")
+    validation = read_prepared("validation")
     params, model, last = load_trained(params)
-    predictors = {"model": frozen_predictor(params.task, model)}
+
+    def predictor(network: Network) -> Predict:
+        # Only a run that scores its own held-out scenes knows by now how much it will predict.
+        if params.data.only_synthetic and is_empty(params.evaluate.path) and params.task != "driving":
+            return predictor_for(params.task, network, validation.pixels())
+        return frozen_predictor(params.task, network)
+
+    predictors = {"model": predictor(model)}
     first, *later = checkpoints_in(paths.CHECKPOINTS).values()
     if (params.init_from or params.resume_from) and later:
-        load_weights(initial := build_model(params), read_checkpoint(first), first)
-        predictors["initial"] = frozen_predictor(params.task, initial)
+        initial = build_model(params)
+        load_weights(initial, read_checkpoint(first), first)
+        predictors["initial"] = predictor(initial)
     with fresh_folder(paths.EVALUATION) as folder:
-        figures = evaluate(params, *splits, predictors, last, folder)
+        figures = evaluate(params, train, validation, predictors, last, folder)
+        figures |= {"weights": weights_digest(model.get_weights()), "seconds": stage_seconds()}
+        write_json(folder / "figures.json", figures)
     write_json(paths.METRICS / "evaluate.json", tracked(params.task, figures))

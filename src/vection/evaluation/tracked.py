@@ -4,15 +4,25 @@ from vection.core.tasks import Figures
 from vection.metrics.scoring import PASSES
 from vection.metrics.tasks import SCORES, headline
 
+_IF_ANY = ("leftOut", "trainedOn", "verdict", "verdictAgainst", "onRealFrames")
+
 
 def tracked(task: str, figures: Figures) -> Figures:
-    names = ("dataset", *SCORES[task].HEADLINES, *["fl"] * (task == "flow"), "successRate", "samples")
+    """Pick the content of `metrics/evaluate.json` out of all of an evaluation's figures."""
+    outliers = ["fl"] if task == "flow" else []
+    names = ("dataset", *SCORES[task].HEADLINES, *outliers, "successRate", "samples")
     few = {name: figures[name] for name in names if name in figures}
-    few |= {name: figures[name] for name in ("leftOut", "trainedOn", "verdict") if figures.get(name)}
+    few |= {name: figures[name] for name in _IF_ANY if figures.get(name)}
+    few |= _headlines(task, figures, [*PASSES, "motorcycle"])
+    if rivals := _headlines(task, figures["baselines"], ["initial", *figures["verdicts"]]):
+        few["baselines"] = rivals
+    return few
 
-    def headlines(groups: Figures, chosen: list[str]) -> Figures:
-        name = headline(task, figures) or ""
-        return {group: {name: groups[group][name]} for group in chosen if name in groups.get(group, {})}
 
-    rivals = headlines(figures["baselines"], ["initial", *figures["verdicts"]])
-    return few | headlines(figures, [*PASSES, "motorcycle"]) | ({"baselines": rivals} if rivals else {})
+def _headlines(task: str, groups: Figures, chosen: list[str]) -> Figures:
+    """Reduce each of the `chosen` groups of figures to its headline figure."""
+    return {
+        group: {name: groups[group][name]}
+        for group in chosen
+        if (name := headline(task, groups.get(group, {})))
+    }

@@ -12,18 +12,34 @@ from vection.evaluation.batching import measure_in_batches
 from vection.metrics.verdict import RUINED, START, Lines, judge
 from vection.params.data import DataParams
 
-SCENES = 24
-_FIXED = DataParams.model_validate(
+FIXED_SCENES = 24
+_FIXED_DATA = DataParams.model_validate(
     {
-        "synthetic": {"scenes": 2 * SCENES, "size": (192, 256), "maxSpeed": 48, "style": "full", "routes": 1},
+        "synthetic": {
+            "scenes": 2 * FIXED_SCENES,
+            "size": (192, 256),
+            "maxSpeed": 48,
+            "style": "full",
+            "routes": 1,
+        },
         "validationShare": 0.5,
     }
 )
-"""Its held-out scenes are ones that no setting trains on."""
+"""The data on which forgetting is measured. No setting trains on its held-out scenes."""
+FAILED_TRANSFER = 2
+"""A model fails on real frames if its error is so many times OpenCV's. One pair shows no smaller gap."""
 
 
-def against_baselines(samples: Manifest, lines: Mapping[str, Lines]) -> dict[str, Figures]:
-    """The `model` against the `initial` weights, if there are any; and then against the best baseline."""
+def against_baselines(samples: Manifest, lines: Mapping[str, Lines], advice: str) -> dict[str, Figures]:
+    """Judge the `model` against its `initial` weights, if there are any, and against the best baseline.
+
+    Args:
+        lines: each method's figures for each sample.
+        advice: how to get more samples, should they be too few.
+
+    Returns:
+        The verdicts by the rival's name.
+    """
     found = {
         name: verdict
         for name, rival in lines.items()
@@ -32,21 +48,47 @@ def against_baselines(samples: Manifest, lines: Mapping[str, Lines]) -> dict[str
     baselines = sorted((name for name in found if name != "initial"), key=lambda name: found[name].before)
     rivals = {"initial": START} | {name: f"the baseline `{name}`" for name in baselines[:1]}
     return {
-        name: asdict(verdict) | {"text": verdict.text(rival, samples.title), "alarming": verdict.alarming}
+        name: asdict(verdict)
+        | {"text": verdict.text(rival, samples.title, advice), "alarming": verdict.alarming}
         for name, rival in rivals.items()
         if (verdict := found.get(name))
     }
 
 
 def forgetting(task: str, model: Predict, initial: Predict) -> dict[str, Figures]:
-    """What training did to the error on synthetic scenes that are the same for every run."""
+    """Judge what training did to the error on synthetic scenes that are the same for every run."""
     with TemporaryDirectory() as scratch:
-        scenes = prepare(task, _FIXED, Path(scratch))
-        scenes = scenes.select((scenes.table["split"] == "validation").to_numpy()).spread(SCENES)
+        scenes = prepare(task, _FIXED_DATA, Path(scratch))
+        scenes = scenes.select((scenes.table["split"] == "validation").to_numpy()).spread(FIXED_SCENES)
         after, before = (measure_in_batches(scenes, predict) for predict in (model, initial))
-    if not (verdict := judge(task, after, before, scenes.scenes())):
+    verdict = judge(task, after, before, scenes.scenes())
+    if not verdict:
         return {}
-    word = {"worse": "some", "too few to tell": "perhaps some"}.get(verdict.word, "none")
-    text = f"the model forgot {word} of what it knew: on fixed synthetic scenes, {verdict.evidence}."
+    if verdict.word == "worse":
+        word, finding = "some", "forgot some of what it knew"
+    elif verdict.word == "too few to tell" and verdict.after > verdict.before:
+        word, finding = "perhaps some", "may have forgotten some of what it knew"
+    else:
+        word, finding = "none", "shows no sign of forgetting"
+    text = f"the model {finding}: on fixed synthetic scenes, {verdict.evidence}."
     alarming = verdict.after > RUINED * verdict.before  # A specialist may well lose a little elsewhere.
     return {"forgot": asdict(verdict) | {"word": word, "text": text, "alarming": alarming}}
+
+
+def transfer(figure: str, error: float, opencv_error: float, crop: tuple[int, int]) -> dict[str, Figures]:
+    """Warn if a model that knows only synthetic scenes fails on the built-in real pair.
+
+    Args:
+        figure: the name of the two errors, such as `epe`.
+        crop: the (height, width) of the model's training examples.
+    """
+    if error <= FAILED_TRANSFER * opencv_error:
+        return {}
+    text = (
+        f"the model fails on real frames: on a real pair of 741×500 pixels, {figure} is {error:.4g} against "
+        f"OpenCV's {opencv_error:.4g}. It saw only synthetic scenes of {crop[1]}×{crop[0]}, so its other "
+        "figures hold for those only. Train it for longer, or on larger frames (data.synthetic.size and "
+        "augment.crop)."
+    )
+    found = {"word": "fails", "figure": figure, "before": opencv_error, "after": error}
+    return {"transfer": found | {"text": text, "alarming": True}}

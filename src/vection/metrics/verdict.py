@@ -1,4 +1,7 @@
-"""Whether a model beats a rival on the same samples, and whether there are enough of them to tell."""
+"""Whether a model beats a rival on the same samples, and whether there are enough of them to tell.
+
+All intervals are of the logarithm of the ratio of two mean errors, since samples differ widely in difficulty.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,116 +11,239 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtrit
 
+from vection.core.console import counted
 from vection.metrics.tasks import headline
 
-MARGIN, NOTABLE = 0.01, 0.1
-"""A change of less than the first share of the error is none. `no better` rules out one of the second."""
+MARGIN = 0.01
+"""A change of less than this fraction of the error counts as no change."""
 MISMATCH_MARGIN = 0.05
-"""A smaller fall of `mismatch` is no gain: flow that fits the frames a little better may be less true."""
+"""The same for a fall of `mismatch`: flow that fits the frames a little better may be less true."""
+NOTABLE = 0.1
+"""`no better` says that the change is less than this fraction of the error."""
 RUINED = 1.25
-"""So many times the rival's error is a cause for alarm, however few samples show it."""
-FEWEST_BLOCKS, MOST_STRETCHES, SHORTEST_STRETCH = 4, 6, 4
-"""Neighbouring frames are alike, so only whole scenes count as independent; or, of a few, long stretches."""
+"""An error of so many times the rival's is a cause for alarm, however few samples show it."""
+FEWEST_SAMPLES = 4
+"""With fewer samples, no interval is given: two or three agree by chance too often."""
+FEWEST_STRETCHES = 4
+MOST_STRETCHES = 6
+SHORTEST_STRETCH = 4
+"""A single recording is cut into four to six stretches, each of at least this many samples."""
 START = "its starting weights"
 _PROXIES = ("teacherEpe", "mismatch")
-_TINY = 1e-9  # An error may be 0.
+_TINY = 1e-9  # It keeps the logarithm of an error of 0 finite.
 
+Word = Literal["better", "no better", "worse", "too few to tell"]
 Lines = Sequence[dict[str, float]]
-"""What `measure` gave for each sample."""
+"""For each sample, the figures that the task's `measure` gave."""
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """
+    """How a model's error compares with a rival's.
+
     Attributes:
-        before, after: the rival's error and the model's.
-        interval: of `after - before`, at 95%; None if the samples are too few for one.
-        needed: with `too few to tell`, about how many samples would do.
+        figure: the name of the error, such as `epe`.
+        before: the rival's error.
+        after: the model's error.
+        interval: the 95% interval of `after - before`; None if there is too little evidence for one.
+        needed: with `too few to tell` and an interval, about how many samples would tell.
     """
 
-    word: Literal["better", "no better", "worse", "too few to tell"]
+    word: Word
     figure: str
     before: float
     after: float
     samples: int
+    scenes: int
     interval: tuple[float, float] | None = None
     needed: int | None = None
 
     @property
     def alarming(self) -> bool:
+        """Whether the model is worse, or so much worse on these samples that no interval is needed."""
         return self.word == "worse" or self.after > RUINED * self.before
 
     @property
-    def evidence(self) -> str:
-        spread = " (95% interval of the change: {:+.3g} to {:+.3g})" if self.interval else ""
-        return (
-            f"{self.figure}{' (a proxy)' * (self.figure in _PROXIES)} is {self.after:.4g} against "
-            f"{self.before:.4g}, over {self.samples:,} sample{'s' * (self.samples != 1)}"
-            + spread.format(*self.interval or ())
-        )
+    def of_one_recording(self) -> bool:
+        """Whether all samples are from one recording, so that the verdict says nothing of other scenes."""
+        return self.scenes == 1 and self.samples > 1
 
-    def text(self, rival: str, dataset: str) -> str:
-        if not self.needed:
-            return f"the model is {self.word} than {rival} on {dataset}: {self.evidence}."
+    @property
+    def evidence(self) -> str:
+        """Both errors and the interval, as part of a sentence."""
+        figure = f"{self.figure} (a proxy)" if self.figure in _PROXIES else self.figure
+        text = f"{figure} is {self.after:.4g} against {self.before:.4g}"
+        text += f", over {counted(self.samples, 'sample')}"
+        if self.interval:
+            text += " (95% interval of the change: {:+.3g} to {:+.3g})".format(*self.interval)
+        return text
+
+    def text(self, rival: str, dataset: str, advice: str) -> str:
+        """Put the verdict into sentences. `advice` says how to get more samples, should they be too few."""
+        if self.word != "too few to tell":
+            scope = " That holds for this one recording only." if self.of_one_recording else ""
+            return f"the model is {self.word} than {rival} on {dataset}: {self.evidence}.{scope}"
+        if self.needed:
+            change = max(abs(self.after / (self.before + _TINY) - 1), NOTABLE)
+            scenes = self.needed * self.scenes // self.samples
+            spread = f" from {scenes:,} scenes" if 1 < self.scenes < self.samples else ""
+            lack = f"To tell a change of {change:.0%} from luck would take about {self.needed:,}{spread}."
+        else:
+            lack = (
+                f"Even an interval needs {FEWEST_SAMPLES} samples from two or more scenes, or "
+                f"{FEWEST_STRETCHES * SHORTEST_STRETCH} from one recording. "
+                "A small change needs far more."
+            )
         return (
             f"too few to tell how the model compares with {rival} on {dataset}: {self.evidence}. "
-            f"About {self.needed:,} would do: raise data.validationShare, or set evaluate.path."
+            f"{lack} {advice}"
         )
 
 
 def judge(task: str, model: Lines, rival: Lines, scenes: Sequence[object]) -> Verdict | None:
-    """By the task's headline figure, on the samples that give it. Those of a scene are in order of time."""
+    """Compare two methods by the task's headline figure, on the samples that have it.
+
+    Args:
+        scenes: each sample's scene. The samples of a scene are in order of time.
+
+    Returns:
+        None if no sample has any headline figure.
+    """
     given = {name: 0 for line in rival for name, value in line.items() if not math.isnan(value)}
-    if (name := headline(task, given)) is None:
+    name = headline(task, given)
+    if name is None:
         return None
     after, before = (np.array([line.get(name, np.nan) for line in lines]) for lines in (model, rival))
     known = np.isfinite(after + before)
-    # Outlier rates pool the pixels of all samples.
-    weights = np.array([line.get(f"{name}.all.pixels", 1) for line in rival])[known]
+    weights = np.array([sample_weight(name, line) for line in rival])[known]
     after, before = (errors[known] * weights / weights.mean() for errors in (after, before))
     return compare(name, after, before, np.array(scenes, object)[known])
 
 
+def sample_weight(figure: str, line: dict[str, float]) -> float:
+    """Give a sample's weight in the mean of `figure`: 1, or for an outlier rate its number of pixels."""
+    return line.get(f"{figure}.all.pixels", 1)
+
+
 def compare(figure: str, model: np.ndarray, rival: np.ndarray, scenes: np.ndarray) -> Verdict:
-    """From each sample's two errors. The interval is a block jackknife of the log of their ratio."""
-    before, after, count, blocks = float(rival.mean()), float(model.mean()), len(model), _blocks(scenes)
-    found = (figure, before, after, count)
+    """Judge whether one model is better than another on these samples.
+
+    Args:
+        model: [samples], the model's errors.
+        rival: [samples], the rival's errors.
+        scenes: [samples], each sample's scene.
+    """
+    found = _summary(figure, model, rival, scenes)
     if np.allclose(model, rival, rtol=1e-4, atol=0):  # The same weights, as far as anyone can tell.
         return Verdict("no better", *found)
-    if (n := blocks.max() + 1) < FEWEST_BLOCKS:
-        needed = FEWEST_BLOCKS * (1 if n == count else SHORTEST_STRETCH)
-        return Verdict("too few to tell", *found, needed=max(needed, count + 1))
+    spread = _spread_over_scenes(model, rival, scenes)
+    if spread is None:
+        return Verdict("too few to tell", *found)
+    word, interval = _decide(*found[:3], spread.reach)
+    if word != "too few to tell":
+        return Verdict(word, *found, interval)
+    # A change of five standard errors is found nearly always, and the error falls with the root of the count.
+    change = max(abs(_log_ratio(model.mean(), rival.mean())), NOTABLE)
+    needed = math.ceil(len(model) * max(2, 25 * spread.variance / change**2))
+    return Verdict(word, *found, interval, needed)
 
-    model, rival = model + _TINY, rival + _TINY
+
+def compare_settings(figure: str, runs: np.ndarray, rivals: np.ndarray, scenes: np.ndarray) -> Verdict:
+    """Judge whether some settings train better models than others do, allowing for the luck of the seed.
+
+    The interval covers both the choice of scenes and the choice of seeds. Its two parts add as squares, each
+    with its own Student's t, which errs on the wide side however few there are of either (Banerjee 1961).
+
+    Args:
+        runs: [seeds, samples], the errors of the models that these settings trained.
+        rivals: [other seeds, samples], the same for the other settings.
+        scenes: [samples], each sample's scene.
+    """
+    model, rival = runs.mean(0), rivals.mean(0)
+    found = _summary(figure, model, rival, scenes)
+    over_scenes = _spread_over_scenes(model, rival, scenes)
+    seeds = min(len(runs), len(rivals))
+    if seeds < 2 or over_scenes is None:
+        return Verdict("too few to tell", *found)
+    variance = sum(np.log(errors.mean(1) + _TINY).var(ddof=1) / len(errors) for errors in (runs, rivals))
+    over_seeds = _Spread(variance, 2 * (seeds - 1))
+    word, interval = _decide(*found[:3], math.hypot(over_scenes.reach, over_seeds.reach))
+    return Verdict(word, *found, interval)
+
+
+@dataclass(frozen=True)
+class _Spread:
+    """The estimated variance of a log ratio, and the degrees of freedom of that estimate."""
+
+    variance: float
+    freedom: float
+
+    @property
+    def reach(self) -> float:
+        """Half the width of the 95% interval."""
+        return float(stdtrit(self.freedom, 0.975) * self.variance**0.5)
+
+
+def _summary(
+    figure: str, model: np.ndarray, rival: np.ndarray, scenes: np.ndarray
+) -> tuple[str, float, float, int, int]:
+    """Give the fields of a `Verdict` from `figure` to `scenes`."""
+    return figure, float(rival.mean()), float(model.mean()), len(model), len(set(scenes))
+
+
+def _log_ratio(after: float, before: float) -> float:
+    return math.log((after + _TINY) / (before + _TINY))
+
+
+def _decide(figure: str, before: float, after: float, reach: float) -> tuple[Word, tuple[float, float]]:
+    """Choose the word for a log ratio that is known to within `reach`, and give the change's interval."""
+    change = _log_ratio(after, before)
+    low, high = ((before + _TINY) * math.expm1(min(change + side * reach, 50)) for side in (-1, 1))
+    margin = MISMATCH_MARGIN if figure == "mismatch" and change < 0 else MARGIN
+    if abs(change) > max(reach, margin):
+        return "better" if change < 0 else "worse", (low, high)
+    return "no better" if abs(change) + reach < NOTABLE else "too few to tell", (low, high)
+
+
+def _spread_over_scenes(model: np.ndarray, rival: np.ndarray, scenes: np.ndarray) -> _Spread | None:
+    """Estimate how much the log ratio would vary between test sets like this one; None if that cannot be.
+
+    The frames of a scene are alike, so only whole scenes count as independent evidence. A single recording
+    is cut into stretches instead, which tells how much the ratio varies within that recording only.
+    """
+    model, rival, count = model + _TINY, rival + _TINY, len(model)
+    names, blocks = np.unique(scenes.astype(str), return_inverse=True)
+    if len(names) > 1:
+        if count < FEWEST_SAMPLES:
+            return None
+        # A few scenes can agree by chance, but their mean is no surer than that of independent samples.
+        variance = max(_jackknife(model, rival, blocks), _jackknife(model, rival, np.arange(count)))
+        # Where a few scenes hold most of the error, the others add little evidence (Kish's effective count).
+        fractions = np.bincount(blocks, model / model.sum() + rival / rival.sum()) / 2
+        return _Spread(variance, max(1, 1 / float(fractions @ fractions) - 1))
+    stretches = min(count // SHORTEST_STRETCH, MOST_STRETCHES)
+    if stretches < FEWEST_STRETCHES:
+        return None
+    between = _jackknife(model, rival, np.arange(count) * stretches // count)
+    # One stretch may still be like the next.
+    serial = _serial_variance(model / model.sum() - rival / rival.sum())
+    return _Spread(max(between, serial), stretches - 1)
+
+
+def _jackknife(model: np.ndarray, rival: np.ndarray, blocks: np.ndarray) -> float:
+    """Estimate the log ratio's variance by leaving out each block in turn. `blocks` numbers each sample's."""
     ours, theirs = (np.bincount(blocks, errors) for errors in (model, rival))
-    without = np.log((ours.sum() - ours) / (theirs.sum() - theirs))
-    variance = (n - 1) * without.var()
-    if len(set(scenes)) < FEWEST_BLOCKS:  # One stretch may still be like the next.
-        variance = max(variance, _serial_variance(model / ours.sum() - rival / theirs.sum()))
-    change, reach = math.log(ours.sum() / theirs.sum()), stdtrit(n - 1, 0.975) * variance**0.5
-    low, high = ((before + _TINY) * math.expm1(change + side * reach) for side in (-1, 1))
-    if abs(change) > max(reach, MISMATCH_MARGIN if figure == "mismatch" and change < 0 else MARGIN):
-        return Verdict("better" if change < 0 else "worse", *found, (low, high))
-    if abs(change) + reach < NOTABLE:
-        return Verdict("no better", *found, (low, high))
-    needed = math.ceil(count * (2 * reach / max(abs(change), NOTABLE)) ** 2)
-    return Verdict("too few to tell", *found, (low, high), needed)
-
-
-def _blocks(scenes: np.ndarray) -> np.ndarray:
-    """For each sample, the number of its block."""
-    _, blocks, sizes = np.unique(scenes.astype(str), return_inverse=True, return_counts=True)
-    if len(sizes) >= FEWEST_BLOCKS:
-        return blocks
-    length, stretches = max(SHORTEST_STRETCH, len(scenes) // MOST_STRETCHES), np.zeros(len(scenes), int)
-    for scene, size in enumerate(sizes):
-        stretches[blocks == scene] = np.arange(size) * max(1, size // length) // size
-    return np.unique(blocks * len(scenes) + stretches, return_inverse=True)[1]
+    without = np.log((ours.sum() - ours + _TINY) / (theirs.sum() - theirs + _TINY))
+    return float((len(ours) - 1) * without.var())
 
 
 def _serial_variance(residuals: np.ndarray) -> float:
-    """Of their sum, as an AR(1) series. A short one's autocorrelation comes out too low (Kendall 1954)."""
-    count, squares = len(residuals), float(residuals @ residuals)
+    """Estimate the variance of the sum of an AR(1) series.
+
+    The measured autocorrelation of a short series comes out too low, and is corrected as by Kendall (1954).
+    """
+    count = len(residuals)
+    squares = float(residuals @ residuals)
     measured = residuals[1:] @ residuals[:-1] / (squares + _TINY**2)
-    alike = np.clip((count * measured + 1) / (count - 4), 0, 0.95)
-    return float(squares * (1 + alike) / (1 - alike))
+    correlation = np.clip((count * measured + 1) / (count - 4), 0, 0.95)
+    return float(squares * (1 + correlation) / (1 - correlation))

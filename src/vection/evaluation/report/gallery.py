@@ -3,7 +3,8 @@
 import heapq
 import io
 import math
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -28,20 +29,43 @@ def encode(picture: np.ndarray, quality: int = 88) -> bytes:
 
 @dataclass(order=True)
 class Entry:
+    """One sample of the report.
+
+    Attributes:
+        pictures: JPEG files, by caption.
+        losses: by how much the model's error exceeds each baseline's.
+        scales: for the captions of error maps, what their brightest colour stands for.
+    """
+
     error: float
     name: str
     figures: dict[str, float] = field(compare=False)
     pictures: dict[str, bytes] = field(compare=False)
+    losses: dict[str, float] = field(compare=False)
+    scales: dict[str, str] = field(compare=False)
 
 
 class Gallery:
+    """Keeps the pictures of the worst `MAX_SAMPLES` of `total` samples, as they are scored."""
+
     def __init__(self, total: int) -> None:
         self.total = total
         self._worst: list[Entry] = []
 
-    def add(self, name: str, error: float, figures: dict[str, float], pictures: Arrays) -> None:
+    def add(
+        self,
+        name: str,
+        error: float,
+        figures: dict[str, float],
+        pictures: Arrays,
+        losses: Mapping[str, float] = {},
+        scales: Mapping[str, str] = {},
+    ) -> None:
+        """Add a sample with its RGB `pictures`. The arguments are as `Entry`'s attributes."""
         encoded = {caption: encode(shrink(picture, MAX_SIDE)) for caption, picture in pictures.items()}
-        heapq.heappush(self._worst, Entry(-1 if math.isnan(error) else error, name, figures, encoded))
+        known = {method: float(loss) for method, loss in losses.items() if math.isfinite(loss)}
+        entry = Entry(-1 if math.isnan(error) else error, name, figures, encoded, known, dict(scales))
+        heapq.heappush(self._worst, entry)
         if len(self._worst) > MAX_SAMPLES:
             heapq.heappop(self._worst)
 
@@ -71,4 +95,4 @@ def _fitted(entry: Entry, allowance: float) -> Entry:
         }
         side = min(side, max(max(x.shape[:2]) for x in originals.values())) * min(0.9, excess**-0.5)
         pictures = {caption: encode(shrink(x, math.ceil(side)), 70) for caption, x in originals.items()}
-    return Entry(entry.error, entry.name, entry.figures, pictures)
+    return replace(entry, pictures=pictures)

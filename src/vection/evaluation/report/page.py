@@ -1,34 +1,45 @@
-"""Filling the report's template."""
+"""The evaluate stage's report: one HTML page with the figures, the curves and the samples."""
 
-import base64
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import numpy as np
 import yaml
 
 from vection.checkpoints.archive import History
 from vection.core.tasks import Figures
 from vection.evaluation.report.gallery import Gallery, encode
+from vection.evaluation.report.rendering import chart, render
+from vection.metrics.flow.colour import legend
 from vection.metrics.scoring import scalars
 from vection.metrics.tasks import headline
+from vection.params.flat import flatten
 from vection.params.schema import Params
 
-MAX_POINTS = 500
 _MEANINGS = {
     "model": "The trained model",
     "initial": "The model that training started from",
     "paper": "The paper's figures, which were not measured here",
 }
+_MAIN_SETTINGS = (
+    *("baseLR", "batchSize", "iterations", "seed", "initFrom", "resumeFrom"),
+    *("loss.name", "optimizer.name", "schedule.name"),
+)
+"""The params that stand under the title. All others are at the end of the page."""
 
 
 @dataclass(frozen=True)
 class Findings:
-    """What a task adds to an evaluation, beyond the figures on the samples."""
+    """What a task adds to an evaluation, beyond the figures on the samples.
+
+    Attributes:
+        baselines: further figures for each baseline, by its name.
+        verdicts: by name; each has a `word`, a `text`, and whether it is `alarming`.
+        pictures: RGB, each after its caption.
+        clips: MP4 files, each after its caption.
+    """
 
     figures: Figures = field(default_factory=dict)
     baselines: dict[str, Figures] = field(default_factory=dict)
@@ -47,26 +58,29 @@ def write_report(
     gallery: Gallery,
     meanings: Mapping[str, str],
 ) -> None:
-    """`meanings` says what each figure and baseline is."""
+    """Write the report to `path`. `meanings` says what each figure and baseline is."""
     methods = {"model": figures, **figures["baselines"]}
     groups = [
         name
         for name, value in figures.items()
-        if isinstance(value, dict) and name not in ("baselines", "validation")
+        if isinstance(value, dict) and name not in ("baselines", "validation", "byColumn")
     ]
     error = headline(params.task, history.validation[-1]) if history.validation else None
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("vection.evaluation.report", "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+    settings = params.model_dump(mode="json")
+    flat = flatten(settings)
+    charts = (
+        chart("Training loss", {"loss": history.curves}, "loss"),
+        chart(f"Validation {error}", {str(error): history.validation}, "error"),
     )
-    environment.filters |= {"figure": _figure, "embedded": _embedded}
-    page = environment.get_template("report.html").stream(
+    render(
+        "report.html",
+        path,
         params=params,
-        settings=yaml.safe_dump(params.model_dump(mode="json"), sort_keys=False, default_flow_style=None),
+        provenance=history.provenance,
+        main_settings={key: flat[key] for key in _MAIN_SETTINGS if flat[key] is not None},
+        settings=yaml.safe_dump(settings, sort_keys=False, default_flow_style=None),
         figures=figures,
+        figure=headline(params.task, figures),
         meanings=_MEANINGS | dict(meanings),
         summary=_table({name: scalars(method) for name, method in methods.items()}),
         validation=scalars(figures.get("validation", {})),
@@ -74,42 +88,22 @@ def write_report(
             group: _table({name: scalars(method.get(group, {})) for name, method in methods.items()})
             for group in groups
         },
-        charts=[
-            *_chart("Training loss", history.curves, "loss"),
-            *_chart(f"Validation {error}", history.validation, "error"),
-        ],
+        by_column={
+            column: _table({f"{value} ({row['samples']:,})": scalars(row) for value, row in rows.items()})
+            for column, rows in figures.get("byColumn", {}).items()
+        },
+        charts=[each for each in charts if each],
         findings=findings,
         pictures=[(caption, encode(picture)) for caption, picture in findings.pictures],
         clips=[(caption, clip.read_bytes()) for caption, clip in findings.clips],
+        wheel=None if params.task == "driving" else encode(legend()),
         entries=gallery.entries(),
         total=gallery.total,
     )
-    page.dump(str(path), "utf-8", "backslashreplace")  # A file name need not be UTF-8.
-
-
-def _figure(value: float | None) -> str:
-    if value is None or math.isnan(value):
-        return "–"
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3f}"
-
-
-def _embedded(data: bytes, kind: str = "image/jpeg") -> str:
-    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
 
 
 def _table(rows: Mapping[str, Mapping[str, float]]) -> dict[str, Any]:
-    """Rows that have figures, and each column's largest value, which scales its bars."""
+    """Lay out the rows that have figures, with each column's largest value, which scales its bars."""
     columns = dict.fromkeys(name for row in rows.values() for name in row)
     largest = {name: max(row.get(name, 0) for row in rows.values()) or 1 for name in columns}
     return {"rows": {name: row for name, row in rows.items() if row}, "columns": largest}
-
-
-def _chart(title: str, points: list[dict[str, float]], name: str) -> list[dict[str, Any]]:
-    """A curve scaled to the unit square, or nothing if it has no points."""
-    if not points:
-        return []
-    stride = math.ceil(len(points) / MAX_POINTS)
-    steps, values = np.array([(point["step"], point[name]) for point in points[::-stride][::-1]]).T
-    top = values.max() or 1
-    scaled = list(zip(steps / steps[-1], values / top, strict=True))
-    return [{"title": title, "points": scaled, "top": top, "last": values[-1], "steps": int(steps[-1])}]

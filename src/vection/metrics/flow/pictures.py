@@ -3,30 +3,30 @@
 import numpy as np
 
 from vection.core.tasks import Arrays
-from vection.geometry.image.warping import sample_at, speed
+from vection.metrics.error_maps import error_maps
 from vection.metrics.flow.colour import colour_scale, flow_to_color, heat
 
-ERROR_LIMIT = 5
 SHOWN = 16
+"""The most examples of a batch that are drawn."""
 
 
 def draw(sample: Arrays, prediction: Arrays) -> Arrays:
-    frames, flow = {"frame 1": sample["frame1"], "frame 2": sample["frame2"]}, prediction["flow"]
-    trust = {"confidence": heat(prediction["confidence"], 1)} if "confidence" in prediction else {}
-    if "flow" not in sample:
-        difference = np.abs(sample_at(sample["frame2"], flow) - sample["frame1"]).mean(-1)
-        return frames | {"prediction": flow_to_color(flow), "photometric error": heat(difference, 50)} | trust
-    scale = colour_scale(sample["flow"])
-    return frames | {
-        "truth": flow_to_color(sample["flow"], scale),
-        "prediction": flow_to_color(flow, scale),
-        "error": heat(speed(flow - sample["flow"]), ERROR_LIMIT),
-        **trust,
-    }
+    """Draw the frames, any truth, and the prediction with its error and confidence, in RGB by caption."""
+    pictures = {"frame 1": sample["frame1"], "frame 2": sample["frame2"]}
+    scale = colour_scale(sample.get("flow", prediction["flow"]))
+    if "flow" in sample:
+        pictures["truth"] = flow_to_color(sample["flow"], scale)
+    pictures["prediction"] = flow_to_color(prediction["flow"], scale)
+    for caption, errors in error_maps("flow", sample, prediction).items():
+        pictures[caption] = errors.picture()
+    if "confidence" in prediction:
+        pictures["confidence"] = heat(prediction["confidence"], 1)
+    return pictures
 
 
 def draw_batch(batch: Arrays) -> np.ndarray:
-    """A row for each example: both frames, and any truth."""
+    """Draw a batch as one picture, with a row for each example: both frames, and any truth."""
     columns = [list(batch[name][:SHOWN]) for name in ("frame1", "frame2")]
-    columns += [list(map(flow_to_color, batch["flow"][:SHOWN]))] if "flow" in batch else []
+    if "flow" in batch:
+        columns.append([flow_to_color(flow) for flow in batch["flow"][:SHOWN]])
     return np.hstack([np.vstack(column) for column in columns])

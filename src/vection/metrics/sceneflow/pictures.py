@@ -4,21 +4,23 @@ import numpy as np
 
 from vection.core.tasks import SCENEFLOW, Arrays
 from vection.data.sceneflow.samples import is_still
+from vection.metrics.error_maps import error_maps
 from vection.metrics.flow.colour import colour_scale, flow_to_color, heat
-from vection.metrics.flow.pictures import ERROR_LIMIT
-from vection.metrics.sceneflow import scores as metrics
 
 SHOWN = 8
+"""The most examples of a batch that are drawn."""
 
 
 def disparity_pictures(disparities: list[np.ndarray]) -> list[np.ndarray]:
-    """Nearer is brighter, on the scale of the first."""
+    """Draw disparity maps in RGB, all on the scale of the first. Nearer is brighter."""
     known = disparities[0][np.isfinite(disparities[0])]
     limit = max(1, 1.1 * float(np.percentile(known, 99))) if known.size else 1
     return [heat(disparity, limit) for disparity in disparities]
 
 
 def draw(sample: Arrays, prediction: Arrays) -> Arrays:
+    """Draw the views, and each output with its truth and error, as RGB pictures by caption."""
+    errors = error_maps("sceneflow", sample, prediction)
     views, outputs = (2, 1) if is_still(sample) else (3, 3)
     pictures = {name: sample[name] for name in list(SCENEFLOW.inputs)[:views]}
     for name in list(SCENEFLOW.outputs)[:outputs]:
@@ -31,12 +33,12 @@ def draw(sample: Arrays, prediction: Arrays) -> Arrays:
             drawn = disparity_pictures(list(fields.values()))
         pictures |= dict(zip(fields, drawn, strict=True))
         if name in sample:
-            pictures[f"{name} error"] = heat(metrics.magnitude(prediction[name] - sample[name]), ERROR_LIMIT)
+            pictures[f"{name} error"] = errors[f"{name} error"].picture()
     return pictures
 
 
 def draw_batch(batch: Arrays) -> np.ndarray:
-    """A row for each example: the four views, both disparities, and the flow."""
+    """Draw a batch as one picture, with a row for each example: the views, the disparities and the flow."""
     rows = []
     for i, flow in enumerate(batch["flow"][:SHOWN]):
         disparities = disparity_pictures([batch[name][i, ..., 0] for name in ("disparity1", "disparity2")])
