@@ -12,7 +12,7 @@ from vection.checkpoints.settings import settings_of
 from vection.core import paths
 from vection.core.console import clear_errors
 from vection.export.card import model_card
-from vection.export.converters import frozen, write_onnx
+from vection.export.converters import attach_card, frozen, write_onnx
 from vection.formats.files import write_json
 from vection.models.building import build_model, settled
 from vection.models.weights import load_weights
@@ -29,4 +29,5 @@ with clear_errors():
     card = model_card(params, {}, checkpoint) | model.facts() | {"training": training}
     write_checkpoint(paths.PRETRAINED / "kestrel" / KEPT_NAME, checkpoint)
     write_json(paths.PRETRAINED / "kestrel/card.json", card)
-    write_onnx(EXPORTS / "default.onnx", frozen("flow", model), "flow", card)
+    write_onnx(EXPORTS / "default.onnx", frozen("flow", model), "flow")
+    attach_card(EXPORTS / "default.onnx", card)

@@ -16,7 +16,8 @@ from vection.data.flow.synthetic.scenes import scene
 from vection.export import converters, runtimes
 from vection.models.building import build_model, predictor
 from vection.models.flow.base import FlowNetwork
-from vection.models.ops.resizing import box_filter, resize, size_of, to_float32
+from vection.models.ops.resizing import box_filter, resize
+from vection.models.ops.tensors import size_of, to_float32
 from vection.models.weights import load_weights
 from vection.params.loading import load_params
 from vection.training.trained import load_trained
@@ -103,6 +104,6 @@ def test_one_channel_converts_between_a_resize_and_a_pooling():
             return tf.concat([smooth, to_float32(frame2[..., :1])], -1)
 
     model, batch = Smoothing({}), {"frame1": picture(37, 50)[None], "frame2": picture(37, 50, 2)[None]}
-    converters.write_onnx(Path("a.onnx"), converters.frozen("flow", model), "flow", {})
+    converters.write_onnx(Path("a.onnx"), converters.frozen("flow", model), "flow")
     [found] = onnxruntime.InferenceSession("a.onnx").run(None, batch)
     np.testing.assert_allclose(found, model(batch)["flow"], atol=1e-3)

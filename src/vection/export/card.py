@@ -1,7 +1,5 @@
 """Writing the model card: what an export takes and returns, how it was made, and how it scored."""
 
-import shutil
-import subprocess
 from collections.abc import Container, Mapping
 from contextlib import suppress
 from typing import Any
@@ -17,7 +15,13 @@ from vection.runtime.metadata import FORMAT_VERSION
 
 
 def model_card(params: Params, metrics: Figures, checkpoint: Checkpoint) -> dict[str, Any]:
-    """`checkpoint` holds the exported weights."""
+    """Describe an export: its inputs and outputs, the run that made it, and its figures.
+
+    Args:
+        metrics: the figures and verdicts of the model's evaluation; empty if it was never evaluated.
+        checkpoint: one of the run that made the exported weights.
+    """
+    provenance = checkpoint.history.provenance
     signature = TASKS[params.task]
     return {
         "formatVersion": FORMAT_VERSION,
@@ -25,7 +29,9 @@ def model_card(params: Params, metrics: Figures, checkpoint: Checkpoint) -> dict
         "task": params.task,
         "model": params.model.name,
         "recipe": _recipe(params),
-        "commit": _commit(),
+        "commit": provenance.get("commit"),
+        "uncommitted": provenance.get("uncommitted"),
+        "experiment": provenance.get("experiment"),
         "source": checkpoint.history.source,
         "teachers": checkpoint.history.teachers,
         "precision": checkpoint.precision if checkpoint.step else None,
@@ -67,13 +73,3 @@ def _recipe(params: Params) -> str | None:
             if recipe.model.name == params.model.name and settled(recipe) == params:
                 return name
     return None
-
-
-def _commit() -> str | None:
-    """The project's commit when the export was made; None before its first."""
-    if not shutil.which("git"):
-        return None
-    found = subprocess.run(
-        ["git", "rev-parse", "--verify", "HEAD"], capture_output=True, text=True, check=False
-    )
-    return found.stdout.strip() or None

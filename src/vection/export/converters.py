@@ -22,7 +22,7 @@ from vection.runtime.metadata import METADATA_KEY
 
 @contextmanager
 def _without_collecting() -> Iterator[None]:
-    """Converting makes millions of objects that all stay in use, which the collector would revisit."""
+    """Pause the garbage collector, which would keep revisiting the millions of objects of a conversion."""
     gc.disable()
     try:
         yield
@@ -31,7 +31,7 @@ def _without_collecting() -> Iterator[None]:
 
 
 def frozen(task: str, model: Network, size: tuple[int, int] | None = None) -> ConcreteFunction:
-    """The graph for a batch of one at this (height, width); or by default, for any size and batch."""
+    """Trace the model with its weights as constants: for one sample of (height, width) `size`, or for any."""
     specs = input_specs(task, 1, size) if size else input_specs(task)
 
     def serve(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -42,10 +42,14 @@ def frozen(task: str, model: Network, size: tuple[int, int] | None = None) -> Co
 
 
 def write_saved_model(path: Path, graph: ConcreteFunction) -> None:
+    """Write `graph` as a SavedModel, whose `serving_default` signature runs it."""
     tf.saved_model.save(tf.Module(), str(path), graph)
+    # This optional checksum would be wrong in a copy that is given other weights (see templates.py).
+    (path / "fingerprint.pb").unlink(missing_ok=True)
 
 
-def write_onnx(path: Path, graph: ConcreteFunction, task: str, card: dict[str, Any]) -> None:
+def write_onnx(path: Path, graph: ConcreteFunction, task: str) -> None:
+    """Convert `graph` to an ONNX file, with the names and axes of the task's inputs and outputs."""
     with silenced(), _without_collecting():
         proto = convert(graph)
     signature = TASKS[task]
@@ -59,12 +63,18 @@ def write_onnx(path: Path, graph: ConcreteFunction, task: str, card: dict[str, A
         ):
             if isinstance(axis, str):
                 dimension.dim_param = axis  # In place of the converter's `unk__123`.
+    onnx.save(proto, path)
+
+
+def attach_card(path: Path, card: dict[str, Any]) -> None:
+    """Store the model card within an ONNX file, so that the file can travel alone."""
+    proto = onnx.load(path)
     onnx.helper.set_model_props(proto, {METADATA_KEY: json.dumps(card)})
     onnx.save(proto, path)
 
 
 def write_litert(path: Path, graph: ConcreteFunction, weights: str = "float32") -> None:
-    """`weights` is `float32`, `float16` or `int8`. Only built-in operators are allowed."""
+    """Convert `graph` to a LiteRT file of built-in operators, with `float32`, `float16` or `int8` weights."""
     # Converting from a SavedModel is what keeps the names of the inputs and outputs.
     with TemporaryDirectory() as folder, silenced(), warnings.catch_warnings(action="ignore"):
         write_saved_model(Path(folder), graph)

@@ -22,7 +22,12 @@ CHECK_SAMPLES = 2
 
 
 def export_kept(name: str, output: Path, formats: list[str] | None, size: str | None) -> None:
-    """`formats` and `size` replace the model's own `export.formats` and `export.size`."""
+    """Export the kept model `name` to the folder `output`, with the figures and verdicts that were kept.
+
+    Args:
+        formats: replaces the model's own `export.formats`.
+        size: as HEIGHTxWIDTH; replaces its `export.size`.
+    """
     changes = ({"formats": _formats(formats)} if formats else {}) | ({"size": _size(size)} if size else {})
     if output.exists() and not output.is_dir():
         raise VectionError(f"{output} is an existing file, and an export is a folder. Choose another name.")
@@ -40,7 +45,8 @@ def export_kept(name: str, output: Path, formats: list[str] | None, size: str | 
     use_for_inference(Runtime())  # The devices of its run may not exist here.
     model = build_model(params := settled(params))
     load_weights(model, checkpoint, path)
-    card = model_card(params, {}, checkpoint)
+    figures = path.with_name("figures.json")
+    card = model_card(params, read_json(figures) if figures.is_file() else {}, checkpoint)
     if path.is_relative_to(paths.PRETRAINED):  # Their run was not made in this folder.
         shipped = read_json(path.with_name("card.json"))
         card |= {key: shipped[key] for key in ("recipe", "commit", "training")}
@@ -71,7 +77,7 @@ def _size(given: str) -> tuple[int, int]:
 
 
 def _check_samples(params: Params) -> list[Arrays]:
-    """Synthetic ones, since the data that the model was trained on need not be here."""
+    """Make samples to check the export on. They are synthetic, since the training data need not be here."""
     few = params.data.synthetic.model_copy(update={"scenes": CHECK_SAMPLES, "routes": 1})
     data = DataParams().model_copy(update={"synthetic": few, "validation_share": 0})
     with TemporaryDirectory() as scratch:

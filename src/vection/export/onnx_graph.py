@@ -8,7 +8,9 @@ from tempfile import TemporaryDirectory
 import onnx
 import onnxruntime
 import tensorflow as tf
+from tensorflow.core.protobuf.device_properties_pb2 import NamedDevice
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
+from tensorflow.python.grappler.cluster import Cluster
 from tensorflow.python.grappler.tf_optimizer import OptimizeGraph
 from tf2onnx.convert import tensor_names_from_structed
 from tf2onnx.graph import Graph
@@ -80,7 +82,10 @@ def _flattened(function: ConcreteFunction, ports: list[str]) -> tf.compat.v1.Gra
     options.meta_optimizer_iterations, options.min_graph_nodes = options.ONE, -1
     whole = tf.compat.v1.MetaGraphDef(graph_def=function.graph.as_graph_def())
     whole.collection_def["train_op"].node_list.value.extend(ports)  # Grappler keeps what is listed there.
-    return OptimizeGraph(config, whole)
+    # Without a cluster, Grappler opens a session on every GPU, which fails once `runtime.devices` has hidden
+    # some. A virtual cluster with one CPU touches no device.
+    cpu = NamedDevice(name="/job:localhost/replica:0/task:0/device:CPU:0", properties={"type": "CPU"})
+    return OptimizeGraph(config, whole, cluster=Cluster(devices=[cpu]))
 
 
 def _simplified(model: onnx.ModelProto) -> onnx.ModelProto:
