@@ -1,3 +1,4 @@
+import ast
 import re
 from pathlib import Path
 
@@ -16,10 +17,12 @@ def test_the_params_reference_is_current():
     assert ": None\n" not in write_params.page(), "An option has no description."
 
 
-def test_messages_name_pages_that_exist():
-    sources = (path.read_text() for path in (ROOT / "src").rglob("*.py"))
-    named = {page for source in sources for page in re.findall(r"docs/\w+\.md", source)}
-    assert named and [page for page in named if not (ROOT / page).exists()] == []
+def test_no_message_points_to_a_page_that_projects_lack():
+    for path in (ROOT / "src").rglob("*.py"):
+        tree = ast.parse(path.read_text())
+        docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+        texts = [n.value for n in ast.walk(tree) if isinstance(n, ast.Constant) and n not in docstrings]
+        assert not re.search(r"\bdocs/\w+\.md", str(texts)), path
 
 
 def test_the_manuals_recipe():

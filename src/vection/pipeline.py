@@ -1,4 +1,4 @@
-"""The pipeline's four stages. Each reads params.yaml, and runs in the project's top folder."""
+"""The pipeline's four stages, and the comparison of their runs. Call them in the project's top folder."""
 
 import atexit
 import gc
@@ -6,18 +6,24 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from vection.core import paths
-from vection.core.console import clear_errors
+from vection.core.console import clear_errors, status_line
+from vection.core.platforms import require_posix
+from vection.core.timing import start_stage
 from vection.params.loading import load_params
 from vection.params.schema import Params
+
+if TYPE_CHECKING:
+    import pandas
 
 # Each stage imports its own layers when it runs, so that DVC need not make it depend on the others.
 
 
 def prepare() -> None:
     """Check the dataset, split it, let any teacher label it, and write a manifest for each split."""
-    with _stage() as params:
+    with _stage("Preparing") as params:
         from vection.labelling.stage import run
 
         run(params)
@@ -25,7 +31,7 @@ def prepare() -> None:
 
 def train() -> None:
     """Train the model, continuing an interrupted run if there is one."""
-    with _stage() as params:
+    with _stage("Training") as params:
         from vection.training.loop import run
 
         run(params)
@@ -33,7 +39,7 @@ def train() -> None:
 
 def evaluate() -> None:
     """Score the trained model beside the baselines, and write the report."""
-    with _stage() as params:
+    with _stage("Evaluating") as params:
         from vection.evaluation.stage import run
 
         run(params)
@@ -41,19 +47,49 @@ def evaluate() -> None:
 
 def export() -> None:
     """Export the trained model, and check every file against it."""
-    with _stage() as params:
+    with _stage("Exporting") as params:
         from vection.export.stage import run
 
         run(params)
 
 
+def compare(
+    *names: str, data: str | os.PathLike[str] | None = None, format: str = "auto"
+) -> "pandas.DataFrame":
+    """Compare runs with the first of them, as `vection compare` does.
+
+    Args:
+        names: git revisions, experiments or patterns of them, `workspace`, names in `models/`, export folders
+            or `pretrained`. With none, the experiments on this commit are ranked against it.
+        data: a test set to score every model on, in place of the first run's.
+        format: the format of `data`, as in `data.format`.
+
+    Returns:
+        A row for each run, or for runs that differ only in `seed`, with the columns that `--json` prints.
+        The table's `attrs` hold the `metric`, the `dataset`, and the numbers of `samples` and `scenes`.
+    """
+    import pandas
+
+    from vection.experiments.comparing import COLUMNS, comparison
+
+    with comparison(names, data, format) as found:
+        summary = found.summary()
+    table = pandas.DataFrame(summary.pop("runs"), columns=COLUMNS)
+    table.attrs.update(summary.items())
+    return table
+
+
 @contextmanager
-def _stage() -> Iterator[Params]:
+def _stage(activity: str) -> Iterator[Params]:
+    """Give a stage its params, a spinner that says `activity`, and one-line errors."""
+    with clear_errors():
+        require_posix()
     # `dvc exp run --temp` and `--queue` run a snapshot of the checkout, but the live one is installed.
     own = paths.SOURCE / "vection"
     if "DVC_STAGE" in os.environ and (own / "pipeline.py").is_file() and not own.samefile(paths.PACKAGE):
         search = os.pathsep.join(filter(None, [str(paths.SOURCE.absolute()), os.environ.get("PYTHONPATH")]))
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONPATH": search})
     atexit.register(gc.freeze)  # Or Python takes seconds to dismantle graphs that the exit would free anyway.
-    with clear_errors():
+    start_stage()
+    with clear_errors(), status_line(activity):
         yield load_params()

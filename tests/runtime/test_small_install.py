@@ -40,6 +40,7 @@ FULL_INSTALL_COMMANDS = [
     "upgrade",
     "check",
     "keep a",
+    "compare",
     "import a b",
     "export pretrained -o a",
     "drive",

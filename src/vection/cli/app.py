@@ -21,8 +21,12 @@ app = typer.Typer(
 FLOW, STEREO, UDACITY = "Flow", "Stereo and scene flow", "Udacity's simulator"
 
 ModelPath = Annotated[
-    Path | None, Option(help="An export folder or .onnx file.", show_default="the pretrained weights")
+    Path | None,
+    Option(
+        help="An export folder, an .onnx file or a name in models/.", show_default="the pretrained weights"
+    ),
 ]
+AsJson = Annotated[bool, Option("--json", help="Print the figures as JSON.")]
 Fast = Annotated[bool, Option("--fast", help="Work at a fraction of the height and width.")]
 MaxSide = Annotated[int | None, Option(help="Work at most this large; results keep their size.")]
 Device = Annotated[str, Option(help="auto, cpu, cuda, tensorrt, openvino or coreml.")]
@@ -75,7 +79,7 @@ def upgrade() -> None:
 
 
 @app.command()
-def check(as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False) -> None:
+def check(as_json: AsJson = False) -> None:
     """Run params.yaml for a few steps, and say how long its training would take. Nothing is written."""
     from vection.cli.check import check_params
 
@@ -83,21 +87,56 @@ def check(as_json: Annotated[bool, Option("--json", help="Print the figures as J
 
 
 @app.command()
+def compare(
+    names: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[BASE [OTHER...]]",
+            help="Git revisions, experiments or patterns of them, workspace, names in models/, "
+            "export folders or pretrained. Each is compared with the first.",
+            show_default="HEAD, and the experiments on it",
+        ),
+    ] = None,
+    data: Annotated[
+        Path | None, Option(help="Score every model on this test set.", show_default="that of BASE")
+    ] = None,
+    format: Annotated[str, Option(help="The format of --data, as in data.format.")] = "auto",
+    fail_if_worse: Annotated[
+        bool, Option("--fail-if-worse", help="Exit with an error if a run is worse than BASE.")
+    ] = False,
+    as_json: AsJson = False,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="An .html page, with curves and the most changed samples.")
+    ] = None,
+) -> None:
+    """Compare runs, and tell a gain from luck."""
+    from vection.cli.compare import compare_runs
+
+    compare_runs(names or [], data, format, fail_if_worse, as_json, output)
+
+
+@app.command()
 def keep(
-    name: str,
+    name: Annotated[str, Argument(help="Its name in models/. An experiment of this name is the one kept.")],
+    source: Annotated[
+        str | None,
+        Option(
+            "--from", metavar="RUN", help="An experiment or git revision.", show_default="this folder's run"
+        ),
+    ] = None,
     step: Annotated[
         str | None, Option(help="A step number, best or latest.", show_default="the run's model")
     ] = None,
 ) -> None:
-    """Copy a checkpoint, of a finished or a running run, into models/."""
+    """Copy a run's model into models/, with its figures and verdicts."""
     from vection.experiments import keep as keeping
 
-    keeping.keep(name, step)
+    keeping.keep(name, step, source)
 
 
 @app.command("import")
 def import_(file: Path, name: str) -> None:
-    """Turn a published checkpoint into models/NAME and recipes/NAME.yaml."""
+    """Turn a published checkpoint into a kept model and a recipe, or a hyperParams.json into a recipe."""
     from vection.importers.converting import import_checkpoint
 
     import_checkpoint(file, name)
@@ -130,7 +169,7 @@ def predict(
         list[Path],
         Argument(
             metavar="INPUT...",
-            help="Two images, a folder or a video. For stereo: LEFT RIGHT --stereo. "
+            help="Two images, a folder, a video or a table of pairs. For stereo: LEFT RIGHT --stereo. "
             "For scene flow: LEFT1 RIGHT1 LEFT2 RIGHT2. For a driving model: a log.",
         ),
     ],
@@ -293,7 +332,7 @@ def motion(
 def score(
     predicted: Path,
     truth: Path,
-    as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
+    as_json: AsJson = False,
     png: Annotated[
         Literal["kitti", "vkitti"] | None,
         Option(
@@ -303,15 +342,18 @@ def score(
         ),
     ] = None,
 ) -> None:
-    """Score flow, disparity or scene flow, as files or folders, by the benchmarks' definitions."""
-    from vection.cli.score import print_figures, score_files
+    """Score flow, disparity or scene flow, as files, folders or a table, by the benchmarks' definitions."""
+    from vection.cli.score import print_figures
+    from vection.runtime.scoring.scores import score_files
 
     print_figures(score_files(predicted, truth, png), as_json)
 
 
 @app.command()
 def drive(
-    model: Annotated[Path, Option(help="An export folder or .onnx file.")] = Path("outputs/export"),
+    model: Annotated[Path, Option(help="An export folder, an .onnx file or a name in models/.")] = Path(
+        "outputs/export"
+    ),
     output: Annotated[
         Path | None, Option("--output", "-o", help="The video to save.", show_default="drive.mp4")
     ] = None,
@@ -340,6 +382,9 @@ def drive(
     ] = None,
 ) -> None:
     """Let a driving model drive in the simulator, and save a video."""
+    from vection.runtime.kept_models import export_named
+
+    model = export_named(model)
     if udacity:
         from vection.runtime.driving.udacity import serve
 

@@ -4,10 +4,13 @@ import json
 from datetime import timedelta
 
 from vection.core.console import say
+from vection.core.platforms import require_posix
 from vection.params.loading import load_params
 
 
 def check_params(as_json: bool) -> None:
+    """Time a few steps of the run in params.yaml, and print how long all of it would take."""
+    require_posix()
     params = load_params()
     from vection.training.dry_run import dry_run  # TensorFlow starts only once the params are good.
     from vection.training.progress import input_advice

@@ -8,6 +8,7 @@ from vection.core import paths
 from vection.core.console import say
 from vection.core.verdicts import repeat_verdicts
 from vection.formats import video
+from vection.runtime.kept_models import export_named
 from vection.runtime.loading import load
 
 
@@ -22,11 +23,11 @@ class ModelChoice:
     threads: int | None
 
     def load(self, task: str | None = None, clip: Path | None = None) -> Any:
-        """Load it, and say which it is. `clip` is the input, if there is only one."""
+        """Load the model, and print its name and verdicts. `clip` is the input, if there is only one."""
         # A video's pairs will run side by side, each on one thread. Opening it that way saves a second start.
         for_video = task in (None, "flow") and clip is not None and clip.suffix.lower() in video.SUFFIXES
         model = load(
-            self.path,
+            export_named(self.path) if self.path else None,
             task=task,
             fast=self.fast,
             max_side=self.max_side,

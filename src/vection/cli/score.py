@@ -4,9 +4,7 @@ import json
 
 from vection.core.tasks import Figures
 from vection.metrics.scoring import scalars
-from vection.runtime.scoring.scores import UNITS, score_files
-
-__all__ = ["print_figures", "score_files"]
+from vection.runtime.scoring.scores import UNITS
 
 
 def print_figures(figures: Figures, as_json: bool) -> None:

@@ -1,4 +1,4 @@
-"""Copying a checkpoint into `models/`, where other runs can start from it."""
+"""`vection keep`: copying a run's model into `models/`, with the figures and verdicts that belong to it."""
 
 import re
 import shutil
@@ -7,34 +7,57 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from vection.checkpoints.archive import KEPT_NAME, checkpoints_in, read_checkpoint
+from vection.checkpoints.archive import KEPT_NAME, Checkpoint, checkpoints_in, read_checkpoint, weights_digest
 from vection.core import paths
 from vection.core.console import VectionError, say, warn
-from vection.formats.files import atomically, read_json
+from vection.core.verdicts import repeat_verdicts
+from vection.experiments.finding import WORKSPACE, Finder
+from vection.experiments.runs import CARD, FIGURES, RESULTS, TRAINING, PipelineRun
+from vection.formats.files import atomically
 from vection.training import workspace
 
 
-def keep(name: str, step: str | None) -> None:
-    """`step` is a number, `best` or `latest`; by default, that of a finished run's model, or the latest."""
+def keep(name: str, step: str | None, source: str | None = None) -> None:
+    """Keep a model as `models/NAME`.
+
+    Args:
+        step: a number, `best` or `latest`. By default, that of a finished run's model, or else the latest.
+        source: an experiment or a git revision. By default, the experiment called `name` if there is one,
+            and otherwise the run in this folder.
+    """
     target = new_model_folder(name)
-    source = _choose(_current_run(), step)
-    with versioned(target):
-        with atomically(target / KEPT_NAME) as draft:
-            shutil.copyfile(source, draft)
-            kept_step = read_checkpoint(draft).step
-        say(
-            f"Kept step {kept_step:,} of {source.parent} as {target}. "
-            f"Use it with initFrom: {name} or resumeFrom: {name}."
-        )
+    with TemporaryDirectory() as scratch:
+        finder = Finder(Path(scratch))
+        run = _named_run(finder, source or (name if finder.experiments_named(name) else WORKSPACE))
+        unfinished = None if source or run.name != WORKSPACE else _unfinished_run()
+        file = _step_in(unfinished, step or "latest") if unfinished else _step_of(run, step)
+        with versioned(target):
+            with atomically(target) as draft:
+                draft.mkdir()
+                shutil.copyfile(file, draft / KEPT_NAME)
+                checkpoint = read_checkpoint(draft / KEPT_NAME)
+                evaluated = not unfinished and _copy_results(run, checkpoint, draft)
+            origin = unfinished or ("the run in this folder" if run.name == WORKSPACE else run.name)
+            say(
+                f"Kept step {checkpoint.step:,} of {origin} as {target}. "
+                f"Use it with initFrom: {name}, resumeFrom: {name} or --model {name}."
+            )
+            if evaluated:
+                repeat_verdicts({"metrics": run.json(FIGURES)})
+            else:
+                say("These weights have not been evaluated, so no figures or verdicts are kept with them.")
 
 
 def new_model_folder(name: str) -> Path:
-    """Where the model `name` will be, if that is a good name and still free."""
+    """Give the folder for the model `name`, if that is a good name and still free."""
     target = paths.MODELS / name
-    if not re.fullmatch(r"\w[\w.-]*", name) or name == "pretrained" or name.endswith((".dvc", ".md")):
+    reserved = name in ("pretrained", WORKSPACE) or name.endswith((".dvc", ".md"))
+    if reserved or not re.fullmatch(r"\w[\w.-]*", name):
         raise VectionError(
-            f'"{name}" cannot name a model. Use letters, digits, "-" and "_", and not "pretrained".'
+            f'"{name}" cannot name a model. Use letters, digits, "-" and "_", '
+            'and neither "pretrained" nor "workspace".'
         )
     if target.exists() or Path(f"{target}.dvc").exists():
         raise VectionError(
@@ -45,7 +68,7 @@ def new_model_folder(name: str) -> Path:
 
 @contextmanager
 def versioned(target: Path) -> Iterator[None]:
-    """Hand the model that the block writes to DVC, without making the finished run stale."""
+    """Hand the model that the `with` block writes to DVC, without making the finished run stale."""
     current = [stage for stage in ("prepare", "train") if _dvc("status", "--quiet", stage)]
     yield
     if not _dvc("add", str(target)):
@@ -58,21 +81,30 @@ def versioned(target: Path) -> Iterator[None]:
         _dvc("commit", "--force", *current)
 
 
-def _current_run() -> Path:
-    """The checkpoints of the run that is going, else of the finished one, else of a stopped one."""
+def _named_run(finder: Finder, name: str) -> PipelineRun:
+    """Find the one experiment, revision or workspace that has this name."""
+    first, *others = finder.find(name)
+    if others or not isinstance(first, PipelineRun):
+        raise VectionError(f'--from must name one experiment or git revision, which "{name}" does not')
+    return first
+
+
+def _unfinished_run() -> Path | None:
+    """Find the checkpoints of a run that is going; or of a stopped one, if there is no finished run."""
     unfinished = workspace.unfinished()
-    running = [folder / "checkpoints" for folder in unfinished if workspace.is_running(folder)]
-    for folder in (*running, paths.CHECKPOINTS, *(folder / "checkpoints" for folder in unfinished)):
-        if checkpoints_in(folder):
-            return folder
-    raise VectionError("there is no checkpoint here. Run `dvc repro` first, in the project's top folder.")
+    candidates = [folder for folder in unfinished if workspace.is_running(folder)]
+    if not checkpoints_in(paths.CHECKPOINTS):
+        candidates += unfinished
+        if not candidates:
+            raise VectionError(
+                "there is no checkpoint here. Run `dvc repro` first, in the project's top folder."
+            )
+    return candidates[0] / "checkpoints" if candidates else None
 
 
-def _choose(folder: Path, step: str | None) -> Path:
-    found, summary = checkpoints_in(folder), paths.METRICS / "train.json"
-    if step is None:
-        finished = read_json(summary) if folder == paths.CHECKPOINTS and summary.exists() else {}
-        step = str(finished.get("modelStep", "latest"))
+def _step_in(folder: Path, step: str) -> Path:
+    """Choose among the checkpoints in a folder, by a step number, `best` or `latest`."""
+    found = checkpoints_in(folder)
     if step == "latest":
         return found[max(found)]
     if step == "best":
@@ -89,8 +121,41 @@ def _choose(folder: Path, step: str | None) -> Path:
     return found[int(step)]
 
 
+def _step_of(run: PipelineRun, step: str | None) -> Path:
+    """Fetch a finished run's checkpoint, by a step number, `best` or `latest`; by default, its model's."""
+    training = run.json(TRAINING)
+    if run.name == WORKSPACE:
+        return _step_in(paths.CHECKPOINTS, step or str(training.get("modelStep", "latest")))
+    named: dict[str | None, int | None] = {
+        None: training.get("modelStep", training.get("steps")),
+        "latest": training.get("steps"),
+        "best": training.get("bestStep"),
+    }
+    number = int(step) if step and step.isdecimal() else named.get(step)
+    file = None if number is None else run.checkpoint_file(number)
+    if not file:
+        raise VectionError(
+            f"{run.name} has no checkpoint {f'of step {step} ' if step else ''}here. "
+            "--step takes best, latest or a saved step, and `dvc pull --all-commits` fetches earlier runs."
+        )
+    return file
+
+
+def _copy_results(run: PipelineRun, kept: Checkpoint, folder: Path) -> bool:
+    """Copy the run's figures, card and ONNX file to `folder`, if they are those of the `kept` weights."""
+    figures, training = run.json(FIGURES), run.json(TRAINING)
+    digest = weights_digest(kept.weights.values())
+    is_its_model = kept.step == training.get("modelStep", training.get("steps"))
+    if not (figures and is_its_model and figures.get("weights", digest) == digest):
+        return False
+    exported = run.json(CARD).get("metrics") == figures
+    for name, origin in RESULTS.items():
+        if (exported or origin != paths.EXPORT) and (file := run.result(name)):
+            shutil.copyfile(file, folder / name)
+    return True
+
+
 def _dvc(*arguments: str) -> bool:
-    return (
-        subprocess.run([sys.executable, "-m", "dvc", *arguments], capture_output=True, check=False).returncode
-        == 0
-    )
+    """Run a DVC command quietly, and tell whether it succeeded."""
+    done = subprocess.run([sys.executable, "-m", "dvc", *arguments], capture_output=True, check=False)
+    return done.returncode == 0
