@@ -15,9 +15,9 @@ from vection.params.section import (
     SCENEFLOW_ONLY,
     TRAINING_ONLY,
     Section,
-    Share,
     Side,
     Size,
+    UnitInterval,
 )
 
 Command = Literal["follow", "left", "right", "straight"]
@@ -34,7 +34,9 @@ class Footage(Section):
     )
     keep_gaps: bool = Field(False, description="Pair across missing frames")
     keep_cuts: bool = Field(False, description="Keep pairs that span a cut between shots")
-    mask: Annotated[str | list[tuple[Share, Share, Share, Share]] | None, TRAINING_ONLY] = Field(
+    mask: Annotated[
+        str | list[tuple[UnitInterval, UnitInterval, UnitInterval, UnitInterval]] | None, TRAINING_ONLY
+    ] = Field(
         None,
         description="What to ignore: [top, left, bottom, right] boxes as shares of the frame, "
         "or the name of an image in `data.path` that is black there",
@@ -49,7 +51,7 @@ class Things(Section):
 
 
 class DrivingLog(Section):
-    side_offset: Annotated[Share | None, TRAINING_ONLY] = Field(
+    side_offset: Annotated[UnitInterval | None, TRAINING_ONLY] = Field(
         None, description="Also train on the side cameras, correcting steering by this"
     )
     autopilot: bool = Field(
@@ -93,7 +95,7 @@ class Labelling(Section):
         200,
         description="The most training samples of a source to label, evenly spread; the rest are not used",
     )
-    leaps: Share = Field(0, description="Share of them that skip a frame, for faster motion")
+    leaps: UnitInterval = Field(0, description="Share of them that skip a frame, for faster motion")
     max_side: Side | None = Field(None, description="The teacher works at this longest side, or less")
 
 
@@ -142,8 +144,8 @@ class DataParams(Section):
 class OwnView(Section):
     format: str
     zoom: tuple[PositiveFloat, PositiveFloat] | None = None
-    stretch: Share | None = None
-    flip: tuple[Share, Share] | None = None
+    stretch: UnitInterval | None = None
+    flip: tuple[UnitInterval, UnitInterval] | None = None
 
 
 class SmallStart(Section):
@@ -153,7 +155,7 @@ class SmallStart(Section):
     never sees larger frames fails on them.
     """
 
-    until: Share = Field(0, description="Fraction of the run that trains on smaller frames")
+    until: UnitInterval = Field(0, description="Fraction of the run that trains on smaller frames")
     scale: float = Field(
         0.5, ge=0.1, le=1, description="Their size, as a fraction of `crop` and of the synthetic scenes' size"
     )
@@ -163,29 +165,31 @@ class Augment(Section):
     crop: Size = Field((96, 128), description="Height and width of a training example")
     small_start: SmallStart = SmallStart()
     pad: Size | None = Field(None, description="Crop as if samples were first padded to this size")
-    flip: tuple[Share, Share] = Field((0, 0), description="Chance of mirroring left-right, and top-bottom")
+    flip: tuple[UnitInterval, UnitInterval] = Field(
+        (0, 0), description="Chance of mirroring left-right, and top-bottom"
+    )
     zoom: tuple[PositiveFloat, PositiveFloat] = Field((1, 1), description="Least and greatest magnification")
-    zoom_chance: Share = Field(1, description="Chance that a sample is zoomed at all")
-    stretch: Share = Field(0, description="Greatest further zoom of each axis alone, as a logarithm")
+    zoom_chance: UnitInterval = Field(1, description="Chance that a sample is zoomed at all")
+    stretch: UnitInterval = Field(0, description="Greatest further zoom of each axis alone, as a logarithm")
     fit: bool = Field(False, description="Stop zooming out where the crop would leave the sample")
     rotate: float = Field(0, ge=0, le=180, description="Greatest rotation, in degrees")
     relative: float = Field(
         0, ge=0, le=0.2, description="Greatest extra shift, turn and zoom of the second frame, as a share"
     )
-    brightness: Share = Field(0, description="Spread of the added brightness, as a share of white")
-    contrast: Share = Field(0, description="Greatest change of contrast, as a logarithm")
-    gamma: Share = Field(0, description="Greatest change of gamma, as a logarithm")
-    colour: Share = Field(0, description="Greatest change of each channel's gain, as a logarithm")
-    noise: Share = Field(0, description="Greatest spread of the pixel noise, as a share of white")
+    brightness: UnitInterval = Field(0, description="Spread of the added brightness, as a share of white")
+    contrast: UnitInterval = Field(0, description="Greatest change of contrast, as a logarithm")
+    gamma: UnitInterval = Field(0, description="Greatest change of gamma, as a logarithm")
+    colour: UnitInterval = Field(0, description="Greatest change of each channel's gain, as a logarithm")
+    noise: UnitInterval = Field(0, description="Greatest spread of the pixel noise, as a share of white")
     quick_noise: bool = Field(False, description="Draw other noise of the same spread, four times as fast")
-    blur: Share = Field(0, description="Chance of a Gaussian blur, with a sigma of up to 1.5 pixels")
-    cutout: Share = Field(
+    blur: UnitInterval = Field(0, description="Chance of a Gaussian blur, with a sigma of up to 1.5 pixels")
+    cutout: UnitInterval = Field(
         0, description="Chance of blacking out up to a tenth of the pixels, and again of blocks"
     )
-    erase: Annotated[Share, FLOW_ONLY] = Field(
+    erase: Annotated[UnitInterval, FLOW_ONLY] = Field(
         0, description="Chance of hiding one or two boxes of the second frame, 50 to 99 pixels a side"
     )
-    relight_chance: Annotated[Share, SCENEFLOW_ONLY] = Field(
+    relight_chance: Annotated[UnitInterval, SCENEFLOW_ONLY] = Field(
         0, description="Chance that each view gets its own gamma, colour and brightness (×0.5 to 2)"
     )
     reflect: Annotated[bool, SCENEFLOW_ONLY] = Field(

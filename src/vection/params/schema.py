@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from vection.params.data import Augment, DataParams
-from vection.params.section import DRIVING_ONLY, Section, Share, Size
+from vection.params.section import DRIVING_ONLY, Section, Size, UnitInterval
 
 ExportFormat = Literal["savedmodel", "onnx", "litert", "onnx-fixed", "litert-float16", "litert-int8"]
 
@@ -39,7 +39,7 @@ class Optimizer(Section):
     only: list[str] = Field(
         [], description="Train just these layers of the model, such as `[refiner]`; by default, all"
     )
-    average: Share = Field(
+    average: UnitInterval = Field(
         0, description="End with the mean of the weights over this last fraction of the run"
     )
     blend: float = Field(
@@ -54,7 +54,7 @@ class Cosine(Section):
     warmup: float = Field(
         0.05, ge=0, lt=1, description="Share of the run in which the rate rises to `baseLR`"
     )
-    floor: Share = Field(0.01, description="The last rate, as a share of `baseLR`")
+    floor: UnitInterval = Field(0.01, description="The last rate, as a share of `baseLR`")
 
 
 class Linear(Section):

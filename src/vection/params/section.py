@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 from pydantic.alias_generators import to_camel
 from typing_extensions import Self
 
-Share = Annotated[float, Field(ge=0, le=1)]
+UnitInterval = Annotated[float, Field(ge=0, le=1)]
 """A fraction or a probability, from 0 to 1."""
 Side = Annotated[int, Field(ge=16, le=8192)]
 """The height or the width of an image, in pixels."""

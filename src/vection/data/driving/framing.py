@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from pydantic import Field, model_validator
 
-from vection.params.section import ADJUSTABLE, Section, Share, Size
+from vection.params.section import ADJUSTABLE, Section, Size, UnitInterval
 
 MAX_CROP = 0.9
 """The greatest fraction of an image's height that may be cut away."""
@@ -16,7 +16,7 @@ MAX_CROP = 0.9
 class InputFraming(Section):
     """The options that say how a driving model crops and resizes its camera image."""
 
-    crop: Annotated[tuple[Share, Share], ADJUSTABLE] = Field(
+    crop: Annotated[tuple[UnitInterval, UnitInterval], ADJUSTABLE] = Field(
         (0, 0), description="Shares to cut from the top and the bottom"
     )
     size: Annotated[Size, ADJUSTABLE] = Field(

@@ -14,7 +14,7 @@ from vection.models.ops.resizing import resize_flow
 from vection.models.ops.tensors import squared_length, to_float32
 from vection.models.ops.truth import resize_area
 from vection.models.ops.warping import in_frame, warp
-from vection.params.section import Section, Share
+from vection.params.section import Section, UnitInterval
 
 MEAN_COLOUR = (0.449, 0.431, 0.411)
 """Subtracted from RGB images, 0 to 1, before they are compared. `PUBLISHED_MEAN` has more digits."""
@@ -43,8 +43,8 @@ class Backward(Section):
     enabled: bool = Field(False, description="Also run from the second frame to the first")
     start: NonNegativeInt = Field(150_000, description="The backward weight is 0 until this step")
     every: PositiveInt = Field(10_000, description="Then it rises, and again after each such number of steps")
-    rise: Share = Field(0.1, description="By this much")
-    limit: Share = Field(0.5, description="Up to this; the forward direction has the remainder")
+    rise: UnitInterval = Field(0.1, description="By this much")
+    limit: UnitInterval = Field(0.5, description="Up to this; the forward direction has the remainder")
 
     def weight(self, step: Tensor) -> Tensor:
         """Return the weight of the backward direction at this training step."""
