@@ -6,6 +6,7 @@ import skimage.data
 import vection
 from benchmarks import traffic
 from benchmarks.motion import CAMERAS, masks, shaken
+from vection.data.flow.cuts import CUT_BELOW
 from vection.geometry.image.warping import pixels
 from vection.runtime.flow.camera import fit_camera
 from vection.runtime.flow.motion import History, _only_trembles
@@ -172,6 +173,17 @@ def test_rain_is_neither_an_object_nor_a_shift():
     for camera, moving, objects in motions(shown):
         assert objects == []
         assert traffic.corner_shift(camera, moving.shape) < 0.1
+
+
+def test_a_first_pair_that_rain_makes_dissimilar_still_has_a_camera():
+    rng = np.random.default_rng(0)
+    shown = [cv2.resize(picture(68, 120), (360, 204)) // 6 + 10 for _ in range(2)]
+    for frame in shown:
+        for x, y in rng.integers((360, 204), size=(160, 2)).tolist():
+            cv2.line(frame, (x, y), (x + 3, y + 22), (130, 130, 130), 1, cv2.LINE_AA)
+    [step] = vection.load().stream(shown)
+    assert step.similarity() < CUT_BELOW
+    assert traffic.corner_shift(step.motion().camera, (204, 360)) < 0.3
 
 
 def test_a_camera_that_slowly_sets_off_is_noticed():

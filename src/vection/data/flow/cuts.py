@@ -37,6 +37,8 @@ _CONTRAST_SIGMA_PX = 2
 """The deviation of the window in which the detail's contrast is measured."""
 _NOISE_LEVELS = 1.0
 """Detail with less contrast is noise, as at the end of a fade."""
+_STREAK_FILTER_PX = 5
+"""The side of a median filter that removes rain and snow, which differ in every frame."""
 _BLANK_SPREAD_RATIO = 1 / 8
 """A frame is blank if its contrast is under this fraction of the last one's. No exposure falls so fast."""
 _MIN_SPREAD_LEVELS = 0.25
@@ -173,7 +175,8 @@ class Cuts:
     def breaks_at_latest(self, frames: Sequence[np.ndarray], flow: np.ndarray) -> bool:
         """Return whether the latest pair spans a cut or a flash, without waiting for the pairs after it.
 
-        In their place the flow is asked: frames that it can align are only moving fast.
+        In their place it takes a second look, with the frames aligned by the flow and their thin streaks
+        removed. Frames that match then are only moving fast, or are full of rain.
 
         Args:
             frames: that pair's RGB frames.
@@ -181,7 +184,10 @@ class Cuts:
         """
         values = [value for _, value in self._recent]
         suspected = values[0] < CUT_BELOW if len(values) == 1 else len(values) - 1 in find_cuts(values)
-        return suspected and not similarity(frames[0], warp(frames[1], flow)) > _CLEARLY_ALIKE
+        if not suspected:
+            return False
+        first, second = (cv2.medianBlur(frame, _STREAK_FILTER_PX) for frame in frames)
+        return not similarity(first, warp(second, flow)) > CUT_BELOW + CUT_DROP
 
     def warn(self) -> None:
         """Print one warning that names the cuts, if there were any. Call it after the last pair."""
