@@ -29,7 +29,8 @@ CHECKOUT_ONLY = "\n# Only in vection's own checkout"
 README = """\
 # {name}
 
-A vection pipeline: prepare, train, evaluate, export. Every setting is in `params.yaml`.
+This is a vection project. Its pipeline prepares data, trains a model, evaluates it and exports it.
+Every setting is in `params.yaml`.
 
 It runs on Linux, on Windows inside WSL, and on macOS 15 or later with Apple silicon.
 In this folder, with Python {python}:
@@ -37,21 +38,30 @@ In this folder, with Python {python}:
 ```sh
 python3 -m venv .venv && source .venv/bin/activate
 pip install -r {requirements}
-dvc pull                      # in a clone: the data and results that were pushed
-dvc repro                     # train; then open outputs/evaluation/report.html
-dvc exp run -S baseLR=1e-3    # try a change
-vection use                   # list the other recipes
+dvc pull     # only in a clone: fetch the data and results that were pushed
+dvc repro    # run the pipeline; then open outputs/evaluation/report.html
 ```
 
 For an NVIDIA GPU, add `'tensorflow[and-cuda]' 'nvidia-cudnn-cu12<9.11'` to the `pip install` line.
 
 | Where | What |
 | --- | --- |
-| `data/raw/` | Your datasets. `data.format: auto` trains on what is there |
+| `data/raw/` | Your datasets. To train on them, set `data.format: auto` |
 | `src/` | Your own models, losses and dataset readers |
-| `models/` | Checkpoints that `vection keep NAME` kept, to start other runs from |
+| `models/` | The models that you kept with `vection keep NAME` |
 | `outputs/`, `metrics/` | The last run's model, report, exports and figures |
 | `{requirements}` | vection, and the versions of the libraries that decide results |
+
+## Try a change
+
+```sh
+git add --all && git commit -m "Train a baseline"
+dvc exp run -S baseLR=1e-4    # run again with another setting
+vection compare               # is that better than the commit?
+```
+
+`vection use` lists other recipes. For example, `vection use finetune` trains the pretrained weights on your
+labelled pairs, and `vection compare pretrained workspace` then tells whether that helped.
 
 ## Share it
 
