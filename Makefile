@@ -1,7 +1,7 @@
 UV_VERSION := 0.13.15
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: repro setup test test-all lint benchmarks tensorboard fresh
+.PHONY: repro setup test test-all lint docs benchmarks tensorboard fresh
 
 repro: setup ## Run the pipeline
 	.venv/bin/dvc repro
@@ -26,11 +26,14 @@ test: setup ## The quick tests, with one tiny run through DVC
 test-all: setup ## Also every recipe, installation, interruption and several workers
 	.venv/bin/pytest -n 2 --dist worksteal
 
-lint: setup
+lint: setup docs ## Check the style, the types, the layers' imports and the manual
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	.venv/bin/lint-imports --no-cache
+
+docs: setup ## Build the manual into site/; a broken link is an error
+	.venv/bin/mkdocs build
 
 benchmarks: setup ## Print the tables of docs/benchmarks.md; DATA holds the real samples, TEACHER is an export of raft-sintel
 	.venv/bin/python -m benchmarks $(or $(DATA),../shared/data) --teacher $(TEACHER) $(if $(PEER),--peer $(PEER))
