@@ -193,7 +193,8 @@ def _signature(name: str, function: Any) -> str:
         for parameter in inspect.signature(function).parameters.values()
         if parameter.name != "self"
     ]
-    return f"```python\n{name}{inspect.Signature(parameters)}\n```"
+    call = f"{name}{inspect.Signature(parameters)}".replace("'", '"')  # As `ruff format` requires.
+    return f"```python\n{call}\n```"
 
 
 def _docstring(text: str) -> Iterator[str]:
