@@ -81,15 +81,24 @@ def compare(
 
 @contextmanager
 def _stage(activity: str) -> Iterator[Params]:
-    """Give a stage its params, a spinner that says `activity`, and one-line errors."""
+    """Set up a stage: yield its params, show a spinner that says `activity`, and keep errors to one line."""
     with clear_errors():
         require_posix()
-    # `dvc exp run --temp` and `--queue` run a snapshot of the checkout, but the live one is installed.
+    _restart_with_own_source()
+    # Without this, Python spends seconds at exit on collecting graphs whose memory is freed anyway.
+    atexit.register(gc.freeze)
+    start_stage()
+    with clear_errors(), status_line(activity):
+        yield load_params()
+
+
+def _restart_with_own_source() -> None:
+    """Restart this stage with the vection in the project's `src/`, if a different copy was imported.
+
+    `dvc exp run --temp` and `--queue` run a snapshot of a checkout, but the live checkout is the one that is
+    installed. Without this, a queued experiment would run whatever code is there by the time it starts.
+    """
     own = paths.SOURCE / "vection"
     if "DVC_STAGE" in os.environ and (own / "pipeline.py").is_file() and not own.samefile(paths.PACKAGE):
         search = os.pathsep.join(filter(None, [str(paths.SOURCE.absolute()), os.environ.get("PYTHONPATH")]))
         os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | {"PYTHONPATH": search})
-    atexit.register(gc.freeze)  # Or Python takes seconds to dismantle graphs that the exit would free anyway.
-    start_stage()
-    with clear_errors(), status_line(activity):
-        yield load_params()

@@ -29,7 +29,7 @@ def test_it_needs_neither_the_data_nor_the_starting_weights_and_writes_nothing(c
 
 def test_a_batch_that_no_cpu_could_hold_is_timed_in_part(cli, monkeypatch):
     monkeypatch.setattr(dry_run, "CPU_PIXELS", 1)
-    monkeypatch.setattr(dry_run, "_pace", lambda work, *_, **__: (work(), 0.5)[1])
+    monkeypatch.setattr(dry_run, "_mean_seconds", lambda work, *_, **__: (work(), 0.5)[1])
     configure(changes=TINY | own() | {"batchSize": 20_000, "iterations": 1000, "runtime.workers": 0})
     found = json.loads(cli("check", "--json").out)
     assert (found["batchTried"], found["inputPerSecond"]) == (2, 4)

@@ -1,4 +1,7 @@
-"""One file that holds the whole state of a run. It is a NumPy archive, and never a pickle."""
+"""Reading and writing checkpoints: files that each hold the whole state of a run.
+
+A checkpoint is a NumPy archive, and never a pickle.
+"""
 
 import hashlib
 import json
@@ -20,16 +23,20 @@ from vection.formats.files import atomically, check_version, files, require, sub
 FORMAT_VERSION = 2
 KEPT_NAME = paths.KEPT_CHECKPOINT
 _PRETRAINED = {"kestrel": "kestrel", "scout": "scout", "ranger": "scout"}
+"""For each `model.name`, the folder of the weights that `pretrained` means. Any other gets Compact's."""
 
 
 @dataclass
 class History:
-    """A run's curves so far. They travel with the weights, so resuming leaves no gap or repeat.
+    """A run's curves, timing and origin so far.
+
+    They are stored with the weights, so a resumed run's curves have no gap or repeat.
 
     Attributes:
         pending: the loss terms of each step since the last point of `curves`.
         best: the step with the lowest validation error, and that error.
-        seconds, waited: time spent training, and the part of it spent waiting for input.
+        seconds: the time spent training.
+        waited: the part of `seconds` that was spent waiting for input.
         source: where the weights came from, if they or those they started from were imported.
         teachers: the models whose labels taught these weights, in this or an earlier run.
         frame_size: the height and width of the first training sample.
@@ -50,7 +57,8 @@ class History:
 
 @dataclass
 class Checkpoint:
-    """
+    """The state of a run after `step` updates: its weights, its optimiser and its history.
+
     Attributes:
         params: the run's params.yaml, with defaults filled in.
         weights: by name, in the model's order. Format 1 had no names, so its keys are 0, 1, 2...
@@ -74,6 +82,7 @@ class Checkpoint:
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
+    """Write a checkpoint atomically, so that a crash never leaves half a file."""
     about = {"formatVersion": checkpoint.version, "step": checkpoint.step, "params": checkpoint.params}
     about |= {"options": checkpoint.options, "precision": checkpoint.precision}
     about["history"] = asdict(checkpoint.history)
@@ -88,6 +97,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 
 
 def read_checkpoint(path: Path) -> Checkpoint:
+    """Read a checkpoint of this or any earlier format, without running any code from it."""
     try:
         with require(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
             about = json.loads(archive["about"].item())
@@ -118,7 +128,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
 
 
 def weights_digest(weights: Iterable[np.ndarray]) -> str:
-    """Digest a model's weights, in its own order. An evaluation names the model that it scored by this."""
+    """Hash a model's weights, in its own order. An evaluation records this to identify its model."""
     digest = hashlib.sha256()
     for values in weights:
         digest.update(np.ascontiguousarray(values).data)
@@ -126,15 +136,17 @@ def weights_digest(weights: Iterable[np.ndarray]) -> str:
 
 
 def checkpoint_path(folder: Path, step: int) -> Path:
+    """Return the path of the checkpoint of `step` in a run's checkpoint folder."""
     return folder / f"step-{step:08}.npz"
 
 
 def checkpoints_in(folder: Path) -> dict[int, Path]:
-    """A run's checkpoints by step, earliest first."""
+    """List the checkpoint files in a folder by their step, earliest first."""
     return {int(path.stem[5:]): path for path in files(folder, {".npz"}) if path.stem[5:].isdigit()}
 
 
 def last_checkpoint(folder: Path) -> Checkpoint:
+    """Read the checkpoint with the highest step in a folder."""
     if not (saved := checkpoints_in(folder)):
         raise VectionError(f"{folder} holds no checkpoint. Run `dvc checkout` or `dvc repro`.")
     return read_checkpoint(saved[max(saved)])
@@ -149,16 +161,19 @@ def prune(folder: Path, keep: int | str, history: History) -> None:
 
 
 def named_checkpoint(key: str | None, name: str, network: str = "kestrel") -> Path:
-    """The file that a model's name means.
+    """Find the checkpoint file of `pretrained`, or of a model in `models/`.
 
     Args:
         key: where in params.yaml the name stands, if it does.
         network: the `model.name` that it is for, which decides whose weights `pretrained` means.
     """
-    pretrained = paths.PRETRAINED / _PRETRAINED.get(network, "compact")
-    path = (pretrained if name == "pretrained" else paths.MODELS / name.removeprefix("models/")) / KEPT_NAME
+    if name == "pretrained":
+        folder = paths.PRETRAINED / _PRETRAINED.get(network, "compact")
+    else:
+        folder = paths.MODELS / name.removeprefix("models/")
+    path = folder / paths.KEPT_CHECKPOINT
     if not path.is_file():
-        known = ", ".join(["pretrained", *(folder.name for folder in subfolders(paths.MODELS))])
+        known = ", ".join(["pretrained", *(kept.name for kept in subfolders(paths.MODELS))])
         where = f"{paths.PARAMS}: {key}: " if key else ""
         way = how_to_make(name) or "Make one with `vection keep` or `vection import`"
         raise VectionError(
@@ -168,8 +183,8 @@ def named_checkpoint(key: str | None, name: str, network: str = "kestrel") -> Pa
 
 
 def how_to_make(name: str) -> str | None:
-    """The commands that make the model `name`, if it is absent and a recipe has its name."""
+    """Suggest the commands that train a missing model, if a recipe has the same name."""
     is_recipe = any((root / "recipes" / f"{name}.yaml").is_file() for root in (paths.TEMPLATE, Path()))
-    if is_recipe and not (paths.MODELS / name / KEPT_NAME).is_file():
+    if is_recipe and not (paths.MODELS / name / paths.KEPT_CHECKPOINT).is_file():
         return f"Run that recipe first, with `vection use {name} && dvc repro && vection keep {name}`"
     return None

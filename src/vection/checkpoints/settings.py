@@ -13,7 +13,7 @@ from vection.params.schema import Params
 
 
 def settings_of(checkpoint: Checkpoint, path: Path) -> Params:
-    """The settings of the checkpoint's run, with the options that its model really had."""
+    """Read the params of the run that made a checkpoint, with the options that its model really had."""
     name = checkpoint.params["model"]["name"]
     if is_own(name) and not (paths.PARAMS.is_file() and load_params().model.name == name):
         raise VectionError(

@@ -18,7 +18,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-FLOW, STEREO, UDACITY = "Flow", "Stereo and scene flow", "Udacity's simulator"
+FLOW = "Flow"
+STEREO = "Stereo and scene flow"
+UDACITY = "Udacity's simulator"
 
 ModelPath = Annotated[
     Path | None,
@@ -28,7 +30,9 @@ ModelPath = Annotated[
 ]
 AsJson = Annotated[bool, Option("--json", help="Print the figures as JSON.")]
 Fast = Annotated[bool, Option("--fast", help="Work at a fraction of the height and width.")]
-MaxSide = Annotated[int | None, Option(help="Work at most this large; results keep their size.")]
+MaxSide = Annotated[
+    int | None, Option(help="Shrink frames to this longest side; results keep the input's size.")
+]
 Device = Annotated[str, Option(help="auto, cpu, cuda, tensorrt, openvino or coreml.")]
 Threads = Annotated[int | None, Option(help="CPU threads for the network.", show_default="all cores")]
 Frames = Annotated[
@@ -42,6 +46,7 @@ ClipPairing = Annotated[
 
 
 def _version(wanted: bool) -> None:
+    """Print the version and exit, if `--version` was given."""
     if wanted:
         print(vection.__version__)
         raise typer.Exit
@@ -64,7 +69,7 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 
 @app.command()
 def use(recipe: Annotated[str | None, Argument()] = None) -> None:
-    """List the recipes, or make one params.yaml, keeping a backup."""
+    """Copy a recipe to params.yaml, keeping a backup. With no name, list the recipes."""
     from vection.project.use import list_recipes, use_recipe
 
     use_recipe(recipe) if recipe else list_recipes()
@@ -109,7 +114,7 @@ def compare(
         Path | None, Option("--output", "-o", help="An .html page, with curves and the most changed samples.")
     ] = None,
 ) -> None:
-    """Compare runs, and tell a gain from luck."""
+    """Compare runs, and tell whether a gain is more than luck."""
     from vection.cli.compare import compare_runs
 
     compare_runs(names or [], data, format, fail_if_worse, as_json, output)
@@ -117,7 +122,10 @@ def compare(
 
 @app.command()
 def keep(
-    name: Annotated[str, Argument(help="Its name in models/. An experiment of this name is the one kept.")],
+    name: Annotated[
+        str,
+        Argument(help="The name to give it in models/. If an experiment has this name, that one is kept."),
+    ],
     source: Annotated[
         str | None,
         Option(
@@ -154,7 +162,11 @@ def export(
     ] = None,
     size: Annotated[
         str | None,
-        Option(metavar="HEIGHTxWIDTH", help="Of the fixed-size formats.", show_default="the model's"),
+        Option(
+            metavar="HEIGHTxWIDTH",
+            help="The frame size of the fixed-size formats.",
+            show_default="the model's",
+        ),
     ] = None,
 ) -> None:
     """Export a kept model, and check each file against it."""
@@ -185,7 +197,11 @@ def predict(
     stride: Stride = None,
     format: Annotated[
         Format | None,
-        Option(help="Of a folder's files; kitti is 16-bit PNG.", case_sensitive=False, rich_help_panel=FLOW),
+        Option(
+            help="The format of a folder's files; kitti is 16-bit PNG.",
+            case_sensitive=False,
+            rich_help_panel=FLOW,
+        ),
     ] = None,
     side_by_side: Annotated[
         bool,
@@ -195,10 +211,11 @@ def predict(
         ),
     ] = False,
     mask: Annotated[
-        bool, Option("--mask", help="Mark what fails the forward-backward check.", rich_help_panel=FLOW)
+        bool,
+        Option("--mask", help="Mark the pixels that fail the forward-backward check.", rich_help_panel=FLOW),
     ] = False,
     max_flow: Annotated[
-        float | None, Option(help="The speed, in pixels, of full colour.", rich_help_panel=FLOW)
+        float | None, Option(help="The flow, in pixels, that is drawn in full colour.", rich_help_panel=FLOW)
     ] = None,
     pairing: Annotated[
         Pairing | None,
@@ -223,7 +240,10 @@ def predict(
     ] = False,
     calibration: Annotated[
         Path | None,
-        Option(help="KITTI's, Middlebury's, ROS's, OpenCV's or ZED's; adds depth.", rich_help_panel=STEREO),
+        Option(
+            help="A KITTI, Middlebury, ROS, OpenCV or ZED calibration file; adds depth.",
+            rich_help_panel=STEREO,
+        ),
     ] = None,
     focal: Annotated[float | None, Option(help="Focal length in pixels.", rich_help_panel=STEREO)] = None,
     baseline: Annotated[
@@ -235,7 +255,7 @@ def predict(
         Option(
             "--raw/--rectified",
             help="Whether the views need rectifying.",
-            show_default="found out",
+            show_default="detected",
             rich_help_panel=STEREO,
         ),
     ] = None,
@@ -271,7 +291,7 @@ def predict(
 @app.command()
 def track(
     source: Clip,
-    output: Annotated[Path, Option("--output", "-o", help="A .csv table of places, or an .mp4 video.")],
+    output: Annotated[Path, Option("--output", "-o", help="A .csv table of positions, or an .mp4 video.")],
     point: Annotated[
         list[str] | None, Option(metavar="X,Y", help="A point of the first frame; repeat it for more.")
     ] = None,
@@ -320,7 +340,7 @@ def motion(
     stride: Stride = None,
     pairing: ClipPairing = Pairing.AUTO,
 ) -> None:
-    """Find how the camera moves, and what moves by itself."""
+    """Estimate the camera's motion in a video, and find the objects that move by themselves."""
     from vection.cli.models import ModelChoice
     from vection.cli.motion import write_motion
 
@@ -399,10 +419,12 @@ def drive(
 
 
 def _refuse(reason: str, **options: object) -> None:
+    """Raise an error that gives `reason`, if any of these options was set."""
     if given := [name for name, value in options.items() if value is not None]:
         raise VectionError(f"--{given[0]} {reason}")
 
 
 def main() -> None:
+    """Run the `vection` command."""
     with clear_errors():
         app()

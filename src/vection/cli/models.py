@@ -23,7 +23,11 @@ class ModelChoice:
     threads: int | None
 
     def load(self, task: str | None = None, clip: Path | None = None) -> Any:
-        """Load the model, and print its name and verdicts. `clip` is the input, if there is only one."""
+        """Load the model, and print its name and verdicts.
+
+        Args:
+            clip: the command's input, if it has only one. A model for a video is opened differently.
+        """
         # A video's pairs will run side by side, each on one thread. Opening it that way saves a second start.
         for_video = task in (None, "flow") and clip is not None and clip.suffix.lower() in video.SUFFIXES
         model = load(

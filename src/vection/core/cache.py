@@ -16,7 +16,7 @@ MAX_BYTES = 2**29
 
 
 def cache_folder(kind: str, *dependencies: object) -> Path:
-    """Name the cache's folder for one result. It need not exist yet.
+    """Return the cache's folder for one result, and mark its files as used. It need not exist yet.
 
     Args:
         kind: what the result is, such as `xla`.

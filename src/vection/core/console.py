@@ -14,6 +14,8 @@ from vection.core import paths
 
 T = TypeVar("T")
 OUT_OF_MEMORY = "out of memory. Work at a smaller size: --max-side for predict, or data.footage.maxSide."
+_LOG_INTERVAL = 10
+"""The seconds between progress lines, when stderr is not a terminal."""
 _status: list[Any] = []
 """The spinner of `status_line`, while one is shown."""
 
@@ -73,7 +75,7 @@ def clear_errors() -> Iterator[None]:
 
 
 def _in_own_code(error: Exception) -> str | None:
-    """Find the last line of the project's `src/` that led to the error, if one did."""
+    """Find the innermost file and line of the user's `src/` in an error's traceback, if there is one."""
     lines = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
     if isinstance(error, SyntaxError):
         lines.append((error.filename or "", error.lineno))
@@ -85,7 +87,7 @@ def _in_own_code(error: Exception) -> str | None:
 
 
 def track(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
-    """Pass on `items`, and show progress: a bar in a terminal, or a line every ten seconds in a log."""
+    """Yield `items` while showing progress: a bar in a terminal, or a line every ten seconds in a log."""
     if sys.stderr.isatty() and not _status:
         from rich import console, markup, progress
 
@@ -98,7 +100,7 @@ def track(items: Iterable[T], label: str, total: int | None) -> Iterator[T]:
         line = f"{label}: {count:,}" + (f" of {total:,}" if total else "")
         if _status:
             set_status(line)
-        elif time.monotonic() - last > 10:
+        elif time.monotonic() - last > _LOG_INTERVAL:
             say(line)
             last = time.monotonic()
     set_status(None)
@@ -142,7 +144,7 @@ def status_line(label: str) -> Iterator[None]:
 
 
 def set_status(detail: str | None) -> None:
-    """Say beside the spinner, if there is one, what is being done."""
+    """Show `detail` beside the spinner of `status_line`, if one is shown. None clears it."""
     for spinner in _status:
         spinner.update(spinner.task_ids[0], description=f": {detail}" if detail else "")
 

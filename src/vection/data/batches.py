@@ -65,7 +65,7 @@ class Batches:
     small_steps: int = 0
 
     def example(self, position: int) -> Arrays:
-        """Load and augment the example that comes after `position` others."""
+        """Load and augment the run's example number `position`, which counts from 0."""
         index = self._sampler[position]
         source = self.samples.row(index)["source"].split(":", 1)[-1]
         augment = self.params.augment.of_format(source)
@@ -108,6 +108,7 @@ class Batches:
 
     @cached_property
     def _sampler(self) -> Sampler:
+        """The map from an example's position in the run to the index of its sample."""
         table = self.samples.table
         levels = [table["source"].to_numpy(), *DATA[self.params.task].balance(table, self.params)]
         return Sampler(strata(table["weight"].to_numpy(), levels), self.params.seed)

@@ -21,15 +21,17 @@ from vection.formats.files import check_version, read_json, require, write_json
 
 FORMAT_VERSION = 1
 SPLITS = ("train", "validation")
-_OURS = "@prepared/"  # Marks a file that `prepare` made, as opposed to one of the user's.
+_PREPARED_PREFIX = "@prepared/"  # Marks a file that `prepare` made, as opposed to one of the user's.
 _SCENE_LENGTHS = ("height", "width", "speed", "disparity")
 """The cells of a synthetic scene's row that are in pixels."""
-_TEXT = ("id", "scene", "source", "keys", "digest")
+_TEXT_COLUMNS = ("id", "scene", "source", "keys", "digest")
 
 
 @dataclass(frozen=True)
 class Manifest:
-    """Paths in `table` are relative, so a manifest is the same on every machine.
+    """A table with a row for each sample of a dataset, from which the samples can be loaded.
+
+    Paths in `table` are relative, so a manifest is the same on every machine.
 
     Attributes:
         root: the folder of the user's files.
@@ -50,16 +52,17 @@ class Manifest:
 
     @classmethod
     def of(cls, task: str, name: str, rows: list[Row], root: Path, folder: Path) -> Self:
+        """Build a manifest from rows, making their paths relative to `root` or `folder`."""
         empty = cls(task, name, pd.DataFrame(), root, folder)
         cells = [{key: empty.cell(value) for key, value in row.items()} for row in rows]
         return replace(empty, table=pd.DataFrame(cells))
 
     def cell(self, value: Any) -> Any:
-        """A row's value, as the table stores it."""
+        """Convert a row's value to the form that the table stores: a path becomes relative text."""
         if not isinstance(value, Path):
             return value
         if value.is_relative_to(self.folder):
-            return _OURS + value.relative_to(self.folder).as_posix()
+            return _PREPARED_PREFIX + value.relative_to(self.folder).as_posix()
         return Path(os.path.relpath(value, self.root)).as_posix()
 
     def __len__(self) -> int:
@@ -67,20 +70,22 @@ class Manifest:
 
     @property
     def title(self) -> str:
-        """What the user calls it, which is not its format's `name`."""
+        """The dataset's name for messages: where it was found, or else its format's `name`."""
         return " + ".join(self.places) or self.name
 
     def scenes(self) -> list[str]:
-        """For each sample, a name that it shares with its neighbours in time."""
+        """Name each sample's scene. Neighbours in time have the same name."""
         table = self.table.reindex(columns=["source", "scene", "id"]).astype(object)
         return [f"{source}/{name if pd.isna(scene) else scene}" for source, scene, name in table.to_numpy()]
 
     def row(self, index: int) -> Row:
-        """A line without its empty cells, with paths that can be opened."""
+        """Return one sample's row without its empty cells, and with paths that can be opened."""
         row = {name: column[index] for name, column in self._columns.items() if not pd.isna(column[index])}
         for name in row.keys() & _file_columns(self.task):
-            ours = row[name].startswith(_OURS)
-            row[name] = self.folder / row[name].removeprefix(_OURS) if ours else self.root / row[name]
+            prepared = row[name].startswith(_PREPARED_PREFIX)
+            row[name] = (
+                self.folder / row[name].removeprefix(_PREPARED_PREFIX) if prepared else self.root / row[name]
+            )
         return row
 
     def load(self, index: int, labels: bool = True, scene_scale: float = 1) -> Arrays:
@@ -101,28 +106,31 @@ class Manifest:
         return sample
 
     def pixels(self) -> int:
-        """Estimate the pixels of one frame of each sample, in all, from the first sample's size."""
+        """Estimate the pixels in one frame of every sample together, from the first sample's size."""
         if not len(self):
             return 0
         height, width = self.load(0, labels=False)[TASKS[self.task].frames[0]].shape[:2]
         return len(self) * height * width
 
     def to_score(self, start: str | None) -> Self:
-        """Without its model labels, if they are those of `start`: by those, a run could only get worse."""
+        """Drop the model labels if their teacher is `start`, the model that the run started from.
+
+        Measured against its own starting predictions, a run could only get worse.
+        """
         if self.teacher and start and self.teacher["name"] == start.removeprefix("models/"):
             return replace(self, table=self.table.drop(columns=model_labels.COLUMN, errors="ignore"))
         return self
 
     def select(self, which: np.ndarray) -> Self:
-        """The samples with these indices, or where this mask is true."""
+        """Keep the samples with these indices, or those where this mask is true."""
         return replace(self, table=self.table.iloc[which].reset_index(drop=True))
 
     def spread(self, count: int) -> Self:
-        """At most `count` samples, evenly spaced."""
+        """Keep at most `count` samples, evenly spaced."""
         return self.select(np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(int))
 
     def describe(self) -> str:
-        """How many samples each source gives, such as `187 footage + 2,000 synthetic samples`."""
+        """Say how many samples each source gives, such as `187 footage + 2,000 synthetic samples`."""
         names = self.table["source"].str.split(":", n=1).str[-1]
         if model_labels.COLUMN in self.table:
             names = names.where(self.table[model_labels.COLUMN].isna(), "model-labelled " + names)
@@ -130,19 +138,22 @@ class Manifest:
         return " + ".join(f"{count:,} {name}" for name, count in counts.items()) + " samples"
 
     def frame_keys(self) -> list[list[int]]:
-        """For each sample, numbers that identify its images by their content."""
+        """List, for each sample, the hashes that identify its images by their content."""
         return [[int(key, 16) for key in keys.split()] for keys in self.table["keys"].fillna("")]
 
     @cached_property
     def _columns(self) -> dict[str, np.ndarray]:
+        """The table's columns as arrays, which are much quicker to index than a DataFrame."""
         return {str(name): column.to_numpy() for name, column in self.table.items()}
 
 
 def _file_columns(task: str) -> tuple[str, ...]:
+    """Name the columns that hold paths in a manifest of this task."""
     return (*DATA[task].files, model_labels.COLUMN)
 
 
 def write_prepared(folder: Path, manifest: Manifest) -> None:
+    """Write a manifest to `folder`, as a CSV file for each split and a `dataset.json`."""
     for split in SPLITS:
         part = manifest.table[manifest.table["split"] == split]
         part.drop(columns="split").to_csv(folder / f"{split}.csv", index=False, errors="surrogateescape")
@@ -158,12 +169,13 @@ def write_prepared(folder: Path, manifest: Manifest) -> None:
 
 
 def read_prepared(split: str, folder: Path = paths.PREPARED) -> Manifest:
+    """Read the manifest of the `train` or `validation` split, as the prepare stage wrote it."""
     if not folder.is_dir():
         raise VectionError(f"{folder} does not exist. Run `dvc repro prepare` first.")
     about = read_json(folder / "dataset.json")
     check_version(folder / "dataset.json", about.get("formatVersion"), FORMAT_VERSION)
     path = require(folder / f"{split}.csv")
-    text = dict.fromkeys([*_TEXT, *_file_columns(about["task"])], str)
+    text = dict.fromkeys([*_TEXT_COLUMNS, *_file_columns(about["task"])], str)
     try:
         columns = pd.read_csv(path, nrows=0, encoding_errors="surrogateescape").columns
         text |= {name: str for name in columns if name.startswith(USER_PREFIX)}

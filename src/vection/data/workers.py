@@ -84,7 +84,7 @@ def _anonymous_file() -> BinaryIO:
 
 @contextmanager
 def _worker(memory: BinaryIO) -> Iterator[Connection]:
-    """Start one worker process, give the connection to it, and kill it at the end of the `with` block."""
+    """Start one worker process, yield the connection to it, and kill it when the `with` block ends."""
     ours, theirs = Pipe()
     descriptors = (theirs.fileno(), memory.fileno())
     # Ctrl-C, Slurm and systemd signal every process of a job. Only the trainer should react, since it needs

@@ -17,6 +17,7 @@ from vection.core.tasks import Arrays, Figures, Predict, one_at_a_time
 from vection.core.verdicts import repeat_verdicts
 from vection.data.listings import USER_PREFIX
 from vection.data.manifest import Manifest
+from vection.evaluation import real_pair
 from vection.evaluation.batching import in_batches, measure_in_batches
 from vection.evaluation.paper import beside_paper
 from vection.evaluation.report.gallery import Gallery
@@ -51,13 +52,14 @@ def evaluate(
     """Score the model, write the per-sample table, pictures and report to `folder`, and return the figures.
 
     Args:
-        predictors: of batches: the `model`, and the `initial` one if training started from other weights.
+        predictors: functions of batches: the `model`, and `initial` if training started from trained weights.
         last: the run's last checkpoint, for its curves and the images that it has seen.
     """
     task = params.task
     evaluation = EVALUATIONS[task]
     predict_batch = checked(predictors["model"])
-    train, validation = train.to_score(params.init_from), validation.to_score(params.init_from)
+    train = train.to_score(params.init_from)
+    validation = validation.to_score(params.init_from)
     baselines = evaluation.baselines(train)
     if "initial" in predictors:
         baselines["initial"] = one_at_a_time(task, predictors["initial"])
@@ -157,11 +159,12 @@ def _summarise(samples: Manifest, lines: list[dict[str, float]]) -> Figures:
 
 
 def _same_samples(first: Manifest, second: Manifest) -> bool:
+    """Tell whether two manifests list the same samples of the same folder."""
     return list(first.table["id"]) == list(second.table["id"]) and first.root == second.root
 
 
 def _by_own_columns(samples: Manifest, scores: Scores) -> Figures:
-    """Give each method's headline figure for each value of each of the user's own columns."""
+    """Break down each method's headline figure by the values of the user's own columns."""
     found: Figures = {}
     for column in (str(name) for name in samples.table if str(name).startswith(USER_PREFIX)):
         values = samples.table[column].fillna("(empty)")
@@ -192,11 +195,13 @@ def _main_verdict(comparisons: dict[str, Figures], checks: dict[str, Figures]) -
 
 
 def _taught_by(teacher: dict[str, str]) -> str:
+    """Write the note that names a teacher whose labels the model learned from, with its terms."""
     terms = f" {teacher['terms']}" if "terms" in teacher else ""
     return f"The model learned from samples that were model-labelled by {teacher['name']}.{terms}"
 
 
 def _save_check_samples(samples: Manifest, path: Path) -> None:
+    """Save samples in a NumPy archive, for the export stage to check its files on."""
     arrays = {f"{i}/{name}": values for i in range(len(samples)) for name, values in samples.load(i).items()}
     np.savez_compressed(path, allow_pickle=False, **arrays)
 
@@ -204,7 +209,9 @@ def _save_check_samples(samples: Manifest, path: Path) -> None:
 def _print_figures(figures: Figures, notes: list[str]) -> None:
     """Print a table of the model beside its baselines, one for each part of the test set, and the notes."""
     methods = {"model": figures, **figures["baselines"]}
-    parts = {name: f"The {name} pass" for name in PASSES} | {"motorcycle": "A real pair (motorcycle)"}
+    parts = {name: f"The {name} pass" for name in PASSES} | {
+        real_pair.NAME: f"A real pair ({real_pair.NAME})"
+    }
     tables = {figures["dataset"]: methods} | {
         title: {name: method.get(part, {}) for name, method in methods.items()}
         for part, title in parts.items()

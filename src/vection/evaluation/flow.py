@@ -1,4 +1,4 @@
-"""What the evaluate stage sets beside a flow model."""
+"""The baselines and extra checks that a flow model is evaluated with."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +18,7 @@ MEANINGS = {
     "mismatch": "Proxy: percentage of frame 1 that the flow does not find in frame 2",
     "forwardBackward": "Proxy: pixels by which following the flow there and back misses the start",
     "visible": "Proxy: percentage of pixels that pass the forward-backward check",
-    "motorcycle": real_pair.MEANING,
+    real_pair.NAME: real_pair.MEANING,
     "zero": "No motion",
     "dis": "OpenCV DIS, medium preset",
 }
@@ -36,7 +36,7 @@ def baselines(trained_on: Manifest) -> dict[str, Predict]:
 def findings(
     predict_batch: Predict, trained_on: Manifest, figures: Figures, params: Params, folder: Path
 ) -> Findings:
-    """Explain any proxies, and check a model that knows only synthetic scenes on a real pair."""
+    """Note which figures are proxies, and check a model trained only on synthetic scenes on a real pair."""
     notes = [PROXY_NOTE] if "visible" in figures else []
     if not params.data.only_synthetic:
         return Findings(notes=notes)

@@ -1,4 +1,4 @@
-"""A paper's figures, beside a run's."""
+"""Showing a paper's published figures beside a run's own."""
 
 from vection.core.tasks import Figures
 from vection.data.downloads import directions
@@ -6,8 +6,13 @@ from vection.params.schema import Evaluate
 
 
 def beside_paper(options: Evaluate, figures: Figures) -> list[str]:
-    """Add them to the baselines in `figures`, if those are of the same dataset. Returns notes to show."""
-    if not (paper := options.paper) or not paper.figures:
+    """Add the figures of `evaluate.paper` to the baselines in `figures`, if the dataset is the same.
+
+    Returns:
+        Notes that say where the figures come from, or why they were left out.
+    """
+    paper = options.paper
+    if not paper or not paper.figures:
         return []
     if figures["dataset"] != paper.format:
         where = directions([paper.format], options.path)

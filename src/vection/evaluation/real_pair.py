@@ -16,11 +16,13 @@ from vection.metrics.scoring import summarise
 from vection.metrics.tasks import PICTURES, SCORES, headline
 from vection.params.schema import Params
 
+NAME = "motorcycle"
+"""The pair's key among an evaluation's figures."""
 MEANING = "One real pair, from Middlebury: a check, too few to compare runs by"
 
 
 def motorcycle(task: str) -> Arrays:
-    """Give the stereo pair as a sample of `task`: as flow from left to right, or as a still stereo scene."""
+    """Load the Middlebury pair as a sample of `task`: as flow from left to right, or as a still scene."""
     left, right, disparity = skimage.data.stereo_motorcycle()
     disparity = np.where(np.isfinite(disparity), disparity, np.float32(np.nan))
     if task == "flow":
@@ -35,7 +37,7 @@ def as_test_set(folder: Path) -> Manifest:
     write_image(files["frame1"], sample["frame1"])
     write_image(files["frame2"], sample["frame2"])
     write_flow(files["flow"], sample["flow"])
-    return Manifest.of("flow", "motorcycle", [{"id": "motorcycle"} | files], folder, folder)
+    return Manifest.of("flow", NAME, [{"id": NAME} | files], folder, folder)
 
 
 def check_on_real_pair(params: Params, predict_batch: Predict, baseline: tuple[str, Predict]) -> Findings:
@@ -49,18 +51,19 @@ def check_on_real_pair(params: Params, predict_batch: Predict, baseline: tuple[s
     def scored(found: Arrays) -> Figures:
         return summarise(task, [SCORES[task].measure(sample, found, predict)])
 
-    own, theirs = scored(prediction), scored(classical(sample))
+    own = scored(prediction)
+    theirs = scored(classical(sample))
     figure = headline(task, own) or ""
     scales = {
         caption: f", from 0 to {errors.scale()}"
         for caption, errors in error_maps(task, sample, prediction).items()
     }
     return Findings(
-        figures={"motorcycle": own},
-        baselines={baseline_name: {"motorcycle": theirs}},
+        figures={NAME: own},
+        baselines={baseline_name: {NAME: theirs}},
         verdicts=transfer(figure, own[figure], theirs[figure], params.augment.crop),
         pictures=[
-            (f"motorcycle: {caption}{scales.get(caption, '')}", picture)
+            (f"{NAME}: {caption}{scales.get(caption, '')}", picture)
             for caption, picture in PICTURES[task].draw(sample, prediction).items()
         ],
     )

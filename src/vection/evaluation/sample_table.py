@@ -40,7 +40,7 @@ def sample_table(samples: Manifest, lines: Mapping[str, Lines], shown: Collectio
 
 
 def content_digests(samples: Manifest) -> list[str]:
-    """Digest what each sample holds. Equal digests mean equal frames and truth, wherever the files lie."""
+    """Hash each sample's content. Equal hashes mean equal frames and truth, wherever the files are."""
 
     def digest(index: int) -> str:
         row = samples.row(index)
@@ -51,5 +51,5 @@ def content_digests(samples: Manifest) -> list[str]:
 
 
 def _canonical(cell: object) -> str:
-    """Spell a cell the same way whether it was just made, or read back from a manifest's file."""
+    """Write a cell as text that is the same before and after a manifest is saved and read back."""
     return f"{cell:.10g}" if isinstance(cell, Real) else str(cell)

@@ -1,4 +1,4 @@
-"""What the evaluate stage sets beside a scene-flow model."""
+"""The baselines and extra checks that a scene-flow model is evaluated with."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +22,7 @@ MEANINGS = {
     "mismatch": "Proxy: percentage of left1 that is not found in the other views",
     "background": "Outliers on the background, in percent",
     "foreground": "Outliers on moving objects, in percent",
-    "motorcycle": real_pair.MEANING,
+    real_pair.NAME: real_pair.MEANING,
     "constant": "The median of the training truth, everywhere",
     "classical": "OpenCV SGBM for both disparities, joined by DIS flow",
 }
@@ -36,7 +36,7 @@ def baselines(trained_on: Manifest) -> dict[str, Predict]:
 def findings(
     predict_batch: Predict, trained_on: Manifest, figures: Figures, params: Params, folder: Path
 ) -> Findings:
-    """Explain any proxies, and check a model that knows only synthetic scenes on a real stereo pair."""
+    """Note which figures are proxies, and check a model trained only on synthetic scenes on a real pair."""
     notes = []
     if "mismatch" in figures:
         notes.append("Unlabelled samples have no truth, so their figures are proxies.")

@@ -1,4 +1,4 @@
-"""Which samples `evaluate` scores."""
+"""Choosing the samples that the evaluate stage scores."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -32,7 +32,7 @@ def select(
         if params.task == "flow" and options.split != "validation" and not len(validation):
             return real_pair.as_test_set(scratch), 0
         samples = (
-            _own(train, validation)
+            _both_splits(train, validation)
             if options.split == "all" or not params.data.only_synthetic
             else validation
         )
@@ -41,7 +41,7 @@ def select(
         and options.path == params.data.path
         and options.format in ("auto", train.name)
     ):
-        samples = _own(train, validation)  # Already checked and decoded.
+        samples = _both_splits(train, validation)  # Already checked and decoded.
     else:
         samples = read_test_set(params.task, params.data, options, scratch)
 
@@ -50,7 +50,8 @@ def select(
         samples = samples.select((samples.table["split"] == "validation").to_numpy())
     elif options.split == "auto":
         trained = trained_on(samples, seen)
-        samples, left_out = samples.select(~trained), int(trained.sum())
+        samples = samples.select(~trained)
+        left_out = int(trained.sum())
     if not len(samples):
         reason = (
             f"the model was trained on all {left_out:,} samples"
@@ -82,7 +83,7 @@ def trained_on(samples: Manifest, seen: np.ndarray) -> np.ndarray:
     return np.array([not known.isdisjoint(keys) for keys in samples.frame_keys()], bool)
 
 
-def _own(train: Manifest, validation: Manifest) -> Manifest:
+def _both_splits(train: Manifest, validation: Manifest) -> Manifest:
     """Join both splits of the run's own dataset, without synthetic training samples."""
     real = train.table[train.table["generated"].isna()] if "generated" in train.table else train.table
     parts = [real.assign(split="train"), validation.table.assign(split="validation")]

@@ -1,4 +1,4 @@
-"""What the evaluate stage sets beside each task's model."""
+"""Each task's baselines and extra checks for the evaluate stage."""
 
 from pathlib import Path
 from typing import Protocol
@@ -11,14 +11,18 @@ from vection.params.schema import Params
 
 
 class Evaluation(Protocol):
+    """What a task's module must provide for the evaluate stage."""
+
     MEANINGS: dict[str, str]
     """What each figure is, for the report."""
 
-    def baselines(self, trained_on: Manifest) -> dict[str, Predict]: ...
+    def baselines(self, trained_on: Manifest) -> dict[str, Predict]:
+        """Return the simple methods that the model is scored beside, by name."""
 
     def findings(
         self, predict_batch: Predict, trained_on: Manifest, figures: Figures, params: Params, folder: Path
-    ) -> Findings: ...
+    ) -> Findings:
+        """Run the task's extra checks, and return their figures, verdicts, notes and pictures."""
 
 
 EVALUATIONS: dict[str, Evaluation] = {"flow": flow, "sceneflow": sceneflow, "driving": driving}

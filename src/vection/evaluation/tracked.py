@@ -1,22 +1,24 @@
 """The few figures that `dvc metrics` compares between commits. The rest are beside the report."""
 
 from vection.core.tasks import Figures
+from vection.evaluation import real_pair
 from vection.metrics.scoring import PASSES
 from vection.metrics.tasks import SCORES, headline
 
-_IF_ANY = ("leftOut", "trainedOn", "verdict", "verdictAgainst", "onRealFrames")
+_OPTIONAL_KEYS = ("leftOut", "trainedOn", "verdict", "verdictAgainst", "onRealFrames")
+"""The keys that are tracked only where they are neither empty nor zero."""
 
 
 def tracked(task: str, figures: Figures) -> Figures:
     """Pick the content of `metrics/evaluate.json` out of all of an evaluation's figures."""
     outliers = ["fl"] if task == "flow" else []
     names = ("dataset", *SCORES[task].HEADLINES, *outliers, "successRate", "samples")
-    few = {name: figures[name] for name in names if name in figures}
-    few |= {name: figures[name] for name in _IF_ANY if figures.get(name)}
-    few |= _headlines(task, figures, [*PASSES, "motorcycle"])
+    picked = {name: figures[name] for name in names if name in figures}
+    picked |= {name: figures[name] for name in _OPTIONAL_KEYS if figures.get(name)}
+    picked |= _headlines(task, figures, [*PASSES, real_pair.NAME])
     if rivals := _headlines(task, figures["baselines"], ["initial", *figures["verdicts"]]):
-        few["baselines"] = rivals
-    return few
+        picked["baselines"] = rivals
+    return picked
 
 
 def _headlines(task: str, groups: Figures, chosen: list[str]) -> Figures:

@@ -56,7 +56,7 @@ def against_baselines(samples: Manifest, lines: Mapping[str, Lines], advice: str
 
 
 def forgetting(task: str, model: Predict, initial: Predict) -> dict[str, Figures]:
-    """Judge what training did to the error on synthetic scenes that are the same for every run."""
+    """Judge whether fine-tuning raised the error on a fixed set of synthetic scenes."""
     with TemporaryDirectory() as scratch:
         scenes = prepare(task, _FIXED_DATA, Path(scratch))
         scenes = scenes.select((scenes.table["split"] == "validation").to_numpy()).spread(FIXED_SCENES)
@@ -65,18 +65,21 @@ def forgetting(task: str, model: Predict, initial: Predict) -> dict[str, Figures
     if not verdict:
         return {}
     if verdict.word == "worse":
-        word, finding = "some", "forgot some of what it knew"
+        word = "some"
+        finding = "forgot some of what it knew"
     elif verdict.word == "too few to tell" and verdict.after > verdict.before:
-        word, finding = "perhaps some", "may have forgotten some of what it knew"
+        word = "perhaps some"
+        finding = "may have forgotten some of what it knew"
     else:
-        word, finding = "none", "shows no sign of forgetting"
+        word = "none"
+        finding = "shows no sign of forgetting"
     text = f"the model {finding}: on fixed synthetic scenes, {verdict.evidence}."
     alarming = verdict.after > RUINED * verdict.before  # A specialist may well lose a little elsewhere.
     return {"forgot": asdict(verdict) | {"word": word, "text": text, "alarming": alarming}}
 
 
 def transfer(figure: str, error: float, opencv_error: float, crop: tuple[int, int]) -> dict[str, Figures]:
-    """Warn if a model that knows only synthetic scenes fails on the built-in real pair.
+    """Return a failing verdict if the model's error on the built-in real pair is far above OpenCV's.
 
     Args:
         figure: the name of the two errors, such as `epe`.

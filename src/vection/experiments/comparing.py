@@ -32,6 +32,8 @@ COLUMNS = [
     "seconds",
 ]
 """The keys of a row's summary. The first row lacks those from `change` to `settingsInterval`."""
+_EXPLAINED_BY = {"code": (), "data": ("data.", "task"), "starting weights": ("initFrom", "resumeFrom")}
+"""For each input of a run, the settings that change it. If one of them is listed, the input need not be."""
 
 
 @dataclass
@@ -39,7 +41,7 @@ class Row:
     """One line of a comparison: runs that differ only in their seed. The first gives it its name.
 
     Attributes:
-        errors: [seeds, samples].
+        errors: [seeds, samples], each run's error on each sample.
         changed: the settings that differ from the first row's, with this row's values. Inputs that are not
             settings, such as `code`, have the value "changed".
         model: whether these models are better than the first row's, on these samples.
@@ -64,14 +66,16 @@ class Row:
         costs = [run.cost for run in self.runs]
         whole = [seconds for seconds, complete in costs if complete and seconds is not None]
         partial = [seconds for seconds, _ in costs if seconds is not None]
-        return (round(float(np.mean(whole or partial))) if partial else None), bool(whole)
+        if not partial:
+            return None, False
+        return round(float(np.mean(whole or partial))), bool(whole)
 
     @property
     def worse(self) -> bool:
         """Whether either verdict is `worse`, or the error is far higher though the samples are few."""
-        return bool(self.model and self.model.alarming) or bool(
-            self.settings and self.settings.word == "worse"
-        )
+        worse_model = self.model is not None and self.model.alarming
+        worse_settings = self.settings is not None and self.settings.word == "worse"
+        return worse_model or worse_settings
 
     def summary(self) -> dict[str, Any]:
         """Give the row as `--json` prints it. Changes and intervals are fractions of the base's value."""
@@ -90,7 +94,14 @@ class Row:
 
 @dataclass(frozen=True)
 class Comparison:
-    """Rows of runs on one test set, with the means to run their models and to read the workspace's params."""
+    """The result of comparing runs: a row for each group of runs, all scored on one test set.
+
+    Attributes:
+        rows: the base's row comes first.
+        errors: every run's error on every sample.
+        scorer: can run the models again, to draw their predictions.
+        workspace: the run in this folder, whose params any suggested command starts from.
+    """
 
     rows: list[Row]
     errors: Errors
@@ -115,7 +126,8 @@ def comparison(
     """Compare the named runs with the first of them. Their files can be read until the `with` block ends.
 
     Args:
-        names: with none, HEAD; and with only one, the experiments on its commit are ranked against it.
+        names: the runs; by default, HEAD. If there is only one, the experiments on its commit are ranked
+            against it.
         data: a dataset to score every model on, in place of the first run's test set.
         data_format: its format, as in `data.format`.
     """
@@ -185,7 +197,8 @@ def _one_for_each_seed(runs: list[Run]) -> list[Run]:
 
 def _judge(row: Row, base: Row, errors: Errors) -> None:
     """Fill in what a row changed, and both of its verdicts."""
-    run, base_run = row.runs[0], base.runs[0]
+    run = row.runs[0]
+    base_run = base.runs[0]
     row.model = verdict.compare(errors.figure, row.errors.mean(0), base.errors.mean(0), errors.scenes)
     if run.differs_only_in_seed(base_run):
         row.changed = {} if run.seed == base_run.seed else {"seed": run.seed}
@@ -195,38 +208,42 @@ def _judge(row: Row, base: Row, errors: Errors) -> None:
 
 
 def _changes(run: Run, base: Run) -> dict[str, Any]:
-    """List what a run had that the base did not: its settings, and whether its code or data differ."""
+    """List how a run differs from the base: in its settings, and in its code, data or starting weights."""
     if not (run.params and base.params):
         return {}
-    # A stored model spells out every option, where params.yaml leaves out those that have their defaults.
-    spelt_alike = type(run) is type(base)
-    changed = {
-        key: run.settings.get(key)
-        for key in (
-            run.settings | base.settings if spelt_alike else [k for k in run.settings if k in base.settings]
-        )
-        if run.settings.get(key) != base.settings.get(key)
-    }
-    for section in ("model", "loss"):  # The options of two different networks or losses are not comparable.
-        if f"{section}.name" in changed:
-            changed = {
-                k: v for k, v in changed.items() if k == f"{section}.name" or not k.startswith(f"{section}.")
-            }
-    explained_by = {"code": (), "data": ("data.", "task"), "starting weights": ("initFrom", "resumeFrom")}
-    for name, settings in explained_by.items():
-        known = name in run.inputs and name in base.inputs
-        if (
-            known
-            and run.inputs[name] != base.inputs[name]
-            and not any(k.startswith(settings) for k in changed)
-        ):
+    changed = _changed_settings(run, base)
+    for name, prefixes in _EXPLAINED_BY.items():
+        differs = name in run.inputs and name in base.inputs and run.inputs[name] != base.inputs[name]
+        explained = any(key.startswith(prefixes) for key in changed)
+        if differs and not explained:
             changed[name] = "changed"
     return changed
 
 
+def _changed_settings(run: Run, base: Run) -> dict[str, Any]:
+    """List the settings in which a run differs from the base, with the run's values."""
+    if type(run) is type(base):
+        keys = list(run.settings | base.settings)
+    else:
+        # A stored model lists every option, whereas params.yaml leaves out those that have their defaults.
+        keys = [key for key in run.settings if key in base.settings]
+    changed = {key: run.settings.get(key) for key in keys if run.settings.get(key) != base.settings.get(key)}
+    for section in ("model", "loss"):
+        name = f"{section}.name"
+        if name in changed:  # The options of two different networks or losses are not comparable.
+            changed = {
+                key: value
+                for key, value in changed.items()
+                if key == name or not key.startswith(f"{section}.")
+            }
+    return changed
+
+
 def _relative(judged: Verdict, difference: float) -> float | None:
+    """Express a difference as a fraction of the base's error; None if that error is 0."""
     return round(difference / judged.before, 6) if judged.before else None
 
 
 def _relative_interval(judged: Verdict) -> list[float | None] | None:
+    """Express a verdict's interval in fractions of the base's error; None if it has none."""
     return [_relative(judged, end) for end in judged.interval] if judged.interval and judged.before else None

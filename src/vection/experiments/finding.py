@@ -1,10 +1,9 @@
-"""From the names that a user types to runs."""
+"""Finding the runs that a user names, among experiments, commits, kept models and exports."""
 
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 
-from vection.checkpoints.archive import KEPT_NAME
 from vection.core import paths
 from vection.core.console import VectionError, some
 from vection.experiments import history
@@ -43,7 +42,7 @@ class Finder:
         if experiments := self.experiments_named(name):
             return list(experiments)
         for folder in (paths.MODELS / name, Path(name)):
-            if (folder / KEPT_NAME).is_file() or (folder / CARD).is_file():
+            if (folder / paths.KEPT_CHECKPOINT).is_file() or (folder / CARD).is_file():
                 return [StoredModel(name, folder)]
         if commit := history.commit_of(name):
             return [self._at(name, commit, baseline=commit)]
@@ -59,10 +58,10 @@ class Finder:
         matching = [each for each in self._experiments if fnmatchcase(each.name, pattern)]
         chosen = [each for each in matching if each.baseline == self.head] or matching
         names = [each.name for each in chosen]
-        if twins := [each for each in chosen if names.count(each.name) > 1]:
+        if ambiguous := [each for each in chosen if names.count(each.name) > 1]:
             raise VectionError(
-                f"experiments on several commits are called {twins[0].name}. "
-                f"Name one by its own commit: {some([each.commit[:7] for each in twins])}."
+                f"experiments on several commits are called {ambiguous[0].name}. "
+                f"Name one by its own commit: {some([each.commit[:7] for each in ambiguous])}."
             )
         return [self._run_of(experiment) for experiment in chosen]
 
@@ -72,9 +71,11 @@ class Finder:
 
     @cached_property
     def _experiments(self) -> list[Experiment]:
+        """All of the repository's finished experiments, oldest first."""
         return history.experiments()
 
     def _run_of(self, experiment: Experiment) -> PipelineRun:
+        """Return an experiment's run. It is the same object every time, so runs compare by identity."""
         if experiment not in self._experiment_runs:
             self._experiment_runs[experiment] = self._at(
                 experiment.name, experiment.commit, experiment.baseline
@@ -82,5 +83,6 @@ class Finder:
         return self._experiment_runs[experiment]
 
     def _at(self, name: str, commit: str, baseline: str) -> PipelineRun:
+        """Make the run whose results a commit records."""
         files = Commit(commit, self._scratch)
         return PipelineRun(name, files.fetch, files.in_git, files.stages, baseline)

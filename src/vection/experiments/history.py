@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -14,6 +13,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from vection.core import paths
 from vection.core.console import VectionError
+from vection.training.provenance import git
 
 Fetch = Callable[[Path], Path | None]
 """Gives a local file with the content that a path of the project had in some run; None if there is none."""
@@ -28,14 +28,6 @@ class Experiment:
     name: str
     commit: str
     baseline: str
-
-
-def git(*arguments: str) -> bytes | None:
-    """Run git and give its output, or None if it fails."""
-    if not shutil.which("git"):
-        return None
-    done = subprocess.run(["git", *arguments], capture_output=True, check=False)
-    return None if done.returncode else done.stdout
 
 
 def commit_of(revision: str) -> str | None:
@@ -58,7 +50,7 @@ def experiments() -> list[Experiment]:
 
 
 def in_workspace(path: Path) -> Path | None:
-    """Fetch a file of the workspace, which needs no copy."""
+    """Return `path` if it is a file, and otherwise None. This is the workspace's `Fetch`."""
     return path if path.is_file() else None
 
 
@@ -79,13 +71,13 @@ class Commit:
     """The files of one commit: those that git holds, and the outputs that DVC holds for it."""
 
     def __init__(self, commit: str, scratch: Path) -> None:
-        """Copies of the files are put below `scratch`."""
+        """Prepare to read `commit`. Files that have to be copied are put below `scratch`."""
         self._commit = commit
         self._folder = Path(mkdtemp(dir=scratch))
         self.fetch: Fetch = cache(self._fetch)
 
     def in_git(self, path: Path) -> Path | None:
-        """Fetch a file that git itself holds."""
+        """Copy a file out of the commit, and return the copy; None if git does not hold it."""
         content = git("show", f"{self._commit}:./{path.as_posix()}")
         if content is None:
             return None
@@ -99,11 +91,13 @@ class Commit:
         return read_stages(self.in_git(paths.LOCK))
 
     def _fetch(self, path: Path) -> Path | None:
+        """Find a local file with the content that `path` had in this commit, from git or from DVC."""
         if self._rerun is not None:
             return _cached_output(self._rerun, path)
         return self.in_git(path) or self._from_dvc(path)
 
     def _copy_of(self, path: Path) -> Path:
+        """Return the scratch path for a copy of `path`, and create its folder."""
         (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
         return self._folder / path
 
@@ -124,13 +118,14 @@ class Commit:
 
     @cached_property
     def _dvc_files(self) -> Any:
+        """DVC's view of the commit's files, which can also read from the remote."""
         from dvc.api import DVCFileSystem
 
         return DVCFileSystem(rev=self._commit)
 
     @cached_property
     def _rerun(self) -> Stages | None:
-        """The same pipeline as it ran on this machine, if the commit's own results are not to be had.
+        """The stages of a local rerun of this commit, if its own results cannot be fetched; else None.
 
         A fresh clone lacks the outputs that its `dvc.lock` names. `dvc repro` makes new ones, which no commit
         names, but DVC's run cache remembers which inputs they came from.
@@ -181,6 +176,7 @@ def _cache_folder() -> Path:
 
 @cache
 def _cache_folder_of(project: Path) -> Path:
+    """Ask DVC where a project's cache is. The answer is remembered, since opening DVC is slow."""
     from dvc.exceptions import NotDvcRepoError
     from dvc.repo import Repo
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from vection.checkpoints.archive import KEPT_NAME, Checkpoint, checkpoints_in, read_checkpoint, weights_digest
+from vection.checkpoints.archive import Checkpoint, checkpoints_in, read_checkpoint, weights_digest
 from vection.core import paths
 from vection.core.console import VectionError, say, warn
 from vection.core.verdicts import repeat_verdicts
@@ -20,7 +20,7 @@ from vection.training import workspace
 
 
 def keep(name: str, step: str | None, source: str | None = None) -> None:
-    """Keep a model as `models/NAME`.
+    """Copy a run's checkpoint to `models/NAME`, with its figures and verdicts, and version it with DVC.
 
     Args:
         step: a number, `best` or `latest`. By default, that of a finished run's model, or else the latest.
@@ -36,8 +36,8 @@ def keep(name: str, step: str | None, source: str | None = None) -> None:
         with versioned(target):
             with atomically(target) as draft:
                 draft.mkdir()
-                shutil.copyfile(file, draft / KEPT_NAME)
-                checkpoint = read_checkpoint(draft / KEPT_NAME)
+                shutil.copyfile(file, draft / paths.KEPT_CHECKPOINT)
+                checkpoint = read_checkpoint(draft / paths.KEPT_CHECKPOINT)
                 evaluated = not unfinished and _copy_results(run, checkpoint, draft)
             origin = unfinished or ("the run in this folder" if run.name == WORKSPACE else run.name)
             say(
@@ -51,7 +51,7 @@ def keep(name: str, step: str | None, source: str | None = None) -> None:
 
 
 def new_model_folder(name: str) -> Path:
-    """Give the folder for the model `name`, if that is a good name and still free."""
+    """Return the path `models/NAME`, after checking that the name is valid and not taken."""
     target = paths.MODELS / name
     reserved = name in ("pretrained", WORKSPACE) or name.endswith((".dvc", ".md"))
     if reserved or not re.fullmatch(r"\w[\w.-]*", name):
@@ -68,7 +68,7 @@ def new_model_folder(name: str) -> Path:
 
 @contextmanager
 def versioned(target: Path) -> Iterator[None]:
-    """Hand the model that the `with` block writes to DVC, without making the finished run stale."""
+    """Run `dvc add` on the model that the `with` block writes, without making the finished run stale."""
     current = [stage for stage in ("prepare", "train") if _dvc("status", "--quiet", stage)]
     yield
     if not _dvc("add", str(target)):
@@ -90,7 +90,7 @@ def _named_run(finder: Finder, name: str) -> PipelineRun:
 
 
 def _unfinished_run() -> Path | None:
-    """Find the checkpoints of a run that is going; or of a stopped one, if there is no finished run."""
+    """Find the checkpoint folder of a running run, or of a stopped one if none has finished."""
     unfinished = workspace.unfinished()
     candidates = [folder for folder in unfinished if workspace.is_running(folder)]
     if not checkpoints_in(paths.CHECKPOINTS):
@@ -127,7 +127,7 @@ def _step_of(run: PipelineRun, step: str | None) -> Path:
     if run.name == WORKSPACE:
         return _step_in(paths.CHECKPOINTS, step or str(training.get("modelStep", "latest")))
     named: dict[str | None, int | None] = {
-        None: training.get("modelStep", training.get("steps")),
+        None: run.model_step,
         "latest": training.get("steps"),
         "best": training.get("bestStep"),
     }
@@ -142,15 +142,21 @@ def _step_of(run: PipelineRun, step: str | None) -> Path:
 
 
 def _copy_results(run: PipelineRun, kept: Checkpoint, folder: Path) -> bool:
-    """Copy the run's figures, card and ONNX file to `folder`, if they are those of the `kept` weights."""
-    figures, training = run.json(FIGURES), run.json(TRAINING)
+    """Copy the run's figures, card and ONNX file to `folder`, if they describe the `kept` weights.
+
+    Returns:
+        Whether they do.
+    """
+    figures = run.json(FIGURES)
     digest = weights_digest(kept.weights.values())
-    is_its_model = kept.step == training.get("modelStep", training.get("steps"))
+    is_its_model = kept.step == run.model_step
     if not (figures and is_its_model and figures.get("weights", digest) == digest):
         return False
     exported = run.json(CARD).get("metrics") == figures
     for name, origin in RESULTS.items():
-        if (exported or origin != paths.EXPORT) and (file := run.result(name)):
+        if origin == paths.EXPORT and not exported:
+            continue
+        if file := run.result(name):
             shutil.copyfile(file, folder / name)
     return True
 

@@ -21,8 +21,9 @@ from vection.metrics.tasks import PICTURES
 SAMPLES_EACH_WAY = 3
 """How many of a row's most improved samples are shown, and how many of its most worsened."""
 MAX_PICTURED_ROWS = 6
+"""The most rows whose samples are drawn, since each needs its model to be loaded."""
 MAX_SIDE = 640
-"""Pictures are shrunk to this many pixels."""
+"""Pictures are shrunk to this longest side, in pixels."""
 
 
 def write_page(comparison: Comparison, path: Path) -> None:
@@ -67,9 +68,10 @@ def _curves(run: Run) -> tuple[list[Any], list[Any]]:
 
 
 def _most_changed(comparison: Comparison, base: Row, row: Row) -> list[dict[str, Any]]:
-    """Draw the samples on which a row's first model gained most on the base's, and lost most."""
+    """Make the page's two sections for a row: its most improved samples, and its most worsened."""
     errors = comparison.errors
-    before, after = base.errors[0] / errors.weights, row.errors[0] / errors.weights
+    before = base.errors[0] / errors.weights
+    after = row.errors[0] / errors.weights
     order = np.argsort(after - before)
     directions = {
         "better": [index for index in order[:SAMPLES_EACH_WAY] if after[index] < before[index]],
@@ -111,9 +113,8 @@ def _side_by_side(comparison: Comparison, index: int, *runs: Run) -> list[tuple[
             pictures.append(
                 (f"{run.name}: {caption}", each[caption].picture(limit), each[caption].scale(limit))
             )
-    if (
-        not pictures
-    ):  # Controls have no map, and unlabelled stereo has no truth, so the predictions are shown.
+    # Driving controls and unlabelled stereo have no error map, so the predictions are shown instead.
+    if not pictures:
         pictures.append(frame)
         for run, prediction in zip(runs, predictions, strict=True):
             caption, picture = PICTURES[task].draw(sample, prediction).popitem()

@@ -40,7 +40,7 @@ def _pretrained(task: str) -> Predict:
 
 
 def _from_checkpoint(run: Run) -> Predict:
-    """Build the run's network in TensorFlow, as a function of batches."""
+    """Build the run's network in TensorFlow from its checkpoint, as a function of batches."""
     file = run.checkpoint_file()
     if not (file and run.checkpoint):
         way = (

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from vection.checkpoints.archive import KEPT_NAME, Checkpoint, checkpoint_path, read_checkpoint
+from vection.checkpoints.archive import Checkpoint, checkpoint_path, read_checkpoint
 from vection.core import paths
 from vection.core.console import VectionError, some, warn
 from vection.data.listings import USER_PREFIX
@@ -19,13 +19,11 @@ from vection.params.loading import to_params
 from vection.params.schema import Params
 from vection.params.yaml_file import read_yaml
 
-FIGURES, SAMPLES, TRAINING, CARD, ONNX = (
-    "figures.json",
-    "samples.csv",
-    "train.json",
-    "card.json",
-    "model.onnx",
-)
+FIGURES = "figures.json"
+SAMPLES = "samples.csv"
+TRAINING = "train.json"
+CARD = "card.json"
+ONNX = "model.onnx"
 RESULTS = {
     FIGURES: paths.EVALUATION,
     SAMPLES: paths.EVALUATION,
@@ -44,8 +42,9 @@ _WITHOUT_EFFECT = (
     "export",
     "runtime",
 )
-"""The sections of params.yaml that do not decide which model a run ends with, but for `_WITH_EFFECT`."""
+"""The top-level keys of params.yaml that do not affect which model a run ends with."""
 _WITH_EFFECT = ("runtime.precision", "runtime.finalStep")
+"""The keys within those that affect it all the same."""
 
 
 @dataclass(eq=False)
@@ -55,7 +54,7 @@ class Run:
     name: str
 
     def result(self, name: str) -> Path | None:
-        """Fetch one of `RESULTS`; None if the run has no such file that is about its present model."""
+        """Fetch the file of `RESULTS` with this name; None if it is absent or describes an earlier model."""
         raise NotImplementedError
 
     def checkpoint_file(self) -> Path | None:
@@ -109,6 +108,12 @@ class Run:
         return read_samples(file) if file else None
 
     @property
+    def model_step(self) -> int | None:
+        """The step whose weights became the run's model; None if that was not recorded."""
+        training = self.json(TRAINING)
+        return training.get("modelStep", training.get("steps"))
+
+    @property
     def cost(self) -> tuple[int | None, bool]:
         """The seconds that `train`, `evaluate` and `export` took, and whether all three are known."""
         training = self.json(TRAINING)
@@ -136,7 +141,7 @@ class PipelineRun(Run):
     baseline: str | None
 
     def result(self, name: str) -> Path | None:
-        """Fetch one of `RESULTS`, unless its stage last ran on an earlier model than the train stage's."""
+        """Fetch a file of `RESULTS`; None if its stage has not run since the model was last trained."""
         stage = {paths.EVALUATION: "evaluate", paths.EXPORT: "export"}.get(RESULTS[name])
         trained = hashes(self.stages.get("train", {}), "outs").get(paths.MODEL.as_posix())
         used = hashes(self.stages.get(stage or "", {}), "deps").get(paths.MODEL.as_posix(), trained)
@@ -144,8 +149,7 @@ class PipelineRun(Run):
 
     def checkpoint_file(self, step: int | None = None) -> Path | None:
         """Fetch the checkpoint of `step`, or by default that of the run's model."""
-        training = self.json(TRAINING)
-        step = training.get("modelStep", training.get("steps")) if step is None else step
+        step = self.model_step if step is None else step
         return None if step is None else self.fetch(checkpoint_path(paths.CHECKPOINTS, step))
 
     @cached_property
@@ -169,7 +173,7 @@ class PipelineRun(Run):
 
     @cached_property
     def written_settings(self) -> dict[str, Any]:
-        """The same as `settings`, but as params.yaml has them now."""
+        """The params that decide the model, as the run's params.yaml has them now."""
         return _decisive(to_params(deepcopy(self.written_params), Path(f"{self.name}:{paths.PARAMS}")))
 
     def warn_if_edited(self) -> None:
@@ -210,7 +214,7 @@ class StoredModel(Run):
 
     def checkpoint_file(self) -> Path | None:
         """Find the checkpoint in the model's folder. An export has none."""
-        return in_workspace(self.folder / KEPT_NAME)
+        return in_workspace(self.folder / paths.KEPT_CHECKPOINT)
 
     @cached_property
     def params(self) -> Params | None:
@@ -220,7 +224,11 @@ class StoredModel(Run):
 
     @cached_property
     def inputs(self) -> dict[str, Any]:
-        """The commit that trained the model, and its step. If that is unknown, it equals no other model's."""
+        """The commit and the step that made the model.
+
+        If the code was not committed, the model's folder stands in for them, so that it equals no other
+        model's.
+        """
         made = self.checkpoint.history.provenance if self.checkpoint else self.json(CARD)
         unchanged = made.get("uncommitted") in ([], [paths.PARAMS.as_posix()])
         step = self.checkpoint.step if self.checkpoint else None
@@ -232,21 +240,24 @@ class Pretrained(Run):
     """The pretrained weights that `vection predict` uses, which serve flow and scene flow."""
 
     def result(self, name: str) -> Path | None:
-        """Give None: the weights come with no scores on the user's samples."""
+        """Return None, since the pretrained weights have no scores on the user's samples."""
         return None
 
     def checkpoint_file(self) -> Path | None:
-        """Give None: they are run from their export, and saw no real frames."""
+        """Return None, since the pretrained weights are run from their export.
+
+        They were trained on no real frames, so no checkpoint is needed to leave out samples that they saw.
+        """
         return None
 
     @property
     def params(self) -> None:
-        """None, since no setting of this project made them."""
+        """The run's settings, which are None, since this project did not train these weights."""
         return None
 
     @property
     def inputs(self) -> dict[str, Any]:
-        """Nothing, since no code or data of this project made them."""
+        """The run's code and data, which are empty, since this project did not train these weights."""
         return {}
 
 

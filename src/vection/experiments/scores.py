@@ -48,7 +48,9 @@ class Errors:
 
 
 class Scorer:
-    """Scores runs on the dataset at `data`; or by default, on that of the first run that was evaluated.
+    """Gets the errors of several runs on one test set.
+
+    The test set is the dataset at `data`, or by default that of the first run that was evaluated.
 
     A run's stored scores are used if they are of those very samples. Any other run's model is run on them.
     """
@@ -83,28 +85,33 @@ class Scorer:
         """Gather each run's error on each sample that none of the models was trained on."""
         tables = self._stored_scores()
         unscored = [run for run in self._runs if run not in tables]
-        kept = np.ones(len(self.samples if unscored else tables[self._runs[0]]), bool)
-        for run in unscored:
-            if run.checkpoint:
-                kept &= ~trained_on(self.samples, run.checkpoint.seen)
-        if not kept.any():
-            raise VectionError(
-                f"one of these models was trained on all of {self.dataset}. Give other --data."
-            )
-        if not kept.all():
-            say(f"Left out {counted(int((~kept).sum()), 'sample')} that one of the models was trained on")
+        kept = self._unseen_by(unscored) if unscored else np.ones(len(tables[self._runs[0]]), bool)
         tables = {run: table[kept].reset_index(drop=True) for run, table in tables.items()}
         tables |= {run: self._score(run, self.samples.select(kept)) for run in unscored}
 
         figure = _shared_figure(self.task, list(tables.values()))
         known = np.all([np.isfinite(table[figure]) for table in tables.values()], 0)
-        # An early evaluation lacks these columns, so they are taken from a table that has them, if one does.
+        # An earlier release wrote no `weight` or `scene`, so they come from a newer table if there is one.
         first = max(tables.values(), key=lambda table: "content" in table)[known]
         weights = first["weight"].to_numpy(float) if "weight" in first else np.ones(len(first))
         weights = weights / weights.mean()
         by_run = {run: table[figure].to_numpy(float)[known] * weights for run, table in tables.items()}
         rows = np.flatnonzero(kept)[known]
         return Errors(figure, rows, list(first["id"]), self._scenes(first), by_run, weights)
+
+    def _unseen_by(self, runs: list[Run]) -> np.ndarray:
+        """Mark the test samples that none of these runs was trained on, and report any others."""
+        unseen = np.ones(len(self.samples), bool)
+        for run in runs:
+            if run.checkpoint:
+                unseen &= ~trained_on(self.samples, run.checkpoint.seen)
+        if not unseen.any():
+            raise VectionError(
+                f"one of these models was trained on all of {self.dataset}. Give other --data."
+            )
+        if not unseen.all():
+            say(f"Left out {counted(int((~unseen).sum()), 'sample')} that one of the models was trained on")
+        return unseen
 
     @cached_property
     def samples(self) -> Manifest:
@@ -158,8 +165,8 @@ class Scorer:
             for run in self._runs
             if run.scores is not None and _same_samples(run.scores, wanted)
         }
-        # An early evaluation did not record its samples' content, so they cannot be recognised for another
-        # model to be run on. Nor did it record the pixel counts by which scene flow's figures are pooled.
+        # An earlier release did not record its samples' content, so they cannot be found again to run
+        # another model on. Nor did it record the pixel counts by which scene flow's figures are pooled.
         if "content" not in wanted and (len(tables) < len(self._runs) or self.task == "sceneflow"):
             return {}
         for run in tables:
@@ -178,7 +185,7 @@ class Scorer:
         return sample_table(samples, {"model": lines}, SCORES[self.task].HEADLINES)
 
     def _scenes(self, table: pd.DataFrame) -> np.ndarray:
-        """Give each sample's scene. For an early evaluation, they are looked up in its prepared data."""
+        """Give each sample's scene. For an old evaluation, they are looked up in its prepared data."""
         if "scene" in table:
             return table["scene"].to_numpy(object)
         known = self._reference.prepared_scenes() if isinstance(self._reference, PipelineRun) else {}
@@ -188,7 +195,7 @@ class Scorer:
 
 
 def _shared_task(runs: list[Run]) -> str:
-    """Give the one task of all these runs. The pretrained weights alone are taken for a flow model."""
+    """Return the task that all runs have, or fail if they differ. It is `flow` if none is known."""
     tasks = {run.task: run.name for run in reversed(runs) if run.task}
     if len(tasks) > 1:
         listed = ", and ".join(f"{name} is a {task} model" for task, name in reversed(tasks.items()))
@@ -200,7 +207,7 @@ def _same_samples(first: pd.DataFrame, second: pd.DataFrame) -> bool:
     """Tell whether two evaluations scored the same frames against the same truth, in the same order."""
     if "content" in first and "content" in second:
         return list(first["content"]) == list(second["content"])
-    # An early evaluation has no digests. But a baseline's errors depend on nothing but the samples.
+    # An earlier release wrote no digests. But a baseline's errors depend only on the samples.
     shared = [
         name
         for name in first

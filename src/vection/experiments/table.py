@@ -47,16 +47,23 @@ def header(comparison: Comparison) -> list[str]:
 
 
 def cells(row: Row) -> list[str]:
-    """Write a row's cells. The changed settings are one on each line."""
+    """Format a row of the comparison as text, with one string for each column.
+
+    Each changed setting is on a line of its own.
+    """
     found = row.summary()
-    changes = [key if value == "changed" else f"{key}={_spelt(value)}" for key, value in row.changed.items()]
+    changes = [
+        key if value == "changed" else f"{key}={_as_override(value)}" for key, value in row.changed.items()
+    ]
     if len(changes) > MAX_CHANGES:
         changes[MAX_CHANGES - 1 :] = [f"and {len(changes) - MAX_CHANGES + 1} more"]
     change = "" if found.get("change") is None else f"{_percent(found['change'])}%"
     if found.get("interval"):
         change += " ({} to {})".format(*map(_percent, found["interval"]))
     seconds, complete = row.cost
-    time = "" if seconds is None else f"{'' if complete else '>'}{clock(seconds).removeprefix('0')}"
+    time = "" if seconds is None else clock(seconds).removeprefix("0")
+    if time and not complete:
+        time = f">{time}"
     verdicts = [found.get("model", ""), found.get("settings", "")]
     return [
         row.name,
@@ -70,7 +77,7 @@ def cells(row: Row) -> list[str]:
 
 
 def notes(comparison: Comparison) -> list[str]:
-    """Explain the two verdicts, and whatever limits them."""
+    """Write the lines below the table, which explain its two verdicts and whatever limits them."""
     base, *others = comparison.rows
     if not others:
         return ["There is nothing to compare it with. Try `dvc exp run -S baseLR=1e-3`, or name another run."]
@@ -106,9 +113,8 @@ def _seed_advice(comparison: Comparison) -> list[str]:
         return []
     lacking = ", ".join(f"{row.name} has {counted(len(row.runs), 'seed')}" for row in short)
     varied = {key for row in best for key in row.changed}
-    commands = [_queue_command(row, comparison.workspace, varied) for row in short] + [
-        "dvc exp run --run-all"
-    ]
+    commands = [_queue_command(row, comparison.workspace, varied) for row in short]
+    commands.append("dvc exp run --run-all")
     return ["", f"{lacking}. To run more, and then compare again:", *(f"  {line}" for line in commands)]
 
 
@@ -120,12 +126,13 @@ def _queue_command(row: Row, workspace: PipelineRun, varied: set[str]) -> str:
     run = row.runs[0]
     assert isinstance(run, PipelineRun)
     taken = {each.seed for each in row.runs}
-    seeds = ",".join(map(str, islice((n for n in count() if n not in taken), WANTED_SEEDS - len(taken))))
+    unused = (seed for seed in count() if seed not in taken)
+    seeds = ",".join(map(str, islice(unused, WANTED_SEEDS - len(taken))))
     written = flatten(workspace.written_params)
     present = workspace.written_settings
     # Hydra's `++` adds a key that the file lacks, and its `~` removes one.
     overrides = [
-        f"{'' if key in written else '++'}{key}={_spelt(value)}"
+        f"{'' if key in written else '++'}{key}={_as_override(value)}"
         for key, value in run.settings.items()
         if key in varied or key not in present or present[key] != value
     ]
@@ -137,12 +144,12 @@ def _queue_command(row: Row, workspace: PipelineRun, varied: set[str]) -> str:
     return command
 
 
-def _spelt(value: Any) -> str:
-    """Spell a setting's value as `dvc exp run -S` reads it."""
+def _as_override(value: Any) -> str:
+    """Write a setting's value in the syntax that `dvc exp run -S` reads."""
     if isinstance(value, list):
-        return f"[{','.join(map(_spelt, value))}]"
+        return f"[{','.join(map(_as_override, value))}]"
     if isinstance(value, dict):
-        return "{" + ",".join(f"{key}:{_spelt(item)}" for key, item in value.items()) + "}"
+        return "{" + ",".join(f"{key}:{_as_override(item)}" for key, item in value.items()) + "}"
     if isinstance(value, str) and re.fullmatch(r"[A-Za-z][\w./:-]*", value):
         return value
     return json.dumps(value, ensure_ascii=False)

@@ -19,7 +19,7 @@ def model_card(params: Params, metrics: Figures, checkpoint: Checkpoint) -> dict
 
     Args:
         metrics: the figures and verdicts of the model's evaluation; empty if it was never evaluated.
-        checkpoint: one of the run that made the exported weights.
+        checkpoint: any checkpoint of the run that made the exported weights.
     """
     provenance = checkpoint.history.provenance
     signature = TASKS[params.task]
@@ -44,6 +44,7 @@ def model_card(params: Params, metrics: Figures, checkpoint: Checkpoint) -> dict
 
 
 def _fixed_size(params: Params, checkpoint: Checkpoint) -> list[int]:
+    """Return the [height, width] of the fixed-size formats, resolving `export.size: auto`."""
     if params.export.size != "auto":
         return list(params.export.size)
     if not checkpoint.history.frame_size:
@@ -55,6 +56,7 @@ def _fixed_size(params: Params, checkpoint: Checkpoint) -> list[int]:
 
 
 def _describe(ports: Mapping[str, Port]) -> dict[str, Any]:
+    """Describe the type, shape and meaning of each input or output, as the card stores them."""
     return {
         name: {"dtype": p.dtype, "shape": ["batch", *p.shape], "meaning": p.meaning}
         for name, p in ports.items()
@@ -62,11 +64,12 @@ def _describe(ports: Mapping[str, Port]) -> dict[str, Any]:
 
 
 def describe_outputs(task: str, given: Container[str]) -> dict[str, Any]:
-    """The card's `outputs`, for a network that gives these."""
+    """Write the card's `outputs`, for a network whose outputs have the `given` names."""
     return _describe(TASKS[task].outputs_among(given))
 
 
 def _recipe(params: Params) -> str | None:
+    """Find the recipe whose settings equal `params`, if there is one."""
     for name in recipes():
         with suppress(VectionError):  # A half-written recipe is no reason not to export.
             recipe = load_recipe(name).params

@@ -31,7 +31,11 @@ def _without_collecting() -> Iterator[None]:
 
 
 def frozen(task: str, model: Network, size: tuple[int, int] | None = None) -> ConcreteFunction:
-    """Trace the model with its weights as constants: for one sample of (height, width) `size`, or for any."""
+    """Trace the model with its weights as constants.
+
+    Args:
+        size: the (height, width) of a graph for exactly one sample. With None, it takes any batch and size.
+    """
     specs = input_specs(task, 1, size) if size else input_specs(task)
 
     def serve(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
@@ -57,7 +61,8 @@ def write_onnx(path: Path, graph: ConcreteFunction, task: str) -> None:
     # TensorFlow sorts outputs by name, but programs that count them expect the required ones first.
     proto.graph.output.sort(key=lambda output: output.name not in signature.outputs)
     fixed = graph.inputs[0].shape.is_fully_defined()
-    for value in [] if fixed else (*proto.graph.input, *proto.graph.output):
+    resizable = [] if fixed else [*proto.graph.input, *proto.graph.output]
+    for value in resizable:
         for dimension, axis in zip(
             value.type.tensor_type.shape.dim, ("batch", *ports[value.name].shape), strict=True
         ):

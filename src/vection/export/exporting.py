@@ -138,7 +138,7 @@ def _open(name: str, path: Path, card: dict[str, Any]) -> Predict:
 
 
 def _check(reference: Reference, file: str, exported: Predict, count: int, template: Template) -> Figures:
-    """Refuse a float32 export that disagrees with the model, and give its mean difference."""
+    """Raise an error if a float32 export disagrees with the model; otherwise return its mean difference."""
     try:
         difference, beyond_rounding = astuple(reference.check(file, exported, count))
     except VectionError:

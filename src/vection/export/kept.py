@@ -19,6 +19,7 @@ from vection.params.schema import ExportFormat, Params, Runtime
 from vection.params.section import Size
 
 CHECK_SAMPLES = 2
+"""How many synthetic samples each exported file is checked on."""
 
 
 def export_kept(name: str, output: Path, formats: list[str] | None, size: str | None) -> None:
@@ -43,7 +44,8 @@ def export_kept(name: str, output: Path, formats: list[str] | None, size: str | 
     from vection.training.devices import use_for_inference
 
     use_for_inference(Runtime())  # The devices of its run may not exist here.
-    model = build_model(params := settled(params))
+    params = settled(params)
+    model = build_model(params)
     load_weights(model, checkpoint, path)
     figures = path.with_name("figures.json")
     card = model_card(params, read_json(figures) if figures.is_file() else {}, checkpoint)
@@ -61,13 +63,16 @@ def export_kept(name: str, output: Path, formats: list[str] | None, size: str | 
 
 
 def _formats(given: list[str]) -> list[str]:
-    names, known = ",".join(given).replace(",", " ").lower().split(), get_args(ExportFormat)
+    """Parse the values of `--format`, each of which may list several formats."""
+    names = ",".join(given).replace(",", " ").lower().split()
+    known = get_args(ExportFormat)
     if wrong := [name for name in names or [""] if name not in known]:
         raise VectionError(f'--format must be any of {", ".join(known)}, not "{wrong[0]}"')
     return names
 
 
 def _size(given: str) -> tuple[int, int]:
+    """Parse the value of `--size` into (height, width)."""
     try:
         return TypeAdapter(Size).validate_python(re.split(r"[x×,\s]+", given.strip().lower()))
     except ValidationError:

@@ -1,4 +1,4 @@
-"""From a TensorFlow function to an ONNX graph that loads and runs quickly."""
+"""Converting a TensorFlow function to an ONNX graph that loads and runs quickly."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -8,27 +8,23 @@ from tempfile import TemporaryDirectory
 import onnx
 import onnxruntime
 import tensorflow as tf
-from tensorflow.core.protobuf.device_properties_pb2 import NamedDevice
-from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
-from tensorflow.python.grappler.cluster import Cluster
-from tensorflow.python.grappler.tf_optimizer import OptimizeGraph
 from tf2onnx.convert import tensor_names_from_structed
 from tf2onnx.graph import Graph
 from tf2onnx.optimizer import optimize_graph
 from tf2onnx.optimizer.optimizer_base import GraphOptimizerBase
 from tf2onnx.tfonnx import process_tf_graph
 
+from vection.export.inlining import inlined_graph
 from vection.models.building import ConcreteFunction
 
 OPSET = 18
 Names = dict[str, str]
+"""The new name of each tensor, by its old name."""
 _BROADCASTING = ("Add", "Sub", "Mul", "Div", "Pow", "Min", "Max")
-_MERGE = "common_subgraph_elimination"
-_GRAPPLER_PASSES = ("function", "dependency", _MERGE, "constfold", _MERGE, "dependency")
 
 
 class _RankedScalars(GraphOptimizerBase):
-    """Gives a constant as many axes as the one-channel map that it meets.
+    """A tf2onnx pass that reshapes a scalar constant to the rank of the one-channel map it meets.
 
     With a true scalar, ONNX Runtime vectorises along the last axis alone, and is forty times slower.
     """
@@ -37,6 +33,7 @@ class _RankedScalars(GraphOptimizerBase):
         return self._apply_optimization(graph, self._rank)
 
     def _rank(self, graph: Graph) -> Graph:
+        """Replace the scalar inputs of broadcasting operators with constants of full rank."""
         for node in [node for node in graph.get_nodes() if node.type in _BROADCASTING]:
             shape = graph.get_shape(node.output[0]) or []
             for index, source in enumerate(node.inputs if 1 in shape[1:] else []):
@@ -47,10 +44,13 @@ class _RankedScalars(GraphOptimizerBase):
 
 
 def convert(function: ConcreteFunction) -> onnx.ModelProto:
-    """The steps of `tf2onnx.convert.from_function`, in a fraction of its time."""
+    """Convert a traced function to an ONNX model.
+
+    It takes the steps of `tf2onnx.convert.from_function`, but leaves the slow optimisation to ONNX Runtime.
+    """
     inputs = [tensor.name for tensor in function.inputs[: len(function.structured_input_signature[0])]]
     outputs = [tensor.name for tensor in function.outputs]
-    flat = _flattened(function, inputs + outputs)
+    flat = inlined_graph(function, inputs + outputs)
     with tf.Graph().as_default() as imported:
         tf.import_graph_def(flat, name="")
         graph = process_tf_graph(
@@ -69,29 +69,11 @@ def convert(function: ConcreteFunction) -> onnx.ModelProto:
     return model
 
 
-def _flattened(function: ConcreteFunction, ports: list[str]) -> tf.compat.v1.GraphDef:
-    """With its calls inlined, and what they repeat merged, since every later step takes time by the node."""
-    if function.captured_inputs:
-        function = convert_variables_to_constants_v2(
-            function, lower_control_flow=False, aggressive_inlining=True
-        )
-    config = tf.compat.v1.ConfigProto()
-    config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"  # For it, loops are left whole.
-    options = config.graph_options.rewrite_options
-    options.optimizers[:] = _GRAPPLER_PASSES
-    options.meta_optimizer_iterations, options.min_graph_nodes = options.ONE, -1
-    whole = tf.compat.v1.MetaGraphDef(graph_def=function.graph.as_graph_def())
-    whole.collection_def["train_op"].node_list.value.extend(ports)  # Grappler keeps what is listed there.
-    # Without a cluster, Grappler opens a session on every GPU, which fails once `runtime.devices` has hidden
-    # some. A virtual cluster with one CPU touches no device.
-    cpu = NamedDevice(name="/job:localhost/replica:0/task:0/device:CPU:0", properties={"type": "CPU"})
-    return OptimizeGraph(config, whole, cluster=Cluster(devices=[cpu]))
-
-
 def _simplified(model: onnx.ModelProto) -> onnx.ModelProto:
-    """With constants folded, repeats merged and transposes cancelled; still of standard operators only."""
+    """Let ONNX Runtime fold constants, merge repeats and cancel transposes, in standard operators."""
     options = onnxruntime.SessionOptions()
-    options.log_severity_level, options.enable_mem_reuse = 4, False
+    options.log_severity_level = 4
+    options.enable_mem_reuse = False
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     with TemporaryDirectory() as folder:
         options.optimized_model_filepath = path = str(Path(folder, "model.onnx"))
@@ -110,7 +92,8 @@ def _shrink(graph: onnx.GraphProto, outer: Names, fixed: Names, unused: Iterator
         outer: the new names of what a loop's body can see around it.
         fixed: the names to keep.
     """
-    names, results = outer | fixed, {port.name for port in graph.output}
+    names = outer | fixed
+    results = {port.name for port in graph.output}
 
     def define(name: str) -> str:
         names[name] = fixed[name] if name in fixed else next(unused)
@@ -128,7 +111,8 @@ def _shrink(graph: onnx.GraphProto, outer: Names, fixed: Names, unused: Iterator
     graph.initializer.extend(kept.values())
 
     for node in graph.node:
-        node.name, node.input[:] = "", [names[name] for name in node.input]
+        node.name = ""
+        node.input[:] = [names[name] for name in node.input]
         for attribute in node.attribute:
             if attribute.HasField("g"):
                 _shrink(attribute.g, names, {"": ""}, unused)

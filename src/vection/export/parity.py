@@ -1,4 +1,4 @@
-"""What an export is checked on, and what it costs in error and in time."""
+"""The batches that an export is checked on, and the measurement of its error and latency."""
 
 import time
 from collections import defaultdict
@@ -16,10 +16,13 @@ from vection.runtime.rescaling import fit_within, resize_inputs
 MAX_SIDE = 1280
 """Larger evaluation frames are shrunk for the check, to bound its memory."""
 ODD_SIZE = (131, 97)
-"""Upright, and divisible by nothing: where a converter's padding and rounding of sizes go wrong."""
+"""A portrait (height, width) of two primes, which exposes a converter's faults in padding and resizing."""
+_MAX_TIMED_RUNS = 5
+_MAX_TIMING_SECONDS = 2
 
 
 def read_check_samples(path: Path) -> list[Arrays]:
+    """Read the samples that the evaluate stage saved for checking exports."""
     samples: dict[str, Arrays] = defaultdict(dict)
     with np.load(require(path), allow_pickle=False) as archive:
         for key in archive:
@@ -29,9 +32,10 @@ def read_check_samples(path: Path) -> list[Arrays]:
 
 
 def check_batches(task: str, samples: list[Arrays], size: tuple[int, int]) -> list[Arrays]:
-    """Each sample at `size`, which every format takes; then what only some do.
+    """Make the batches that exports are checked on.
 
-    That is each sample at its own size; and, since those may all be alike, a batch of two at `ODD_SIZE`.
+    The first are each sample at `size`, which every format takes. The rest are for the formats that take any
+    size: each sample at its own size, and a batch of two at `ODD_SIZE`.
     """
     image = TASKS[task].frames[0]
     groups = [[resize_inputs(task, sample, size)] for sample in samples]
@@ -44,7 +48,13 @@ def check_batches(task: str, samples: list[Arrays], size: tuple[int, int]) -> li
 def check_cost(
     task: str, file: str, samples: list[Arrays], model: Predict, reduced: Predict, allowed: float
 ) -> dict[str, float]:
-    """Reduced precision cannot agree exactly, so it is judged by what it adds to the error."""
+    """Raise an error if a reduced-precision export adds more than the `allowed` fraction to the error.
+
+    Such an export cannot agree with the model exactly, so it is judged against the truth instead.
+
+    Returns:
+        The task's headline figure for the export, and for the float32 model.
+    """
     measure = SCORES[task].measure
     before, after = (
         summarise(task, [measure(s, predict(s), predict) for s in samples]) for predict in (model, reduced)
@@ -60,9 +70,9 @@ def check_cost(
 
 
 def latency(predict: Predict, batch: Arrays) -> float:
-    """The median of up to five runs, in milliseconds. The parity check has warmed the runtime up."""
+    """Time up to five predictions of a runtime that is already warm, and return the median milliseconds."""
     times: list[float] = []
-    while len(times) < 5 and sum(times) < 2:
+    while len(times) < _MAX_TIMED_RUNS and sum(times) < _MAX_TIMING_SECONDS:
         start = time.perf_counter()
         predict(batch)
         times.append(time.perf_counter() - start)

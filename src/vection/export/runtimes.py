@@ -11,6 +11,7 @@ from vection.models.startup import silenced
 
 
 def open_saved_model(path: Path) -> Predict:
+    """Load a SavedModel as a function from a batch of inputs to its outputs."""
     loaded = tf.saved_model.load(str(path))
 
     def predict(batch: Arrays) -> Arrays:
@@ -20,6 +21,7 @@ def open_saved_model(path: Path) -> Predict:
 
 
 def open_litert(path: Path) -> Predict:
+    """Load a LiteRT file as a function from a batch of inputs to its outputs."""
     with silenced():
         interpreter = Interpreter(str(path), num_threads=os.cpu_count())
         interpreter.allocate_tensors()

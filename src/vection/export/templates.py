@@ -42,7 +42,7 @@ class Place(NamedTuple):
 
 
 class Template:
-    """The cache's entry for one network in one format."""
+    """A cached export of one network in one format, into which other weights can be written."""
 
     def __init__(self, params: Params, weights: list[np.ndarray], kind: str, size: tuple[int, int] | None):
         """Name the entry for the export format `kind`, at this fixed (height, width) or for any size."""
@@ -73,7 +73,7 @@ class Template:
         return True
 
     def learn(self, converted: Path) -> None:
-        """Keep a file or folder that was converted with this model's weights, if they are all found in it."""
+        """Cache a newly converted file or folder, if all of the model's weights can be found in it."""
         if not self._archive or sum(weight.size for weight in self._weights) > MAX_WEIGHTS:
             return
         files = [file for file in (converted, *converted.rglob("*")) if file.is_file()]
@@ -94,9 +94,9 @@ class Template:
 
 
 def find_weights(content: bytes, weights: list[np.ndarray]) -> list[Place] | None:
-    """Find every copy of every weight in a file. Returns None if one is missing, or is in doubt.
+    """Locate every copy of every weight in a file's bytes; None if one is missing or ambiguous.
 
-    A weight is in doubt if its values are not those of a trained layer. Zeros or ones could be any constant.
+    A weight is ambiguous if its values are not those of a trained layer. Zeros or ones could be any constant.
     """
     words = [np.frombuffer(content, np.uint32, (len(content) - start) // 4, start) for start in range(4)]
     if not weights or not all(map(_is_distinctive, weights)):
@@ -133,7 +133,7 @@ def _is_distinctive(weight: np.ndarray) -> bool:
 
 
 def _code_digest() -> str:
-    """Digest the code that decides a converted graph."""
+    """Hash the source code that decides a converted graph."""
     layers = ("core", "params", "models", "export")
     files = sorted(file for layer in layers for file in (paths.PACKAGE / layer).rglob("[!.]*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

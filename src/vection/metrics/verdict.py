@@ -25,10 +25,19 @@ RUINED = 1.25
 FEWEST_SAMPLES = 4
 """With fewer samples, no interval is given: two or three agree by chance too often."""
 FEWEST_STRETCHES = 4
+"""A single recording that cannot be cut into this many stretches gets no interval."""
 MOST_STRETCHES = 6
+"""A longer recording gets longer stretches and not more of them, so that they are more nearly independent."""
 SHORTEST_STRETCH = 4
-"""A single recording is cut into four to six stretches, each of at least this many samples."""
+"""The fewest samples in a stretch."""
 START = "its starting weights"
+"""What a verdict calls the model that a run started from."""
+_SURE_STANDARD_ERRORS = 5
+"""A true change of this many standard errors is found nearly always."""
+_MAX_LOG_RATIO = 50
+"""An interval's ends are capped at this log ratio, so that they do not overflow."""
+_MAX_AUTOCORRELATION = 0.95
+"""The cap on an estimated autocorrelation. At 1, the variance would be infinite."""
 _PROXIES = ("teacherEpe", "mismatch")
 _TINY = 1e-9  # It keeps the logarithm of an error of 0 finite.
 
@@ -139,12 +148,12 @@ def compare(figure: str, model: np.ndarray, rival: np.ndarray, scenes: np.ndarra
     spread = _spread_over_scenes(model, rival, scenes)
     if spread is None:
         return Verdict("too few to tell", *found)
-    word, interval = _decide(*found[:3], spread.reach)
+    word, interval = _decide(*found[:3], spread.half_width)
     if word != "too few to tell":
         return Verdict(word, *found, interval)
-    # A change of five standard errors is found nearly always, and the error falls with the root of the count.
+    # The standard error falls with the square root of the number of samples.
     change = max(abs(_log_ratio(model.mean(), rival.mean())), NOTABLE)
-    needed = math.ceil(len(model) * max(2, 25 * spread.variance / change**2))
+    needed = math.ceil(len(model) * max(2, _SURE_STANDARD_ERRORS**2 * spread.variance / change**2))
     return Verdict(word, *found, interval, needed)
 
 
@@ -159,7 +168,8 @@ def compare_settings(figure: str, runs: np.ndarray, rivals: np.ndarray, scenes: 
         rivals: [other seeds, samples], the same for the other settings.
         scenes: [samples], each sample's scene.
     """
-    model, rival = runs.mean(0), rivals.mean(0)
+    model = runs.mean(0)
+    rival = rivals.mean(0)
     found = _summary(figure, model, rival, scenes)
     over_scenes = _spread_over_scenes(model, rival, scenes)
     seeds = min(len(runs), len(rivals))
@@ -167,7 +177,7 @@ def compare_settings(figure: str, runs: np.ndarray, rivals: np.ndarray, scenes: 
         return Verdict("too few to tell", *found)
     variance = sum(np.log(errors.mean(1) + _TINY).var(ddof=1) / len(errors) for errors in (runs, rivals))
     over_seeds = _Spread(variance, 2 * (seeds - 1))
-    word, interval = _decide(*found[:3], math.hypot(over_scenes.reach, over_seeds.reach))
+    word, interval = _decide(*found[:3], math.hypot(over_scenes.half_width, over_seeds.half_width))
     return Verdict(word, *found, interval)
 
 
@@ -179,7 +189,7 @@ class _Spread:
     freedom: float
 
     @property
-    def reach(self) -> float:
+    def half_width(self) -> float:
         """Half the width of the 95% interval."""
         return float(stdtrit(self.freedom, 0.975) * self.variance**0.5)
 
@@ -192,26 +202,35 @@ def _summary(
 
 
 def _log_ratio(after: float, before: float) -> float:
+    """Return the logarithm of `after / before`, which stays finite if either is 0."""
     return math.log((after + _TINY) / (before + _TINY))
 
 
-def _decide(figure: str, before: float, after: float, reach: float) -> tuple[Word, tuple[float, float]]:
-    """Choose the word for a log ratio that is known to within `reach`, and give the change's interval."""
+def _decide(figure: str, before: float, after: float, half_width: float) -> tuple[Word, tuple[float, float]]:
+    """Choose the verdict's word, and compute the 95% interval of `after - before`.
+
+    Args:
+        half_width: half the width of the 95% interval of the log ratio.
+    """
     change = _log_ratio(after, before)
-    low, high = ((before + _TINY) * math.expm1(min(change + side * reach, 50)) for side in (-1, 1))
+    low, high = (
+        (before + _TINY) * math.expm1(min(change + side * half_width, _MAX_LOG_RATIO)) for side in (-1, 1)
+    )
     margin = MISMATCH_MARGIN if figure == "mismatch" and change < 0 else MARGIN
-    if abs(change) > max(reach, margin):
+    if abs(change) > max(half_width, margin):
         return "better" if change < 0 else "worse", (low, high)
-    return "no better" if abs(change) + reach < NOTABLE else "too few to tell", (low, high)
+    return "no better" if abs(change) + half_width < NOTABLE else "too few to tell", (low, high)
 
 
 def _spread_over_scenes(model: np.ndarray, rival: np.ndarray, scenes: np.ndarray) -> _Spread | None:
-    """Estimate how much the log ratio would vary between test sets like this one; None if that cannot be.
+    """Estimate the log ratio's variance between test sets like this; None with too few samples.
 
     The frames of a scene are alike, so only whole scenes count as independent evidence. A single recording
     is cut into stretches instead, which tells how much the ratio varies within that recording only.
     """
-    model, rival, count = model + _TINY, rival + _TINY, len(model)
+    model = model + _TINY
+    rival = rival + _TINY
+    count = len(model)
     names, blocks = np.unique(scenes.astype(str), return_inverse=True)
     if len(names) > 1:
         if count < FEWEST_SAMPLES:
@@ -231,7 +250,11 @@ def _spread_over_scenes(model: np.ndarray, rival: np.ndarray, scenes: np.ndarray
 
 
 def _jackknife(model: np.ndarray, rival: np.ndarray, blocks: np.ndarray) -> float:
-    """Estimate the log ratio's variance by leaving out each block in turn. `blocks` numbers each sample's."""
+    """Estimate the log ratio's variance by leaving out each block of samples in turn.
+
+    Args:
+        blocks: [samples], the number of each sample's block.
+    """
     ours, theirs = (np.bincount(blocks, errors) for errors in (model, rival))
     without = np.log((ours.sum() - ours + _TINY) / (theirs.sum() - theirs + _TINY))
     return float((len(ours) - 1) * without.var())
@@ -245,5 +268,5 @@ def _serial_variance(residuals: np.ndarray) -> float:
     count = len(residuals)
     squares = float(residuals @ residuals)
     measured = residuals[1:] @ residuals[:-1] / (squares + _TINY**2)
-    correlation = np.clip((count * measured + 1) / (count - 4), 0, 0.95)
+    correlation = np.clip((count * measured + 1) / (count - 4), 0, _MAX_AUTOCORRELATION)
     return float(squares * (1 + correlation) / (1 - correlation))

@@ -21,11 +21,12 @@ from vection.params.schema import Choice, Params
 
 ConcreteFunction: TypeAlias = Any
 """What tracing a `tf.function` gives; TensorFlow exports only its interface."""
-_PROBE = 64  # Any size creates the same weights.
+_BUILD_SIDE = 64
+"""The side, in pixels, of the blank frames that create a new model's weights. Any size would do."""
 
 
 class ConstantWeights(keras.StatelessScope):
-    """Traces each weight as a constant, in the place where it is used.
+    """A scope in which tracing turns each weight into a constant, in the place where it is used.
 
     ONNX Runtime and oneDNN prepare the faster form of a convolution only for weights that they can
     see are constant, and a frozen variable would still enter a loop as an argument.
@@ -36,12 +37,14 @@ class ConstantWeights(keras.StatelessScope):
         self._values = {id(variable): variable.numpy() for variable in model.weights}
 
     def get_current_value(self, variable: keras.Variable) -> tf.Tensor:
+        """Return a weight's value as a new constant."""
         return tf.constant(self._values[id(variable)])
 
 
 def input_specs(
     task: str, batch: int | None = None, size: tuple[int | None, int | None] = (None, None)
 ) -> dict[str, tf.TensorSpec]:
+    """Describe a task's input tensors, for this batch size and (height, width). None means any."""
     ports = TASKS[task].inputs
     return {
         name: tf.TensorSpec([batch, *port.sized(*size)], port.dtype, name) for name, port in ports.items()
@@ -49,12 +52,19 @@ def input_specs(
 
 
 def settled(params: Params, stored: Checkpoint | None = None) -> Params:
-    """`params` with every option of its model spelt out. Those of `stored` weights go before any default."""
-    name, table = params.model.name, MODELS[params.task]
-    network, options = table.get(name) or choose("model", params.model, table, BASES[params.task])[0], {}
-    if stored and (theirs := table.get(stored.params["model"]["name"])):
-        if issubclass(network.Options, theirs.Options):  # Another network's options mean nothing here.
-            options = theirs.Options().model_dump(mode="json") | stored.options
+    """Return `params` with every option of its model written out.
+
+    An option that `params` leave out is taken from the `stored` checkpoint, or else has its default.
+    """
+    name = params.model.name
+    table = MODELS[params.task]
+    network = table.get(name) or choose("model", params.model, table, BASES[params.task])[0]
+    stored_network = table.get(stored.params["model"]["name"]) if stored else None
+    options = {}
+    if stored and stored_network:
+        # The options of an unrelated network mean nothing to this one.
+        if issubclass(network.Options, stored_network.Options):
+            options = stored_network.Options().model_dump(mode="json") | stored.options
     elif stored and own_code.is_own(name):
         options = stored.options
     chosen = choose("model", params.model, table, BASES[params.task], options)[1]
@@ -62,7 +72,10 @@ def settled(params: Params, stored: Checkpoint | None = None) -> Params:
 
 
 def build_model(params: Params, precision: str = "float32") -> Network:
-    """A model with the first weights that `params.seed` gives. They are float32 at any precision."""
+    """Build the model that `params` name, with initial weights drawn from `params.seed`.
+
+    It computes in `precision`, but its weights are always float32.
+    """
     network, options = choose("model", params.model, MODELS[params.task], BASES[params.task])
     contract.check_methods(network, BASES[params.task])
     keras.config.disable_traceback_filtering()  # It would add a page about its arguments to any error.
@@ -70,7 +83,7 @@ def build_model(params: Params, precision: str = "float32") -> Network:
     keras.mixed_precision.set_global_policy(precision if precision == "float32" else f"mixed_{precision}")
     try:
         model = network(options)
-        specs = input_specs(params.task, copies_needed(1), (_PROBE, _PROBE))
+        specs = input_specs(params.task, copies_needed(1), (_BUILD_SIDE, _BUILD_SIDE))
         inputs = {name: tf.zeros(spec.shape, spec.dtype) for name, spec in specs.items()}
         if own_code.is_own(params.model.name):
             model.check(inputs)
@@ -99,7 +112,7 @@ def frozen_predictor(task: str, model: Network) -> Predict:
 
 
 def predictor_for(task: str, model: Network, pixels: int) -> Predict:
-    """Make the kind of `predictor` that is soonest done with so many pixels of frames in all."""
+    """Make whichever kind of `predictor` finishes soonest on a total of `pixels` pixels."""
     if worth_optimising(pixels):
         return frozen_predictor(task, model)
     return graph_predictor(task, trace(task, model), optimised=False)

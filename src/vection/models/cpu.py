@@ -1,4 +1,4 @@
-"""What this CPU can do, and the ways round TensorFlow's slow paths on it."""
+"""What this CPU can do, and workarounds for TensorFlow's slow paths on it."""
 
 import os
 from contextlib import suppress
@@ -9,18 +9,18 @@ import cv2
 import tensorflow as tf
 
 SMALL_BATCH = 2**17
-"""In pixels. On two cores, such a step takes a quarter less time with one thread to an operator."""
+"""The most pixels in a small batch. On two cores, one thread per operator saves a quarter of its time."""
 
 
 @cache
 def cpu_flags() -> frozenset[str]:
-    """Linux's names for the CPU's features; none on other systems."""
+    """Read the CPU's features, such as `avx512f`, from Linux. The set is empty on other systems."""
     description = Path("/proc/cpuinfo")
     return frozenset(description.read_text().split() if description.exists() else ())
 
 
 def copies_needed(batch_size: int) -> int:
-    """How many times to repeat a float32 batch, so that its convolutions get a fast kernel.
+    """Return how many times to repeat a float32 batch, so that its convolutions get a fast kernel.
 
     For a batch of one and weights in variables, TensorFlow fixes the weights' layout (`hwio`, in
     mkl_conv_ops.cc). Without AVX-512, oneDNN has only its reference loop for that layout, which is
@@ -32,7 +32,9 @@ def copies_needed(batch_size: int) -> int:
 
 
 def share_cores(pixels: int) -> None:
-    """For a small batch, run two operators side by side, as they are too brief to divide among all cores.
+    """Give each operator half of the cores if a batch has few `pixels`, so that two run side by side.
+
+    The operators of a small batch are too brief to divide among all cores.
 
     This has no effect once TensorFlow has run anything, or if the user has set its threads.
     """

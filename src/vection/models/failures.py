@@ -1,4 +1,4 @@
-"""Putting a run's failures into one line."""
+"""Turning the errors of TensorFlow and other libraries into one-line messages."""
 
 import re
 
@@ -8,14 +8,17 @@ from vection.core.console import VectionError
 
 
 def is_out_of_memory(error: Exception) -> bool:
-    """oneDNN, CUDA and the other runtimes report it only in the words of some other error."""
+    """Tell whether an error means that memory ran out.
+
+    The message is searched too, since oneDNN, CUDA and other runtimes have no error class for it.
+    """
     return isinstance(error, tf.errors.ResourceExhaustedError | MemoryError) or bool(
         re.search("out.of.memory|bad_alloc|failed to allocate", str(error), re.IGNORECASE)
     )
 
 
 def reason(error: Exception) -> str:
-    """The line of a library's error that says what went wrong."""
+    """Pick the one line of a library's long error message that says what went wrong."""
     lines = [line for line in str(error).splitlines() if line.strip()]
     if lines and lines[0].startswith("Graph execution error"):
         # The cause stands between the Python stack that made the node, and a mention of the node.
@@ -24,10 +27,12 @@ def reason(error: Exception) -> str:
 
 
 def batch_too_large() -> VectionError:
+    """Make the error for a batch that does not fit in the device's memory."""
     return VectionError("the device ran out of memory. Lower batchSize or augment.crop.")
 
 
 def diverged(what: str, step: int) -> VectionError:
+    """Make the error for a run that diverged. `what` begins the sentence, such as "the loss is"."""
     return VectionError(
         f"{what} not finite at step {step}. Lower baseLR, or set optimizer.clip. "
         "The checkpoints before it are intact in work/; `vection keep NAME` keeps the last."

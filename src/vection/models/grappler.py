@@ -17,7 +17,7 @@ BREAK_EVEN_PIXELS = 2**25
 
 
 def worth_optimising(pixels: int) -> bool:
-    """Tell whether a graph that will predict on so many pixels in all is done sooner with Grappler."""
+    """Tell whether Grappler saves time overall on a graph that will predict `pixels` pixels."""
     return pixels >= BREAK_EVEN_PIXELS
 
 

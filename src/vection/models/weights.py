@@ -15,7 +15,7 @@ from vection.models.network import Network
 
 
 def assign(variables: Sequence[keras.Variable], values: Sequence[np.ndarray], mismatch: str) -> None:
-    """Set every variable, or none and fail with the message `mismatch`."""
+    """Set variables to `values`. If any shape differs, set none and fail with the message `mismatch`."""
     if [tuple(variable.shape) for variable in variables] != [value.shape for value in values]:
         raise VectionError(mismatch)
     for variable, value in zip(variables, values, strict=True):
@@ -23,7 +23,7 @@ def assign(variables: Sequence[keras.Variable], values: Sequence[np.ndarray], mi
 
 
 def load_weights(model: Network, checkpoint: Checkpoint, path: Path) -> None:
-    """Set every weight by its name, or none."""
+    """Set a model's weights from a checkpoint, by name. If any does not fit, set none and fail."""
     variables = model.named_weights()
     stored = named_weights(checkpoint.weights, checkpoint.version, variables)
     origin = f"{checkpoint.params['task']} model with model.name {checkpoint.params['model']['name']}"
@@ -41,7 +41,7 @@ def load_weights(model: Network, checkpoint: Checkpoint, path: Path) -> None:
 
 
 def start_from(model: Network, checkpoint: Checkpoint, path: Path) -> dict[str, np.ndarray]:
-    """As `load_weights`; but if the checkpoint is of one of the model's `parts`, only that part is set.
+    """Initialise a model from a checkpoint of the same network, or of one of the model's `parts`.
 
     Returns:
         The weights that it set, by their names in `model`.
@@ -60,17 +60,25 @@ def start_from(model: Network, checkpoint: Checkpoint, path: Path) -> dict[str, 
 
 
 def freeze_all_but(model: Network, layers: list[str]) -> None:
-    """`layers` are the first parts of weights' names, such as `block.head`. Without any, all are trained."""
+    """Freeze every weight outside `layers`. If `layers` is empty, freeze nothing.
+
+    Args:
+        layers: the first parts of weights' names, such as `block.head`.
+    """
     weights = model.named_weights()
     chosen = {layer: [name for name in weights if f"{name}.".startswith(f"{layer}.")] for layer in layers}
     if unknown := [layer for layer, names in chosen.items() if not names]:
         known = ", ".join(dict.fromkeys(name.partition(".")[0] for name in weights))
         raise VectionError(f'params.yaml: optimizer.only names "{unknown[0]}", but the model has: {known}')
-    for name in weights.keys() - {name for names in chosen.values() for name in names} if layers else ():
+    if not layers:
+        return
+    trained = {name for names in chosen.values() for name in names}
+    for name in weights.keys() - trained:
         weights[name].trainable = False
 
 
 def _other_names(names: list[str], checkpoint: Checkpoint) -> str:
+    """Describe, as the end of an error message, how a checkpoint's weights differ from `names`."""
     options = f"and the options {json.dumps(checkpoint.options)}, " if checkpoint.options else ""
     if checkpoint.version == 1:
         return f"{options}which has {len(checkpoint.weights)} weights, not {len(names)}"

@@ -24,10 +24,12 @@ Command = Literal["follow", "left", "right", "straight"]
 
 
 class Footage(Section):
+    """The `data.footage` section: how videos and folders of frames become pairs."""
+
     step: PositiveInt = Field(1, description="Pair each frame with the one this many frames later")
     max_side: Side | None = Field(None, description="Shrink frames whose longer side exceeds this")
     min_change: NonNegativeFloat = Field(
-        0.05, description="Drop pairs in which under this percentage of pixels changes"
+        0.05, description="Drop pairs in which less than this percentage of the pixels changes"
     )
     pairing: Literal["auto", "sequence", "camera", "pairs"] = Field(
         "auto", description="How a folder's frames are paired, where their names are ambiguous"
@@ -38,12 +40,14 @@ class Footage(Section):
         str | list[tuple[UnitInterval, UnitInterval, UnitInterval, UnitInterval]] | None, TRAINING_ONLY
     ] = Field(
         None,
-        description="What to ignore: [top, left, bottom, right] boxes as shares of the frame, "
+        description="What to ignore: [top, left, bottom, right] boxes as fractions of the frame, "
         "or the name of an image in `data.path` that is black there",
     )
 
 
 class Things(Section):
+    """The `data.things` section: which parts of FlyingThings3D are used."""
+
     passes: list[Literal["clean", "final"]] = Field(
         ["clean", "final"], min_length=1, description="The passes of FlyingThings3D to use"
     )
@@ -51,8 +55,10 @@ class Things(Section):
 
 
 class DrivingLog(Section):
+    """The `data.log` section: which records of a driving log are used."""
+
     side_offset: Annotated[UnitInterval | None, TRAINING_ONLY] = Field(
-        None, description="Also train on the side cameras, correcting steering by this"
+        None, description="Also train on the side cameras, correcting the steering by this much"
     )
     autopilot: bool = Field(
         False, description="Donkeycar: also use what the autopilot drove, with its controls as the labels"
@@ -60,6 +66,8 @@ class DrivingLog(Section):
 
 
 class Balance(Section):
+    """The `augment.balance` section: how driving samples are drawn, so that rare ones are seen enough."""
+
     groups: list[list[Command]] = Field(
         [["follow", "straight"], ["left"], ["right"]],
         description="Groups of commands to draw equally often",
@@ -68,6 +76,8 @@ class Balance(Section):
 
 
 class Synthetic(Section):
+    """The `data.synthetic` section: the scenes or routes that are generated."""
+
     scenes: int = Field(20_000, ge=1, le=5_000_000, description="Scenes to train on")
     size: Size = Field((96, 128), description="Height and width of a scene")
     max_speed: PositiveFloat = Field(24, description="The fastest scenes move about this many pixels")
@@ -85,40 +95,48 @@ class Synthetic(Section):
 
 
 class Source(Section):
+    """One dataset of `data.mix`, with its weight in the mix."""
+
     format: str = "auto"
     subdir: str = ""
     weight: PositiveFloat = 1
 
 
 class Labelling(Section):
+    """The `data.labelling` section: how a teacher labels samples that have no truth."""
+
     pairs: PositiveInt = Field(
         200,
         description="The most training samples of a source to label, evenly spread; the rest are not used",
     )
-    leaps: UnitInterval = Field(0, description="Share of them that skip a frame, for faster motion")
-    max_side: Side | None = Field(None, description="The teacher works at this longest side, or less")
+    leaps: UnitInterval = Field(
+        0, description="Fraction of the labelled pairs that skip a frame, for faster motion"
+    )
+    max_side: Side | None = Field(None, description="Shrink frames to this longest side for the teacher")
 
 
 class DataParams(Section):
+    """The `data` section: what a run is trained and validated on."""
+
     model_config = ConfigDict(extra="allow")  # For the options of a reader of the user's own.
     format: str = Field(
         "synthetic", description="`synthetic`, `auto`, the name of a dataset format, or `module:Name`"
     )
     path: Path = Field(Path("data/raw"), description="The folder or file that holds everything the run reads")
     prefer: Annotated[str | None, TRAINING_ONLY] = Field(
-        None, description="The public dataset that `auto` takes, of several below `path`"
+        None, description="Which public dataset `auto` takes, if there are several below `path`"
     )
     validation_share: float = Field(
-        0.1, ge=0, lt=1, description="Share to hold out, where there is no official split"
+        0.1, ge=0, lt=1, description="Fraction of the samples to hold out, where there is no official split"
     )
     mix: list[Source] = Field(
         [], description="`{format, subdir, weight}` for each dataset below `path`; replaces `format`"
     )
     synthetic_share: float = Field(
-        0, ge=0, lt=1, description="Share of each batch to fill with synthetic samples"
+        0, ge=0, lt=1, description="Fraction of each batch to fill with synthetic samples"
     )
     remix_share: Annotated[float, TRAINING_ONLY, FLOW_ONLY] = Field(
-        0, ge=0, lt=1, description="Share to fill with synthetic scenes cut from your training frames"
+        0, ge=0, lt=1, description="Fraction of each batch to fill with scenes cut from your training frames"
     )
     synthetic: Synthetic = Synthetic()
     teacher: str | None = Field(
@@ -131,6 +149,7 @@ class DataParams(Section):
 
     @model_validator(mode="after")
     def _leaves_room(self) -> Self:
+        """Check that generated samples leave part of each batch for the dataset itself."""
         if self.synthetic_share + self.remix_share >= 1:
             raise ValueError("must have a syntheticShare and a remixShare that add up to less than 1")
         return self
@@ -142,6 +161,8 @@ class DataParams(Section):
 
 
 class OwnView(Section):
+    """An entry of `augment.byFormat`: the zoom, stretch and flips for one dataset of a mix."""
+
     format: str
     zoom: tuple[PositiveFloat, PositiveFloat] | None = None
     stretch: UnitInterval | None = None
@@ -157,11 +178,16 @@ class SmallStart(Section):
 
     until: UnitInterval = Field(0, description="Fraction of the run that trains on smaller frames")
     scale: float = Field(
-        0.5, ge=0.1, le=1, description="Their size, as a fraction of `crop` and of the synthetic scenes' size"
+        0.5,
+        ge=0.1,
+        le=1,
+        description="Size of those frames, as a fraction of `crop` and of the synthetic scenes' size",
     )
 
 
 class Augment(Section):
+    """The `augment` section: the random changes that turn a sample into a training example."""
+
     crop: Size = Field((96, 128), description="Height and width of a training example")
     small_start: SmallStart = SmallStart()
     pad: Size | None = Field(None, description="Crop as if samples were first padded to this size")
@@ -174,14 +200,23 @@ class Augment(Section):
     fit: bool = Field(False, description="Stop zooming out where the crop would leave the sample")
     rotate: float = Field(0, ge=0, le=180, description="Greatest rotation, in degrees")
     relative: float = Field(
-        0, ge=0, le=0.2, description="Greatest extra shift, turn and zoom of the second frame, as a share"
+        0,
+        ge=0,
+        le=0.2,
+        description="Greatest extra shift, rotation and zoom of the second frame, as a fraction",
     )
-    brightness: UnitInterval = Field(0, description="Spread of the added brightness, as a share of white")
+    brightness: UnitInterval = Field(
+        0, description="Standard deviation of the added brightness, as a fraction of white"
+    )
     contrast: UnitInterval = Field(0, description="Greatest change of contrast, as a logarithm")
     gamma: UnitInterval = Field(0, description="Greatest change of gamma, as a logarithm")
     colour: UnitInterval = Field(0, description="Greatest change of each channel's gain, as a logarithm")
-    noise: UnitInterval = Field(0, description="Greatest spread of the pixel noise, as a share of white")
-    quick_noise: bool = Field(False, description="Draw other noise of the same spread, four times as fast")
+    noise: UnitInterval = Field(
+        0, description="Greatest standard deviation of the pixel noise, as a fraction of white"
+    )
+    quick_noise: bool = Field(
+        False, description="Draw different noise of the same strength, four times as fast"
+    )
     blur: UnitInterval = Field(0, description="Chance of a Gaussian blur, with a sigma of up to 1.5 pixels")
     cutout: UnitInterval = Field(
         0, description="Chance of blacking out up to a tenth of the pixels, and again of blocks"
@@ -205,11 +240,12 @@ class Augment(Section):
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
+        """Check that every range of zoom gives its least value first."""
         if any(zoom and zoom[0] > zoom[1] for zoom in (self.zoom, *(own.zoom for own in self.by_format))):
             raise ValueError("must give zoom as [least, greatest]")
         return self
 
     def of_format(self, name: str) -> Self:
-        """The settings for the samples of a dataset in this format."""
+        """Return these settings with any `byFormat` entry for the dataset format `name` applied."""
         own = next((own for own in self.by_format if own.format == name), None)
         return self.model_copy(update=own.model_dump(exclude={"format"}, exclude_none=True) if own else {})

@@ -1,4 +1,4 @@
-"""The keys of params.yaml. The options of a model or a loss stand beside its code."""
+"""The keys of params.yaml. The options of each model and loss are defined beside its code."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -19,23 +19,25 @@ ExportFormat = Literal["savedmodel", "onnx", "litert", "onnx-fixed", "litert-flo
 
 
 class Choice(Section):
-    """A `name`, beside the options of any number of variants, each under its own name."""
+    """The `model` or `loss` section: a `name`, and the options of any variants under their own names."""
 
     model_config = ConfigDict(extra="allow")
     name: str
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those under `name` itself, where `models.building.settled` writes all of a model's."""
+        """The options of the chosen variant. After `models.building.settled`, a model's are complete."""
         return (self.model_extra or {}).get(self.name) or {}
 
 
 class Optimizer(Section):
+    """The `optimizer` section: how gradients update the weights."""
+
     name: Literal["adamw", "adam", "muon", "soap"] = Field(
         "adamw", description="`adamw`, `adam`, `muon` or `soap`"
     )
     weight_decay: NonNegativeFloat = Field(0.01, description="Decoupled weight decay; `adam` has none")
-    clip: PositiveFloat | None = Field(None, description="Greatest norm of the whole gradient")
+    clip: PositiveFloat | None = Field(None, description="Clip the whole gradient to this norm")
     only: list[str] = Field(
         [], description="Train just these layers of the model, such as `[refiner]`; by default, all"
     )
@@ -46,30 +48,40 @@ class Optimizer(Section):
         0,
         ge=0,
         lt=1,
-        description="Share of the starting weights to average in at the end, against forgetting",
+        description="Fraction of the starting weights to mix in at the end, to limit forgetting",
     )
 
 
 class Cosine(Section):
+    """The options of the cosine learning-rate schedule."""
+
     warmup: float = Field(
-        0.05, ge=0, lt=1, description="Share of the run in which the rate rises to `baseLR`"
+        0.05, ge=0, lt=1, description="Fraction of the run in which the rate rises to `baseLR`"
     )
-    floor: UnitInterval = Field(0.01, description="The last rate, as a share of `baseLR`")
+    floor: UnitInterval = Field(0.01, description="The last rate, as a fraction of `baseLR`")
 
 
 class Linear(Section):
+    """The options of the linear one-cycle learning-rate schedule."""
+
     warmup: float = Field(
-        0.05, ge=0, lt=1, description="Share of the cycle in which the rate rises from a 25th of `baseLR`"
+        0.05, ge=0, lt=1, description="Fraction of the cycle in which the rate rises from a 25th of `baseLR`"
     )
-    overrun: NonNegativeInt = Field(0, description="Steps by which the fall to zero outlasts the run")
+    overrun: NonNegativeInt = Field(
+        0, description="The rate would reach zero this many steps after the run ends"
+    )
 
 
 class Step(Section):
+    """The options of the stepwise learning-rate schedule."""
+
     at: list[PositiveInt] = Field([], description="The rate changes after each of these steps")
-    factor: PositiveFloat = Field(0.5, description="What it is multiplied by")
+    factor: PositiveFloat = Field(0.5, description="The rate is multiplied by this at each change")
 
 
 class Schedule(Section):
+    """The `schedule` section: how the learning rate changes during a run."""
+
     name: Literal["cosine", "linear", "step", "constant"] = Field(
         "cosine", description="`cosine`, `linear`, `step` or `constant`"
     )
@@ -79,6 +91,8 @@ class Schedule(Section):
 
 
 class Runtime(Section):
+    """The `runtime` section: the devices, precision and workers of a run, and what it keeps."""
+
     devices: str = Field("auto", description="`auto`, `cpu`, `gpu`, `gpu:N`, `gpus`, `cpus:N` or `cluster`")
     precision: Literal["auto", "float32", "bfloat16", "float16"] = Field(
         "auto",
@@ -103,16 +117,24 @@ class Runtime(Section):
 
 
 class Paper(Section):
-    name: str = Field(description="Whose figures these are")
-    format: str = Field(description="The dataset that they are of; `auto` scores it, if it is below `path`")
-    samples: PositiveInt = Field(description="How many of its samples they are of")
-    figures: dict[str, float | dict[str, float]] = Field({}, description="Named as the run's own are")
+    """A paper's published figures, to show beside a run's own."""
+
+    name: str = Field(description="The paper that the figures come from")
+    format: str = Field(
+        description="The dataset that they were measured on; `auto` scores it if it is below `path`"
+    )
+    samples: PositiveInt = Field(description="How many samples they were measured on")
+    figures: dict[str, float | dict[str, float]] = Field(
+        {}, description="The figures, under the same names as the run's own"
+    )
 
 
 class Evaluate(Section):
-    format: str = Field("auto", description="As `data.format`")
+    """The `evaluate` section: which samples the trained model is scored on."""
+
+    format: str = Field("auto", description="The test set's format, as in `data.format`")
     path: Path = Field(
-        Path("data/raw"), description="The dataset to score; while empty, the run's own is scored"
+        Path("data/raw"), description="The test set; if it is empty, the run's own dataset is scored"
     )
     split: Literal["auto", "all", "validation"] = Field(
         "auto", description="`auto` leaves out what was trained on; or `all`, or `validation`"
@@ -124,6 +146,8 @@ class Evaluate(Section):
 
 
 class Export(Section):
+    """The `export` section: which files the trained model is converted to."""
+
     formats: list[ExportFormat] = Field(
         ["savedmodel", "onnx", "litert"],
         description="Any of `savedmodel`, `onnx`, `litert`, `onnx-fixed`, `litert-float16`, `litert-int8`",
@@ -133,23 +157,27 @@ class Export(Section):
         description="Height and width of the fixed-size formats; `auto` takes the training frames'",
     )
     max_loss: NonNegativeFloat = Field(
-        0.05, description="Share by which reduced precision may raise the error"
+        0.05, description="Fraction by which reduced precision may raise the error"
     )
 
 
 class Params(Section):
+    """The whole of params.yaml."""
+
     task: Literal["flow", "sceneflow", "driving"] = Field(description="`flow`, `sceneflow` or `driving`")
-    base_lr: PositiveFloat = Field(alias="baseLR", description="The learning rate that the schedule scales")
+    base_lr: PositiveFloat = Field(
+        alias="baseLR", description="The learning rate, which the schedule multiplies"
+    )
     batch_size: int = Field(ge=1, le=65_536, description="Examples per step, over all devices")
     iterations: NonNegativeInt = Field(description="Steps to train; 0 scores and exports `initFrom` as it is")
     seed: int = Field(
-        0, ge=0, lt=2**31, description="Decides the first weights, the data order and the augmentation"
+        0, ge=0, lt=2**31, description="Decides the initial weights, the data order and the augmentation"
     )
     init_from: str | None = Field(
         None, description="Start from these weights: `pretrained`, or a name in `models/`"
     )
     resume_from: str | None = Field(
-        None, description="Continue this name in `models/`, with its optimiser and step"
+        None, description="Continue training this model in `models/`, with its optimiser and step"
     )
     print_freq: PositiveInt = Field(
         100, description="Steps between progress lines and points of the loss curve"
@@ -157,7 +185,9 @@ class Params(Section):
     val_freq: PositiveInt = Field(1000, description="Steps between validations")
     vis_freq: PositiveInt = Field(1000, description="Steps between pictures in TensorBoard")
     snap_freq: PositiveInt = Field(1000, description="Steps between checkpoints")
-    format_version: Literal[2] = Field(2, description="Of this file. Without it, the file is of format 1")
+    format_version: Literal[2] = Field(
+        2, description="The version of this file's format; 1 if the key is absent"
+    )
     data: DataParams = DataParams()
     augment: Augment = Augment()
     model: Choice

@@ -8,20 +8,20 @@ import numpy as np
 
 from vection.params.schema import Params
 
-EVERY = 10
+AVERAGE_EVERY = 10
 """Steps between the weights that enter the mean. Closer ones are nearly equal, and each costs a copy."""
 
 Weights = dict[str, np.ndarray]
 
 
 def averaged_steps(params: Params) -> range:
-    """List the steps whose weights enter the mean. The last step is one of them, unless there are none."""
+    """List the steps whose weights are averaged, counting back from the run's last step."""
     span = round(params.optimizer.average * params.iterations)
-    return range(params.iterations, params.iterations - span, -EVERY)[::-1]
+    return range(params.iterations, params.iterations - span, -AVERAGE_EVERY)[::-1]
 
 
 def add_to_mean(mean: Weights, weights: Weights, count: int) -> Weights:
-    """Give the mean of `count` sets of weights, from the `mean` of the earlier ones and the latest `weights`.
+    """Update a running `mean` of the weights with the latest `weights`, which are number `count`.
 
     Counters and other whole numbers are not averaged, and keep their latest values.
     """

@@ -53,7 +53,7 @@ def fingerprint(params: Params, precision: str, start: Path | None) -> dict[str,
 
 
 def _training_code_digest() -> str:
-    """Digest the package's modules that training depends on."""
+    """Hash the source of the package's modules that training depends on."""
     files = sorted(file for layer in _TRAINING_CODE for file in (paths.PACKAGE / layer).rglob("[!.]*.py"))
     decisive = [file for file in files if file.relative_to(paths.PACKAGE).as_posix() not in _REPORTING_CODE]
     return _hash("".join(_code_digest(file.read_bytes()) for file in decisive))
@@ -61,9 +61,10 @@ def _training_code_digest() -> str:
 
 @cache
 def _code_digest(source: bytes) -> str:
-    """Digest a module without its comments, docstrings and layout.
+    """Hash a module's source, ignoring its comments, docstrings and layout.
 
-    Everything else counts, messages too. Starting afresh is safe, and resuming another model is not.
+    Any other edit changes the hash, even that of a message. A needless fresh start only costs time, whereas
+    resuming a run of different code would give a wrong model.
     """
     tree = ast.parse(source)
     for node in ast.walk(tree):
@@ -78,7 +79,7 @@ def _is_docstring(statement: ast.stmt) -> bool:
 
 
 def _library_versions(sources: list[bytes]) -> dict[str, str]:
-    """Read the versions of the libraries that we compute with, and of those that these modules import."""
+    """Read the versions of the numerical libraries, and of any that `sources` import."""
     names = set(_LIBRARIES)
     for node in (node for source in sources for node in ast.parse(source).body):
         if isinstance(node, ast.Import):

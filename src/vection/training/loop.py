@@ -61,7 +61,7 @@ def run(params: Params) -> None:
 
 
 def _announce(trainer: Trainer, batches: Batches) -> None:
-    """Say what is trained, on which data and which devices."""
+    """Print which model is trained, on which data and on which devices."""
     devices = trainer.devices
     model = f"{trainer.params.model.name} ({trainer.model.count_params():,} parameters)"
     if trainer.params.iterations:
@@ -72,7 +72,7 @@ def _announce(trainer: Trainer, batches: Batches) -> None:
 
 
 def _follow_chief(trainer: Trainer, batches: Batches) -> None:
-    """Train as one of a cluster's other machines, which record nothing."""
+    """Train as a cluster worker other than the chief. Only the chief logs and saves."""
     for steps in phases(trainer.params, trainer.follow_chief(0)):
         with feed(batches, trainer.devices.strategy, steps) as stream:
             for step, (batch, _) in zip(steps, stream, strict=True):
@@ -117,7 +117,7 @@ def _train(
 def _steps(
     trainer: Trainer, recorder: Recorder, start: int
 ) -> Generator[tuple[int, Terms, float], None, None]:
-    """Take the optimiser steps from `start` on, one for each item that is asked for.
+    """Take the optimiser steps from `start` on, lazily: one step for each item that is yielded.
 
     Yields:
         The number of steps taken so far, the loss's terms, and the seconds spent waiting for the batch.

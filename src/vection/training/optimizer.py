@@ -12,7 +12,11 @@ from vection.training.soap import Soap
 
 
 class KernelMuon(keras.optimizers.Muon):
-    """Muon for convolution kernels too, each seen as a matrix. Keras leaves those to AdamW."""
+    """The Muon optimiser, extended to convolution kernels by flattening each into a matrix.
+
+    Keras's own Muon leaves such kernels to AdamW. It has no public way to change that, so two of its private
+    methods are overridden.
+    """
 
     def _should_use_adamw(self, variable: keras.Variable) -> bool:
         return len(variable.shape) < 2
@@ -27,7 +31,9 @@ class KernelMuon(keras.optimizers.Muon):
 
 
 def build_optimizer(params: Params, precision: str) -> keras.Optimizer:
-    rate, decay = params.base_lr, params.optimizer.weight_decay
+    """Create the optimiser that `optimizer.name` chooses, with loss scaling for float16."""
+    rate = params.base_lr
+    decay = params.optimizer.weight_decay
     if params.optimizer.name == "muon":
         optimizer = KernelMuon(rate, weight_decay=decay, adam_weight_decay=None)
     elif params.optimizer.name == "soap":
@@ -41,7 +47,10 @@ def build_optimizer(params: Params, precision: str) -> keras.Optimizer:
 
 
 def learning_rate(params: Params, step: int) -> float:
-    """The rate at `step`, counted from 0. It has no state, so a resumed run cannot restart it."""
+    """Compute the learning rate at `step`, which counts from 0.
+
+    The schedule has no state, so a resumed run continues it exactly.
+    """
     schedule = params.schedule
     if schedule.name == "step":
         return params.base_lr * schedule.step.factor ** sum(step >= at for at in schedule.step.at)
@@ -51,7 +60,8 @@ def learning_rate(params: Params, step: int) -> float:
         cycle = params.iterations + schedule.linear.overrun
         corners = [0, max(schedule.linear.warmup * cycle - 1, 0), max(cycle - 1, 1)]
         return params.base_lr * float(np.interp(step, corners, [1 / 25, 1, 1 / 25e4]))
-    warmup, floor = int(schedule.cosine.warmup * params.iterations), schedule.cosine.floor
+    warmup = int(schedule.cosine.warmup * params.iterations)
+    floor = schedule.cosine.floor
     if step < warmup:
         return params.base_lr * (step + 1) / warmup
     progress = (step - warmup) / (params.iterations - warmup)

@@ -14,24 +14,30 @@ _RESULTS = (paths.LOCK, paths.METRICS)
 
 
 def provenance() -> dict[str, Any]:
-    """Describe the project as it is now, at the start of a run.
+    """Describe the project's git state at the start of a run, for its checkpoints to record.
 
     Returns:
         `commit`, which is checked out; `uncommitted`, the files that differ from it; and `experiment`, the
         name that DVC gave this run. Each is None where it does not apply.
     """
     found = {"commit": None, "uncommitted": None, "experiment": os.environ.get("DVC_EXP_NAME")}
-    if not (commit := _git("rev-parse", "--verify", "HEAD").strip()):
+    commit = _git_text("rev-parse", "--verify", "HEAD").strip()
+    if not commit:
         return found
     project = (".", *(f":(exclude){path}" for path in _RESULTS))
-    changed = _git("diff", "--name-only", "--relative", "-z", "HEAD", "--", *project)
-    new = _git("ls-files", "--others", "--exclude-standard", "-z", "--", str(paths.SOURCE))
+    changed = _git_text("diff", "--name-only", "--relative", "-z", "HEAD", "--", *project)
+    new = _git_text("ls-files", "--others", "--exclude-standard", "-z", "--", str(paths.SOURCE))
     return found | {"commit": commit, "uncommitted": sorted((changed + new).split("\0")[:-1])[:MAX_LISTED]}
 
 
-def _git(*arguments: str) -> str:
-    """Run git and give its output, which is empty without git or outside a repository."""
+def git(*arguments: str) -> bytes | None:
+    """Run a git command that only reads, and return its output; None if it fails or git is absent."""
     if not shutil.which("git"):
-        return ""
+        return None
     done = subprocess.run(["git", "--no-optional-locks", *arguments], capture_output=True, check=False)
-    return done.stdout.decode(errors="backslashreplace")
+    return None if done.returncode else done.stdout
+
+
+def _git_text(*arguments: str) -> str:
+    """Run a git command, and return its output as text, which is empty if it fails."""
+    return (git(*arguments) or b"").decode(errors="backslashreplace")

@@ -30,13 +30,17 @@ from vection.training.summaries import SummaryWriter, write_first_batch
 from vection.training.trainer import Trainer, read_terms
 from vection.training.validation import Validator
 
-SHOWN = 2
-MAX_UNREAD = 1000
-"""Steps, after which their losses are read even if no line is due, so that a diverged run ends."""
+SHOWN_SAMPLES = 2
+"""How many samples' predictions are drawn in TensorBoard."""
+MAX_UNREAD_STEPS = 1000
+"""Losses are read from the device at least this often, so that a diverged run always ends soon."""
 
 
 class Recorder:
-    """Steps count the updates that have been made."""
+    """Writes a run's curves, validations, pictures and checkpoints to its work folder.
+
+    In every method, `step` is the number of updates that have been made so far.
+    """
 
     def __init__(
         self,
@@ -47,12 +51,17 @@ class Recorder:
         batches: Batches,
         validation: Manifest,
     ) -> None:
-        self.trainer, self.folder, self.batches = trainer, folder, batches
-        self.history, self.seen = history, seen
-        self.params, self.validator = trainer.params, Validator(trainer, validation)
+        self.trainer = trainer
+        self.folder = folder
+        self.batches = batches
+        self.history = history
+        self.seen = seen
+        self.params = trainer.params
+        self.validator = Validator(trainer, validation)
         self.summaries = SummaryWriter(folder / "logs", history)
-        self._shown = (validation if len(validation) else batches.samples).spread(SHOWN)
-        self._progress, self._clock = Progress(batches), time.monotonic()
+        self._shown = (validation if len(validation) else batches.samples).spread(SHOWN_SAMPLES)
+        self._progress = Progress(batches)
+        self._clock = time.monotonic()
         self._thread = ThreadPoolExecutor(1)
         self._warming: Future[None] | None = None
         self._unread: dict[int, Terms] = {}
@@ -63,7 +72,12 @@ class Recorder:
         (folder / "logs/params.yaml").write_text(settings, "utf-8")
 
     def begin(self, step: int, from_weights: bool) -> None:
-        """Record the start of a new run. Weights that were trained before are the ones to beat."""
+        """Record the start of a new run: its first batch and its first checkpoint.
+
+        Args:
+            from_weights: whether the run starts from trained weights. They are validated, as the result to
+                beat.
+        """
         if step < self.params.iterations:
             batch = self.batches.stacked(self.batches.positions(step))
             write_first_batch(
@@ -97,17 +111,22 @@ class Recorder:
         self.summaries.close()
 
     def note(self, step: int, terms: Terms, waited: float) -> None:
-        """The `terms` stay on the device, since reading them would make it wait for the next step."""
-        self._unread[step], now = terms, time.monotonic()
+        """Remember a step's loss terms, and the seconds that it `waited` for its batch.
+
+        The terms stay on the device for now. Reading them would leave it idle until the next step is sent.
+        """
+        self._unread[step] = terms
+        now = time.monotonic()
         self.history.seconds += now - self._clock
         self.history.waited += waited
         self._clock = now
         self._progress.tick(step, waited)
-        if len(self._unread) >= MAX_UNREAD:
-            self._read()
+        if len(self._unread) >= MAX_UNREAD_STEPS:
+            self._read_losses()
 
     def report(self, step: int) -> None:
-        self._read()
+        """Add the mean loss since the last report to the curves, and print a progress line."""
+        self._read_losses()
         means = {str(name): mean for name, mean in pd.DataFrame(self.history.pending).mean().items()}
         point = {"step": step, **means, "learningRate": learning_rate(self.params, step - 1)}
         self.history.curves.append(point)
@@ -117,24 +136,38 @@ class Recorder:
         self._progress.report(step, point["loss"], self.history.seconds)
 
     def validate(self, step: int, remark: str = "best so far") -> bool:
-        """Returns whether this is the best step so far."""
+        """Score the present weights on the validation samples, and log the figures.
+
+        Args:
+            remark: is printed beside the figures if they are the best so far.
+
+        Returns:
+            Whether this is the best step so far.
+        """
         if not len(self.validator.samples):
             return False
         self._load_validator(self._finite_weights(step))
-        history, (figures, losses) = self.history, self.validator.figures(step)
+        history = self.history
+        figures, losses = self.validator.figures(step)
         self._lines[step] = self.validator.lines
-        if (name := headline(self.params.task, figures)) is None:
+        name = headline(self.params.task, figures)
+        if name is None:
             return False
         history.validation.append({"step": step, "error": figures[name]} | figures | losses)
         self.summaries.point("validation", history.validation[-1])
-        if improved := history.best is None or figures[name] < history.best[1]:
+        improved = history.best is None or figures[name] < history.best[1]
+        if improved:
             history.best = (step, figures[name])
         listed = "  ".join(f"{key} {value:.4g}" for key, value in figures.items())
-        say(f"validation at step {step}: {listed}{f'  ({remark})' * improved}")
+        suffix = f"  ({remark})" if improved else ""
+        say(f"validation at step {step}: {listed}{suffix}")
         return improved
 
     def lines(self, step: int) -> list[dict[str, float]]:
-        """Each validation sample's figures at a saved step, which may be from before a stop."""
+        """Return each validation sample's figures at a saved step.
+
+        If this process did not validate that step, as after resuming, its checkpoint is scored now.
+        """
         if step not in self._lines:
             saved = read_checkpoint(checkpoint_path(self.folder / "checkpoints", step))
             self._load_validator(saved.weights)
@@ -142,6 +175,7 @@ class Recorder:
         return self._lines[step]
 
     def draw(self, step: int) -> None:
+        """Log pictures of a few predictions, and of the latest batch, to TensorBoard."""
         self._load_validator(self._finite_weights(step))
         pictures = PICTURES[self.params.task]
         for index, sample in enumerate(map(self._shown.load, range(len(self._shown)))):
@@ -152,8 +186,11 @@ class Recorder:
         self.summaries.pictures(step, "train", {"batch": batch}, max_side=1536)
 
     def save(self, step: int) -> None:
-        weights, trainer = self._finite_weights(step), self.trainer
-        settings, options = self.params.model_dump(mode="json"), trainer.model.options.model_dump(mode="json")
+        """Write a checkpoint of this step, and delete those beyond `runtime.keepSnapshots`."""
+        weights = self._finite_weights(step)
+        trainer = self.trainer
+        settings = self.params.model_dump(mode="json")
+        options = trainer.model.options.model_dump(mode="json")
         checkpoint = Checkpoint(
             step,
             settings,
@@ -173,7 +210,8 @@ class Recorder:
         wait([self._warming] if self._warming else [])
         self.validator.model.set_weights(list(weights.values()))
 
-    def _read(self) -> None:
+    def _read_losses(self) -> None:
+        """Copy the pending loss terms from the device, and stop the run if one is not finite."""
         for step, terms in zip(self._unread, read_terms(list(self._unread.values())), strict=True):
             if not math.isfinite(terms["loss"]):
                 raise diverged("the loss is", step)
@@ -181,8 +219,11 @@ class Recorder:
         self._unread.clear()
 
     def _finite_weights(self, step: int) -> dict[str, np.ndarray]:
-        """A finite loss does not prove that the update after it was finite."""
-        self._read()
+        """Return the model's weights, and stop the run if any is not finite.
+
+        Checking the loss is not enough, since the update after a finite loss can still overflow.
+        """
+        self._read_losses()
         weights = self.trainer.weights()
         if not all(np.isfinite(values).all() for values in weights.values()):
             raise diverged("the weights are", step)

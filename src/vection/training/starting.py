@@ -19,14 +19,14 @@ from vection.training.devices import choose_devices
 from vection.training.provenance import provenance
 from vection.training.trainer import Trainer
 
-_Place = tuple[int, History, np.ndarray]
+_RunState = tuple[int, History, np.ndarray]
 """Where a run stands: its step, its history, and the images that it has seen."""
-WARM_RATE = 5e-4
+MAX_FINE_TUNING_RATE = 5e-4
 """The highest `baseLR` that suits trained weights. Fine-tuning recipes, published ones too, are below it."""
 
 
 def origin_of(params: Params) -> Path | None:
-    """The checkpoint of `resumeFrom` or `initFrom`."""
+    """Find the checkpoint that `resumeFrom` or `initFrom` names; None if neither is set."""
     key, name = ("resumeFrom", params.resume_from) if params.resume_from else ("initFrom", params.init_from)
     if params.optimizer.blend and not name:
         raise VectionError(
@@ -36,14 +36,23 @@ def origin_of(params: Params) -> Path | None:
 
 
 def new_trainer(params: Params, origin: Path | None) -> Trainer:
-    """On the devices that `params` name, and with the options of the model that it will start from."""
+    """Create a trainer on the devices that `params` name.
+
+    Args:
+        origin: the checkpoint that the run will start from. Model options that `params` leave out are taken
+            from it.
+    """
     share_cores(params.batch_size * math.prod(params.augment.crop))
     devices = choose_devices(params.runtime, params.batch_size)
     return Trainer(settled(params, read_checkpoint(origin) if origin else None), devices)
 
 
-def resume(trainer: Trainer, folder: Path) -> _Place | None:
-    """Restore this run's latest readable checkpoint."""
+def resume(trainer: Trainer, folder: Path) -> _RunState | None:
+    """Load the latest readable checkpoint in a run's work `folder` into the trainer.
+
+    Returns:
+        The step, the history and the images seen so far; None if there is no checkpoint.
+    """
     for path in reversed(checkpoints_in(folder / "checkpoints").values()):
         try:
             checkpoint = read_checkpoint(path)
@@ -58,13 +67,23 @@ def resume(trainer: Trainer, folder: Path) -> _Place | None:
     return None
 
 
-def begin(trainer: Trainer, origin: Path | None, samples: Manifest) -> tuple[_Place, dict[str, np.ndarray]]:
-    """Load `initFrom` or `resumeFrom`, if there is one. Also returns the weights that came from it."""
-    params, weights = trainer.params, {}
-    step, history, seen = 0, History(), np.empty(0, np.uint64)
+def begin(
+    trainer: Trainer, origin: Path | None, samples: Manifest
+) -> tuple[_RunState, dict[str, np.ndarray]]:
+    """Set up a new run, and load its `initFrom` or `resumeFrom` checkpoint if it has one.
+
+    Returns:
+        The run's first step, history and images seen; and the weights that came from `origin`, by name.
+    """
+    params = trainer.params
+    weights = {}
+    step = 0
+    history = History()
+    seen = np.empty(0, np.uint64)
     if origin:
         checkpoint = read_checkpoint(origin)
-        seen, history.source = checkpoint.seen, checkpoint.history.source
+        seen = checkpoint.seen
+        history.source = checkpoint.history.source
         history.teachers = checkpoint.history.teachers
         history.provenance = checkpoint.history.provenance
         if not params.resume_from:
@@ -76,7 +95,9 @@ def begin(trainer: Trainer, origin: Path | None, samples: Manifest) -> tuple[_Pl
             )
         else:
             trainer.restore(checkpoint, origin)
-            step, history, weights = checkpoint.step, checkpoint.history, trainer.weights()
+            step = checkpoint.step
+            history = checkpoint.history
+            weights = trainer.weights()
             history.best = None  # The earlier run's best checkpoint is not among this run's.
             if step < params.iterations:  # This step is validated again, since the data may differ.
                 history.validation = [point for point in history.validation if point["step"] < step]
@@ -91,7 +112,13 @@ def begin(trainer: Trainer, origin: Path | None, samples: Manifest) -> tuple[_Pl
 
 
 def check_rate(params: Params) -> None:
-    if params.init_from and not params.resume_from and params.iterations and params.base_lr > WARM_RATE:
+    """Warn if `baseLR` is too high for fine-tuning the weights of `initFrom`."""
+    if (
+        params.init_from
+        and not params.resume_from
+        and params.iterations
+        and params.base_lr > MAX_FINE_TUNING_RATE
+    ):
         warn(
             f"baseLR {params.base_lr:g} is a rate for training from scratch, and may undo what "
             f"{params.init_from} has learnt. To fine-tune, try 1e-4."
@@ -99,7 +126,9 @@ def check_rate(params: Params) -> None:
 
 
 def check_labels(trainer: Trainer, samples: Manifest) -> None:
-    params, unlabelled = trainer.params, int((~samples.table["labelled"]).sum())
+    """Refuse unlabelled samples if the loss needs labels, and warn if it ignores a teacher's."""
+    params = trainer.params
+    unlabelled = int((~samples.table["labelled"]).sum())
     if samples.teacher and trainer.loss.labels != "all":
         warn(f"loss.name {params.loss.name} reads no labels, so it learns nothing from data.teacher")
     if unlabelled and trainer.loss.labels == "all" and params.iterations:

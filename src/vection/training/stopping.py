@@ -17,7 +17,7 @@ class StopRequests:
         self._parent = os.getppid()
 
     def hold(self) -> None:
-        """From now on, let a signal wait until the loop asks for it with `received`."""
+        """Start remembering Ctrl-C and SIGTERM for `received`, instead of exiting at once."""
         for number in _SIGNALS:
             signal.signal(number, self._remember)
 

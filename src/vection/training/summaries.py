@@ -15,6 +15,8 @@ from vection.formats.images import shrink, write_image
 
 
 class SummaryWriter:
+    """Writes a run's curves, graph, memory use and pictures for TensorBoard."""
+
     def __init__(self, folder: Path, history: History) -> None:
         # A killed run logged steps that will now be repeated, so its curves are written anew.
         for stale in folder.glob("*.curves"):
@@ -26,17 +28,20 @@ class SummaryWriter:
                 self.point(group, point)
 
     def point(self, group: str, values: Mapping[str, float]) -> None:
+        """Log one point of several curves. `values` holds the `step` and each curve's value."""
         with self._curves.as_default(int(values["step"])):
             for name in values.keys() - {"step"}:
                 tf.summary.scalar(f"{group}/{name}", values[name])
         self._curves.flush()
 
     def graph(self, graph: tf.Graph) -> None:
+        """Log the model's graph."""
         with self._curves.as_default():  # With the curves, so that a resumed run still has only one.
             tf.summary.graph(graph)
         self._curves.flush()
 
     def memory(self, step: int) -> None:
+        """Log the memory that this process uses, and each GPU's peak, in MiB."""
         with self._rest.as_default(step):
             tf.summary.scalar("memory/processMiB", psutil.Process().memory_info().rss / 2**20)
             for gpu in tf.config.list_logical_devices("GPU"):
@@ -46,18 +51,20 @@ class SummaryWriter:
         self._rest.flush()
 
     def pictures(self, step: int, group: str, pictures: Arrays, max_side: int = 640) -> None:
+        """Log RGB pictures under their captions, shrunk to at most `max_side` pixels."""
         with self._rest.as_default(step):
             for caption, picture in pictures.items():
                 tf.summary.image(f"{group}/{caption}", shrink(picture, max_side)[None])
         self._rest.flush()
 
     def close(self) -> None:
+        """Close the log files."""
         self._curves.close()
         self._rest.close()
 
 
 def write_first_batch(folder: Path, ids: list[str], batch: Arrays, picture: np.ndarray) -> None:
-    """The batch as a picture, and as a table with a line per example."""
+    """Save a run's first batch as a picture, and as a table of each example's statistics."""
     write_image(folder / "first-batch.png", picture)
     table = pd.DataFrame({"id": ids})
     for name, values in batch.items():

@@ -58,14 +58,17 @@ def publish(folder: Path, model: Network, step: int, total_seconds: float) -> No
 
 
 def load_trained(params: Params) -> tuple[Params, Network, Checkpoint]:
-    """`params` with the options that the model was trained with; the model; and its run's last checkpoint.
+    """Load the model that the train stage wrote, on the device that `runtime` chooses.
 
-    Only weights are read from the model's file: nothing in it is run. Every stage that uses the model starts
-    here, so this also chooses the device.
+    Only weights are read from the model's file: nothing in it is run.
+
+    Returns:
+        `params` with the options that the model was trained with; the model; and its run's last checkpoint.
     """
     use_for_inference(params.runtime)
     last = last_checkpoint(paths.CHECKPOINTS)
-    model = build_model(params := settled(params, last))
+    params = settled(params, last)
+    model = build_model(params)
     try:
         model.load_weights(paths.MODEL)
     except (ValueError, OSError, KeyError, zipfile.BadZipFile):

@@ -1,4 +1,4 @@
-"""A model, its loss and its optimiser, on their devices: everything that one step touches."""
+"""The trainer, which holds a model, its loss and its optimiser on their devices, and takes steps."""
 
 from pathlib import Path
 from typing import Any
@@ -25,18 +25,26 @@ from vection.training.objective import Objective
 from vection.training.optimizer import build_optimizer, learning_rate
 from vection.training.repeatable import fix_order_of_sums
 
-_REFUSALS = (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError, tf.errors.NotFoundError)
+_XLA_REFUSALS = (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError, tf.errors.NotFoundError)
+"""The errors that XLA raises for a graph that it cannot compile."""
 
 
 def read_terms(steps: list[Terms]) -> list[dict[str, float]]:
-    """Wait for these steps. Returns each one's `loss`, and its terms if there are several."""
+    """Copy the loss terms of some steps from the device, waiting until those steps are done.
+
+    Returns:
+        For each step, its total `loss`, and its separate terms if there are several.
+    """
     lines = [{name: float(value) for name, value in terms.items()} for terms in steps]
     return [{"loss": sum(line.values())} | (line if len(line) > 1 else {}) for line in lines]
 
 
 class Trainer:
+    """Holds a model, its loss and its optimiser on their devices, and takes training steps."""
+
     def __init__(self, params: Params, devices: Devices) -> None:
-        self.params, self.devices = params, devices
+        self.params = params
+        self.devices = devices
         loss, options = choose("loss", params.loss, LOSSES[params.task], Loss)
         self.loss = loss(options)
         check_call(self.loss)
@@ -53,11 +61,14 @@ class Trainer:
         """The mean of the weights so far, during the steps that `optimizer.average` covers."""
         self._objective = Objective(self.loss, self.model, training=True)
         self.whole = devices.on_gpu if params.runtime.xla == "auto" else params.runtime.xla
-        """Whether a step is one XLA program, and not XLA's islands among TensorFlow's own kernels."""
+        """Whether a step is one XLA program, and not XLA-compiled subgraphs among ordinary kernels."""
         self._build_step()
 
     def trace(self, batch: Batch) -> Any:
-        """The part of the first step that is Python's work, and so cannot share its time with other such."""
+        """Trace the training step into a graph without running it.
+
+        Tracing holds the GIL, so it cannot overlap other tracing.
+        """
         return self.program.get_concrete_function(batch, tf.constant(0.0), tf.constant(0.0))
 
     def step(self, batch: Batch, step: int) -> Terms:
@@ -69,8 +80,8 @@ class Trainer:
         except tf.errors.OpError as error:
             if is_out_of_memory(error):
                 raise batch_too_large() from None
-            # XLA refuses when it compiles, so nothing has changed.
-            if self.whole and isinstance(error, _REFUSALS):
+            # XLA fails while it compiles, before any weight has changed, so the step can be taken again.
+            if self.whole and isinstance(error, _XLA_REFUSALS):
                 warn(f"XLA cannot compile the whole step, so training is slower: {reason(error)}")
                 self.whole = False
                 self._build_step()
@@ -82,14 +93,20 @@ class Trainer:
             raise
 
     def _build_step(self) -> None:
-        """Several devices add up their gradients outside XLA, so there the optimiser stays outside too."""
-        alone = self.devices.can_compile_optimizer(self.params.optimizer.name)
+        """Wrap the training step in `tf.function`, compiling as much of it with XLA as is allowed.
+
+        Several devices sum their gradients outside XLA, so with them the optimiser stays outside too.
+        """
+        compile_optimizer = self.devices.can_compile_optimizer(self.params.optimizer.name)
         self._gradients = self._loss_and_gradients
-        if self.whole and not alone:
+        if self.whole and not compile_optimizer:
             self._gradients = tf.function(self._loss_and_gradients, jit_compile=True, autograph=False)
-        self.program = tf.function(self._distributed_step, jit_compile=self.whole and alone, autograph=False)
+        self.program = tf.function(
+            self._distributed_step, jit_compile=self.whole and compile_optimizer, autograph=False
+        )
 
     def _distributed_step(self, batch: Batch, step: Tensor, rate: Tensor) -> Terms:
+        """Take one step on every replica, and return the loss terms summed over them."""
         strategy = self.devices.strategy
         self.optimizer.learning_rate.assign(rate)
         terms = strategy.run(self._replica_step, (batch, step))
@@ -99,8 +116,10 @@ class Trainer:
 
     @tf.autograph.experimental.do_not_convert
     def _replica_step(self, batch: Batch, step: Tensor) -> Terms:
+        """Compute one replica's gradients, clip them if asked, and apply them."""
         terms, gradients = self._gradients(batch, step)
-        clip, replicas = self.params.optimizer.clip, tf.distribute.get_replica_context()
+        clip = self.params.optimizer.clip
+        replicas = tf.distribute.get_replica_context()
         if clip or self.devices.precision == "float16":
             # Clipping needs the sum over all devices. So does skipping a step that overflowed:
             # Keras looks only at the first device's gradients. The optimiser will sum again.
@@ -112,6 +131,7 @@ class Trainer:
         return terms
 
     def _loss_and_gradients(self, batch: Batch, step: Tensor) -> tuple[Terms, list[Tensor]]:
+        """Compute one replica's part of the loss terms, and the gradients of their sum."""
         with fusing(self.whole), tf.GradientTape() as tape:
             means = self._objective(batch, step, self.replica_batch_size)
             terms = {name: mean / self.devices.strategy.num_replicas_in_sync for name, mean in means.items()}
@@ -121,7 +141,10 @@ class Trainer:
         )
 
     def _dense(self, gradients: list[Tensor | None]) -> list[Tensor]:
-        """A loss need not use every output, such as the coarse ones; but it must use some."""
+        """Make every gradient a dense tensor, with zeros for the weights that the loss does not use.
+
+        A loss may ignore some outputs, such as the coarse ones. It is an error if it ignores all of them.
+        """
         if all(gradient is None for gradient in gradients):
             raise VectionError(
                 f"loss.name {self.params.loss.name} has no gradient for any weight of "
@@ -133,10 +156,14 @@ class Trainer:
         ]
 
     def weights(self) -> dict[str, np.ndarray]:
+        """Copy the model's weights into NumPy arrays, by name."""
         return {name: np.asarray(variable.numpy()) for name, variable in self.model.named_weights().items()}
 
     def average(self, step: int) -> None:
-        """Add the weights after `step` to their mean, if that is due. After the last step, take the mean."""
+        """Add the weights after `step` to their running mean, if that step is one to average.
+
+        After the run's last step, the mean replaces the model's weights.
+        """
         steps = averaged_steps(self.params)
         if step not in steps:
             return
@@ -147,16 +174,18 @@ class Trainer:
             self.model.set_weights(list(self.mean_weights.values()))
             self.mean_weights = {}
 
-    def blend(self, others: dict[str, np.ndarray], share: float) -> None:
-        """Move each weight in `others` this share of the way there, as in WiSE-FT (Wortsman et al. 2022)."""
+    def blend(self, others: dict[str, np.ndarray], fraction: float) -> None:
+        """Move the weights a `fraction` of the way to `others`, as WiSE-FT does (Wortsman et al. 2022)."""
         for name, variable in self.model.named_weights().items():
             if name in others and "float" in variable.dtype:
-                variable.assign((1 - share) * variable.numpy() + share * others[name])
+                variable.assign((1 - fraction) * variable.numpy() + fraction * others[name])
 
     def state(self) -> list[np.ndarray]:
+        """Copy what only training needs: the random seeds of layers, and the optimiser's variables."""
         return [np.asarray(variable.numpy()) for variable in self._state]
 
     def restore(self, checkpoint: Checkpoint, path: Path) -> None:
+        """Load the weights and the optimiser's state from a checkpoint, which was read from `path`."""
         load_weights(self.model, checkpoint, path)
         mismatch = (
             f"{path} holds no state for this optimiser and precision. Use initFrom instead of resumeFrom."
@@ -167,7 +196,10 @@ class Trainer:
         assign(self._state, checkpoint.state, mismatch)
 
     def follow_chief(self, step: int) -> int:
-        """In a cluster, take over the chief's variables and step: only it reads checkpoints."""
+        """Copy the chief's variables to this cluster worker, and return the chief's step.
+
+        Only the chief reads checkpoints. Outside a cluster, nothing changes.
+        """
         chief_step, *values = self.devices.from_chief(
             [np.array(step), *self.weights().values(), *self.state()]
         )

@@ -1,4 +1,4 @@
-"""The model in training, as it will be scored and exported: in float32, on one device."""
+"""Validating the model during training, as it will be scored and exported: in float32, on one device."""
 
 import math
 from functools import cached_property
@@ -20,16 +20,21 @@ from vection.training.trainer import Trainer
 
 
 class Validator:
+    """Scores a float32 copy of the model on some validation samples, and computes its loss on them."""
+
     def __init__(self, trainer: Trainer, validation: Manifest) -> None:
-        params, loss = trainer.params, trainer.loss
+        params = trainer.params
+        loss = trainer.loss
         labelled = validation.select(validation.table["labelled"].to_numpy(bool))
         scored = validation.to_score(params.init_from)
-        most, by_teacher = params.runtime.validation_samples, model_labels.COLUMN in scored.table
+        most = params.runtime.validation_samples
+        by_teacher = model_labels.COLUMN in scored.table
         self.samples = (labelled if by_teacher else scored).spread(most)
-        self.model, self._task = build_model(params), params.task
+        self.model = build_model(params)
+        self._task = params.task
         self.lines: list[dict[str, float]] = []
         """Each sample's figures, at the latest validation."""
-        # They are augmented like training's, but in the same way at every validation.
+        # The loss is computed on augmented examples, which are the same at every validation.
         examples = (labelled if loss.labels == "all" else validation).spread(most)
         self._examples = Batches(params, examples, loss.labels, loss.reads)
         self._size = max(1, min(trainer.replica_batch_size, len(examples)))
@@ -39,10 +44,12 @@ class Validator:
 
     @cached_property
     def traced(self) -> ConcreteFunction:
+        """The model's graph, for inputs of any size."""
         return trace(self._task, self.model)
 
     @cached_property
     def predict(self) -> Predict:
+        """A function from one sample to the model's prediction."""
         return checked(one_at_a_time(self._task, graph_predictor(self._task, self.traced, self._optimised)))
 
     def warm_up(self) -> None:

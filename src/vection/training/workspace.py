@@ -38,7 +38,7 @@ _PUBLISHED = "published.json"
 
 @contextmanager
 def claim(fingerprint: dict[str, Any]) -> Iterator[Path]:
-    """Lock and give the folder of the run with this fingerprint.
+    """Lock the work folder of the run with this fingerprint, and yield it.
 
     If the `with` block fails, the folder is kept for the run to resume from. If it succeeds, it must have
     published the model, and the folder is kept only until DVC has recorded that.
@@ -76,7 +76,7 @@ def discard_recorded() -> None:
 
 
 def unfinished() -> list[Path]:
-    """List the folders of runs that are going or were stopped, the most recently saved first."""
+    """List the work folders of running and stopped runs, the most recently saved first."""
     saved = [folder for folder in subfolders(work_root()) if checkpoints_in(folder / "checkpoints")]
     return sorted(saved, key=lambda folder: -(folder / "checkpoints").stat().st_mtime)
 
@@ -142,8 +142,10 @@ def _delete_discarded() -> None:
 
 
 def _lock(folder: Path) -> FileLock:
+    """Create the lock that a run holds on its work folder."""
     return FileLock(folder / "lock")
 
 
 def _hash(fingerprint: dict[str, Any]) -> str:
+    """Name a work folder after a run's fingerprint."""
     return hashlib.sha256(json.dumps(fingerprint, sort_keys=True).encode()).hexdigest()[:12]

@@ -17,7 +17,7 @@ class InputFraming(Section):
     """The options that say how a driving model crops and resizes its camera image."""
 
     crop: Annotated[tuple[UnitInterval, UnitInterval], ADJUSTABLE] = Field(
-        (0, 0), description="Shares to cut from the top and the bottom"
+        (0, 0), description="Fractions of the height to cut from the top and the bottom"
     )
     size: Annotated[Size, ADJUSTABLE] = Field(
         (88, 200), description="Height and width to which the rest is resized"

@@ -14,14 +14,19 @@ from vection.core.tasks import Arrays
 from vection.formats.images import shrink
 
 MAX_SAMPLES = 1000
+"""The most samples that the page shows."""
 BUDGET = 12 * 2**20
 """Bytes of pictures in the page. Base64 adds a third."""
-LARGE, SAVED = 40, 20
-"""How many of the worst samples share a third of the budget, and how many are saved as files."""
+LARGE = 40
+"""How many of the worst samples get larger pictures. Together they take a third of the budget."""
+SAVED = 20
+"""How many of the worst samples also have their pictures saved as files."""
 MAX_SIDE = 900
+"""The longest side of a picture, in pixels."""
 
 
 def encode(picture: np.ndarray, quality: int = 88) -> bytes:
+    """Compress an RGB picture to the bytes of a JPEG file."""
     buffer = io.BytesIO()
     Image.fromarray(picture).save(buffer, "JPEG", quality=quality, optimize=True)
     return buffer.getvalue()
@@ -70,7 +75,7 @@ class Gallery:
             heapq.heappop(self._worst)
 
     def entries(self) -> list[Entry]:
-        """Worst first, with pictures shrunk as far as the budget needs."""
+        """List the samples, worst first, with their pictures shrunk to fit the page's budget."""
         entries = sorted(self._worst, reverse=True)
         rest = len(entries) - LARGE
         if rest <= 0:
@@ -80,7 +85,10 @@ class Gallery:
         return [_fitted(entry, large if rank < LARGE else small) for rank, entry in enumerate(entries)]
 
     def write_pictures(self, folder: Path) -> None:
-        """Named by rank, since a sample's own name may not be a valid file name."""
+        """Save the worst samples' pictures as JPEG files in a new `folder`.
+
+        They are named by rank, since a sample's own name may not be a valid file name.
+        """
         folder.mkdir()
         for rank, entry in enumerate(heapq.nlargest(SAVED, self._worst), 1):
             for caption, data in entry.pictures.items():
@@ -88,7 +96,9 @@ class Gallery:
 
 
 def _fitted(entry: Entry, allowance: float) -> Entry:
-    pictures, side = entry.pictures, float(MAX_SIDE)
+    """Shrink a sample's pictures until together they take at most `allowance` bytes."""
+    pictures = entry.pictures
+    side = float(MAX_SIDE)
     while (excess := sum(map(len, pictures.values())) / allowance) > 1 and side > 8:
         originals = {
             caption: np.asarray(Image.open(io.BytesIO(data))) for caption, data in entry.pictures.items()

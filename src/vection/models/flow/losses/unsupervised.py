@@ -72,7 +72,7 @@ class UnsupervisedOptions(Section):
     edge_factor: NonNegativeFloat = Field(6.5, description="The factor in that weight's exponent")
     backward: Backward = Backward()
     border: float = Field(
-        0.1, ge=0, lt=0.5, description="Share of each side hidden from the network and the loss"
+        0.1, ge=0, lt=0.5, description="Fraction of each side hidden from the network and the loss"
     )
     levels: PositiveInt = Field(1, description="How many of the model's last estimates have a loss")
     l2: NonNegativeFloat = Field(0, description="Weight of half the kernels' squared norm")
