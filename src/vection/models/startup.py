@@ -17,7 +17,7 @@ _XLA_FLAGS = "--xla_cpu_experimental_ynn_fusion_type= --xla_cpu_prefer_vector_wi
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """Discard what native code prints. No setting of TensorFlow's stops all of it."""
+    """Discard what native code prints to stderr, since no setting of TensorFlow's stops all of it."""
     sys.stderr.flush()
     saved = os.dup(2)
     try:
@@ -31,6 +31,7 @@ def silenced() -> Iterator[None]:
 
 
 def start_tensorflow() -> None:
+    """Import TensorFlow quietly, after setting the environment variables that make it fast."""
     if "tensorflow" in sys.modules:
         return
     os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -40,16 +41,13 @@ def start_tensorflow() -> None:
     if platform.machine() == "x86_64":
         # TensorFlow turns oneDNN on only for AVX-512, but its convolutions are faster with AVX2 too.
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
-        # Or each kernel's gradient is planned anew at every step (mkl_conv_grad_filter_ops.cc).
+        # Otherwise each kernel's gradient is planned anew at every step (mkl_conv_grad_filter_ops.cc).
         os.environ.setdefault("TF_MKL_OPTIMIZE_PRIMITIVE_MEMUSE", "0")
     keep_freed_pages()
-    gc.disable()  # What the import makes all stays in use, and the collector would keep revisiting it.
-    # Keras would load this slow module now, only to read folders of sound files.
-    signal = sys.modules.setdefault("scipy.signal", None)  # type: ignore[arg-type]
+    # The objects that the import creates all stay in use, so collecting garbage meanwhile only wastes time.
+    gc.disable()
     with silenced():
         import_module("tensorflow")
-    if signal is None:
-        del sys.modules["scipy.signal"]
     gc.freeze()
     gc.enable()
     for name in ("tensorflow", "absl", "tf2onnx"):
