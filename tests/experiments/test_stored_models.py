@@ -126,3 +126,20 @@ def test_predict_exports_a_kept_model_that_has_no_onnx_file_once(cli):
     for exported in (True, False):
         said = cli("predict", *frames("in", 2), "-o", "a.flo", "--model", "mine").err
         assert ("is exported first" in said) == exported
+
+
+def test_two_exports_of_one_run_are_both_compared():
+    """Their cards are equal if they hold different steps, so neither may be dropped as a repeat."""
+    labelled_pairs("pairs", 5)
+    constant_export("other", 6)
+    for name, right in (("best", 3), ("last", 4)):
+        constant_export(name, right)
+        card = Path(name, "card.json")
+        card.write_text(json.dumps(json.loads(card.read_text()) | {"commit": "abc", "uncommitted": []}))
+    table = compare("other", "best", "last", data="pairs")
+    assert dict(zip(table["name"], table["value"], strict=True)) == {"other": 4, "best": 1, "last": 2}
+
+
+@pytest.mark.parametrize("source", [(), ("--from", "workspace")])
+def test_keeping_before_any_training_says_what_to_do(cli, source):
+    assert "Run `dvc repro` first" in cli("keep", "mine", *source, fails=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from vection.core.console import VectionError, some, warn
 from vection.experiments.finding import Finder
-from vection.experiments.runs import PipelineRun, Run
+from vection.experiments.runs import PipelineRun, Run, StoredModel
 from vection.experiments.scores import Errors, Scorer
 from vection.metrics import verdict
 from vection.metrics.verdict import Verdict
@@ -174,7 +174,7 @@ def _groups(named: list[Run], finder: Finder) -> list[list[Run]]:
     """
     groups: list[list[Run]] = []
     for run in named:
-        if group := next((group for group in groups if run.differs_only_in_seed(group[0])), None):
+        if group := next((group for group in groups if _belongs_in(group, run)), None):
             group.append(run)
         else:
             groups.append([run])
@@ -185,6 +185,17 @@ def _groups(named: list[Run], finder: Finder) -> list[list[Run]]:
     for group in groups:
         group += [run for run in unnamed if run.differs_only_in_seed(group[0]) and run.scores is not None]
     return [_one_for_each_seed(group) for group in groups]
+
+
+def _belongs_in(group: list[Run], run: Run) -> bool:
+    """Tell whether a named run is another seed of a group's runs, or a repeat of one of them.
+
+    A stored model is never taken for a repeat. Its card does not identify its weights: the exports of two
+    steps of one run have the same settings, commit and seed.
+    """
+    if isinstance(run, StoredModel) and any(run.seed == other.seed for other in group):
+        return False
+    return run.differs_only_in_seed(group[0])
 
 
 def _one_for_each_seed(runs: list[Run]) -> list[Run]:

@@ -95,16 +95,14 @@ def _unfinished_run() -> Path | None:
     candidates = [folder for folder in unfinished if workspace.is_running(folder)]
     if not checkpoints_in(paths.CHECKPOINTS):
         candidates += unfinished
-        if not candidates:
-            raise VectionError(
-                "there is no checkpoint here. Run `dvc repro` first, in the project's top folder."
-            )
     return candidates[0] / "checkpoints" if candidates else None
 
 
 def _step_in(folder: Path, step: str) -> Path:
     """Choose among the checkpoints in a folder, by a step number, `best` or `latest`."""
     found = checkpoints_in(folder)
+    if not found:
+        raise VectionError("there is no checkpoint here. Run `dvc repro` first, in the project's top folder.")
     if step == "latest":
         return found[max(found)]
     if step == "best":
