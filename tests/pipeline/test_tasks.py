@@ -79,7 +79,8 @@ def test_flow_killed_and_resumed(tmp_path_factory):
     assert Path("outputs/evaluation/report.html").is_file()
 
     assert not stale_after_editing("src/README.md", "src/vection/models/NOTES.txt", "src/vection/data/TODO")
-    assert stale_after_editing("src/vection/cli/app.py") == {"evaluate", "export"}
+    calibration_reader = "src/vection/geometry/rig/calibration.py"
+    assert stale_after_editing("src/vection/cli/app.py", calibration_reader) == {"evaluate", "export"}
     assert stale_after_editing("src/vection/models/flow/pwcnet.py") == {"train", "evaluate", "export"}
     assert "prepare" in stale_after_editing("src/vection/data/preparing.py")
 

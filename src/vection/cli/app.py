@@ -39,7 +39,7 @@ Frames = Annotated[
     str | None, Option(metavar="START:STOP", help="Only these frames, from 0 and without STOP.")
 ]
 Stride = Annotated[int | None, Option(min=1, help="Take every Nth frame.", show_default="1")]
-Clip = Annotated[Path, Argument(metavar="VIDEO", help="Or a folder of frames.")]
+Clip = Annotated[Path, Argument(metavar="VIDEO", help="A video file, or a folder of frames.")]
 ClipPairing = Annotated[
     Pairing, Option(help="sequence takes a folder's images as one clip.", case_sensitive=False)
 ]
@@ -60,7 +60,9 @@ def _options(
 
 
 @app.command()
-def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The project's folder, which may be new.")],
+) -> None:
     """Start a pipeline project, with git and DVC."""
     from vection.project.init import create_project
 
@@ -68,7 +70,9 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 
 
 @app.command()
-def use(recipe: Annotated[str | None, Argument()] = None) -> None:
+def use(
+    recipe: Annotated[str | None, Argument(help="The recipe to use. Without one, they are listed.")] = None,
+) -> None:
     """Copy a recipe to params.yaml, keeping a backup. With no name, list the recipes."""
     from vection.project.use import list_recipes, use_recipe
 
@@ -143,7 +147,10 @@ def keep(
 
 
 @app.command("import")
-def import_(file: Path, name: str) -> None:
+def import_(
+    file: Annotated[Path, Argument(help="The authors' checkpoint, or a hyperParams.json.")],
+    name: Annotated[str, Argument(help="The name of the new model and recipe.")],
+) -> None:
     """Turn a published checkpoint into a kept model and a recipe, or a hyperParams.json into a recipe."""
     from vection.importers.converting import import_checkpoint
 
@@ -241,7 +248,8 @@ def predict(
     calibration: Annotated[
         Path | None,
         Option(
-            help="A KITTI, Middlebury, ROS, OpenCV or ZED calibration file; adds depth.",
+            help="A calibration file of KITTI, Middlebury, ROS, OpenCV, Kalibr, EuRoC, ORB-SLAM or ZED. "
+            "It adds depth.",
             rich_help_panel=STEREO,
         ),
     ] = None,
@@ -350,8 +358,8 @@ def motion(
 
 @app.command()
 def score(
-    predicted: Path,
-    truth: Path,
+    predicted: Annotated[Path, Argument(help="A file or folder of predictions.")],
+    truth: Annotated[Path, Argument(help="A file, a dataset's folder or a table of pairs.")],
     as_json: AsJson = False,
     png: Annotated[
         Literal["kitti", "vkitti"] | None,

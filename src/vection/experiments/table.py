@@ -157,6 +157,8 @@ def _as_override(value: Any) -> str:
 
 def _percent(fraction: float) -> str:
     """Write a fraction as a signed percentage, with a decimal only where it is small."""
+    if abs(fraction) < 0.0005:
+        return "0"
     if fraction >= 100:
         return "over +9,999"
     return f"{100 * fraction:+,.1f}" if abs(fraction) < 0.01 else f"{100 * fraction:+,.0f}"

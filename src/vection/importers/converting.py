@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vection.checkpoints.archive import KEPT_NAME, Checkpoint, History, write_checkpoint
+from vection.checkpoints.archive import Checkpoint, History, write_checkpoint
 from vection.core import paths
 from vection.core.console import VectionError, say, some, warn
 from vection.experiments.keep import new_model_folder, versioned
@@ -40,7 +40,7 @@ def import_checkpoint(file: Path, name: str) -> None:
     with versioning, atomically(recipe) as recipe_draft, atomically(folder) as draft:
         recipe_draft.write_text(text, "utf-8")
         draft.mkdir()
-        write_checkpoint(draft / KEPT_NAME, checkpoint)
+        write_checkpoint(draft / checkpoint)
     count = sum(values.size for values in checkpoint.weights.values())
     say(f"Imported {system.title} ({count:,} weights) as {folder}, with {recipe}. {system.terms}")
     if in_project:
