@@ -1,4 +1,7 @@
-"""The pipeline's four stages, and the comparison of their runs. Call them in the project's top folder."""
+"""Python functions that prepare, train, evaluate, export and compare runs.
+
+Call them in the project's top folder.
+"""
 
 import atexit
 import gc
@@ -46,7 +49,7 @@ def evaluate() -> None:
 
 
 def export() -> None:
-    """Export the trained model, and check every file against it."""
+    """Export the trained model, and check that each exported file predicts as it does."""
     with _stage("Exporting") as params:
         from vection.export.stage import run
 

@@ -1,4 +1,7 @@
-"""The commands and their options. Each imports what it needs when it runs, so `--help` is quick."""
+"""The `vection` command line: its subcommands and their options.
+
+Each subcommand imports what it needs when it runs, so `--help` is quick.
+"""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -81,7 +84,7 @@ def use(
 
 @app.command()
 def upgrade() -> None:
-    """Bring this project to the installed version, and show what changed."""
+    """Update this project's pipeline files to the installed vection, and show what changed."""
     from vection.project.upgrade import upgrade_project
 
     upgrade_project()
@@ -176,7 +179,7 @@ def export(
         ),
     ] = None,
 ) -> None:
-    """Export a kept model, and check each file against it."""
+    """Export a model that `vection keep` saved, and check that each exported file predicts as it does."""
     from vection.export.kept import export_kept
 
     export_kept(name, output, formats, size)
@@ -427,7 +430,7 @@ def drive(
 
 
 def _refuse(reason: str, **options: object) -> None:
-    """Raise an error that gives `reason`, if any of these options was set."""
+    """Refuse the first of these command-line options that was given, with `reason` as the message."""
     if given := [name for name, value in options.items() if value is not None]:
         raise VectionError(f"--{given[0]} {reason}")
 

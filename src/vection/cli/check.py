@@ -1,4 +1,4 @@
-"""`vection check`: a dry run."""
+"""`vection check`: try a few training steps, and estimate how long the whole run would take."""
 
 import json
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""`vection compare`: print a comparison of runs."""
+"""`vection compare`: print a table of training runs' errors, and whether each beats the first."""
 
 import json
 from pathlib import Path
@@ -17,7 +17,11 @@ def compare_runs(
     as_json: bool,
     page: Path | None,
 ) -> None:
-    """Print the table or its JSON and write any page. With `fail_if_worse`, a worse run is an error."""
+    """Compare the named training runs, and print the result as a table or as JSON.
+
+    With `page`, it is also written to that HTML file. With `fail_if_worse`, a run that is worse than the
+    first raises an error.
+    """
     if page and page.suffix.lower() not in (".html", ".htm"):
         raise VectionError(f"-o must name an .html file, not {page}. For the figures, add --json.")
     with comparison(names, data, data_format) as found:

@@ -35,7 +35,7 @@ def drive_export(path: Path, output: Path, routes: range, condition: str | None 
 
 
 def _announced(trips: Iterable[Trip]) -> Iterator[Trip]:
-    """Pass trips on, printing each one's outcome as soon as it has been driven."""
+    """Yield each simulated drive unchanged, after printing its route's seed and its outcome."""
     for trip in trips:
         print(f"route {trip.seed}: {trip.outcome}")
         yield trip

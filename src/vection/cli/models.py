@@ -1,4 +1,4 @@
-"""The model that a command was told to run."""
+"""Loading the model that a command's options name, on the device that they choose."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from vection.runtime.loading import load
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """The arguments of `vection.load`, as the command line gave them."""
+    """The command-line options that say which model to load and how, as arguments for `vection.load`."""
 
     path: Path | None
     fast: bool
@@ -23,7 +23,7 @@ class ModelChoice:
     threads: int | None
 
     def load(self, task: str | None = None, clip: Path | None = None) -> Any:
-        """Load the model, and print its name and verdicts.
+        """Load the chosen model, and print its name and the conclusions of its evaluation.
 
         Args:
             clip: the command's input, if it has only one. A model for a video is opened differently.

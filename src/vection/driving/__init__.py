@@ -1,4 +1,4 @@
-"""The public names for driving: `Pilot` here, and `simulator.DrivingEnv`."""
+"""The public classes for driving: `Pilot`, and the Gymnasium environment `simulator.DrivingEnv`."""
 
 from vection.runtime.driving.pilot import Pilot
 

@@ -54,7 +54,7 @@ def baselines(trained_on: Manifest) -> dict[str, Predict]:
 def findings(
     predict_batch: Predict, trained_on: Manifest, figures: Figures, params: Params, folder: Path
 ) -> Findings:
-    """Check that a policy's steering varies, and if it was trained in the simulator, let it drive there.
+    """Check that a driving policy's steering varies, and let it drive if it learned in the simulator.
 
     It then drives `evaluate.routes` unseen routes, as do the baseline drivers. `routes.csv`, and a video of
     the worst route, are written to `folder`.
@@ -123,7 +123,7 @@ def _constant_steering_verdict(predict_batch: Predict, frames: Manifest) -> dict
 
 
 def _write_routes(path: Path, trips: dict[str, list[trials.Trip]]) -> None:
-    """Write a table with the outcome of each route in each condition."""
+    """Write a table of how each simulated route ended, in each driving condition."""
     columns = ("seed", "success", "completion", "departures", "outcome", "weather")
     lines = [
         {name: getattr(trip, name) for name in columns} | {"condition": condition}

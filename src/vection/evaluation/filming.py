@@ -37,5 +37,5 @@ def training_condition(model: DrivingModel) -> str:
 
 
 def _data_params(model: DrivingModel) -> dict[str, Any]:
-    """Return the `data` section of the params that an export was trained with, or nothing if unknown."""
+    """Return the `data` settings that an exported model was trained with, or nothing if unknown."""
     return model.card.get("params", {}).get("data", {})

@@ -36,7 +36,11 @@ def baselines(trained_on: Manifest) -> dict[str, Predict]:
 def findings(
     predict_batch: Predict, trained_on: Manifest, figures: Figures, params: Params, folder: Path
 ) -> Findings:
-    """Note which figures are proxies, and check a model trained only on synthetic scenes on a real pair."""
+    """Run a flow model's extra checks, and return their results and notes for the report.
+
+    A model that was trained only on synthetic scenes is scored on a real image pair. If some samples have no
+    ground truth, a note says that their figures are only proxies for the error.
+    """
     notes = [PROXY_NOTE] if "visible" in figures else []
     if not params.data.only_synthetic:
         return Findings(notes=notes)

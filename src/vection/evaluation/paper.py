@@ -6,7 +6,7 @@ from vection.params.schema import Evaluate
 
 
 def beside_paper(options: Evaluate, figures: Figures) -> list[str]:
-    """Add the figures of `evaluate.paper` to the baselines in `figures`, if the dataset is the same.
+    """Add a paper's published results (`evaluate.paper`) to `figures`, if they are of the same dataset.
 
     Returns:
         Notes that say where the figures come from, or why they were left out.

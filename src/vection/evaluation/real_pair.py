@@ -1,4 +1,4 @@
-"""The one real sample that every install has: Middlebury's motorcycle, which scikit-image ships."""
+"""A real test sample that every install has: Middlebury's motorcycle stereo pair, from scikit-image."""
 
 from pathlib import Path
 
@@ -31,7 +31,10 @@ def motorcycle(task: str) -> Arrays:
 
 
 def as_test_set(folder: Path) -> Manifest:
-    """Write the pair to `folder` as a flow dataset, for a run that holds no samples out."""
+    """Write Middlebury's motorcycle pair to `folder` as a flow dataset of one sample.
+
+    It is the test set of a run that has no validation samples.
+    """
     sample = motorcycle("flow")
     files = {"frame1": folder / "left.png", "frame2": folder / "right.png", "flow": folder / "flow.flo"}
     write_image(files["frame1"], sample["frame1"])
@@ -41,7 +44,7 @@ def as_test_set(folder: Path) -> Manifest:
 
 
 def check_on_real_pair(params: Params, predict_batch: Predict, baseline: tuple[str, Predict]) -> Findings:
-    """Score a model that was trained on synthetic scenes on the real pair, beside the named `baseline`."""
+    """Score a synthetically trained model, and a `baseline`, on Middlebury's real motorcycle pair."""
     task = params.task
     sample = motorcycle(task)
     predict = one_at_a_time(task, predict_batch)

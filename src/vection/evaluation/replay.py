@@ -39,5 +39,5 @@ def route_map(trip: Trip) -> np.ndarray:
 
 
 def write_clip(path: Path, trips: Iterable[Trip]) -> None:
-    """Write a real-time video of what the camera saw on filmed trips, with the command and the controls."""
+    """Write a real-time video of simulated drives: the camera's view, navigation command and controls."""
     write_video(path, (dashboard(moment, moment) for trip in trips for moment in trip.film), Fraction(RATE))

@@ -51,5 +51,5 @@ def content_digests(samples: Manifest) -> list[str]:
 
 
 def _canonical(cell: object) -> str:
-    """Write a cell as text that is the same before and after a manifest is saved and read back."""
+    """Convert a value of a dataset's table to text that stays the same after saving and reloading."""
     return f"{cell:.10g}" if isinstance(cell, Real) else str(cell)

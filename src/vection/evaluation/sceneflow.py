@@ -29,14 +29,18 @@ MEANINGS = {
 
 
 def baselines(trained_on: Manifest) -> dict[str, Predict]:
-    """Give the methods that a scene-flow model is scored beside: a constant, and OpenCV's matchers."""
+    """Return the baselines for scene flow by name: a constant prediction, and OpenCV's matchers."""
     return {"constant": constant(trained_on), "classical": classical}
 
 
 def findings(
     predict_batch: Predict, trained_on: Manifest, figures: Figures, params: Params, folder: Path
 ) -> Findings:
-    """Note which figures are proxies, and check a model trained only on synthetic scenes on a real pair."""
+    """Run a scene-flow model's extra checks, and return their results and notes for the report.
+
+    A model that was trained only on synthetic scenes is scored on a real stereo pair. If some samples have no
+    ground truth, a note says that their figures are only proxies for the error.
+    """
     notes = []
     if "mismatch" in figures:
         notes.append("Unlabelled samples have no truth, so their figures are proxies.")

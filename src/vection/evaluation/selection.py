@@ -66,7 +66,7 @@ def select(
 
 
 def how_to_score_more(params: Params) -> str:
-    """Say which setting or folder would give the evaluation more samples."""
+    """Return advice on how to evaluate on more samples: which setting to change or folder to fill."""
     path = params.evaluate.path
     if not is_empty(path) and (params.data.only_synthetic or path != params.data.path):
         return f"Add samples to {path}."
@@ -84,7 +84,7 @@ def trained_on(samples: Manifest, seen: np.ndarray) -> np.ndarray:
 
 
 def _both_splits(train: Manifest, validation: Manifest) -> Manifest:
-    """Join both splits of the run's own dataset, without synthetic training samples."""
+    """Join a run's training and validation samples into one dataset, leaving out generated ones."""
     real = train.table[train.table["generated"].isna()] if "generated" in train.table else train.table
     parts = [real.assign(split="train"), validation.table.assign(split="validation")]
     return replace(

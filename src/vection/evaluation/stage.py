@@ -1,4 +1,4 @@
-"""The evaluate stage: from the train stage's outputs to predictors, and from their figures to files."""
+"""The evaluate stage: load the trained model, score it and the baselines, and write the results."""
 
 from vection.checkpoints.archive import checkpoints_in, read_checkpoint, weights_digest
 from vection.core import paths

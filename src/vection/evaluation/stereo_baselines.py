@@ -67,7 +67,7 @@ def constant(trained_on: Manifest) -> Predict:
     }
 
     def predict(sample: Arrays) -> Arrays:
-        """Fill each output, at the sample's size, with its median."""
+        """Predict the training set's median flow and disparities at every pixel of a sample."""
         size = sample["left1"].shape[:2]
         shapes = {name: (*size, 2) if name == "flow" else size for name in SCENEFLOW.outputs}
         return {name: np.full(shape, medians[name], np.float32) for name, shape in shapes.items()}

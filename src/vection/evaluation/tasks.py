@@ -17,7 +17,7 @@ class Evaluation(Protocol):
     """What each figure is, for the report."""
 
     def baselines(self, trained_on: Manifest) -> dict[str, Predict]:
-        """Return the simple methods that the model is scored beside, by name."""
+        """Return the task's baselines by name: simple predictors to compare the trained model with."""
 
     def findings(
         self, predict_batch: Predict, trained_on: Manifest, figures: Figures, params: Params, folder: Path

@@ -1,4 +1,7 @@
-"""The few figures that `dvc metrics` compares between commits. The rest are beside the report."""
+"""Choosing the few evaluation results that `dvc metrics` compares between commits.
+
+The full results are stored beside the evaluation report.
+"""
 
 from vection.core.tasks import Figures
 from vection.evaluation import real_pair
@@ -22,7 +25,7 @@ def tracked(task: str, figures: Figures) -> Figures:
 
 
 def _headlines(task: str, groups: Figures, chosen: list[str]) -> Figures:
-    """Reduce each of the `chosen` groups of figures to its headline figure."""
+    """Keep only the task's main metric from each of the `chosen` groups of metrics."""
     return {
         group: {name: groups[group][name]}
         for group in chosen

@@ -1,4 +1,7 @@
-"""What the evaluate stage concludes, for the report, the model card and `vection predict` to repeat."""
+"""Judging a trained model: whether it beats the baselines, has forgotten, or fails on real images.
+
+The evaluation report, the model card and `vection predict` all repeat these verdicts.
+"""
 
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -31,7 +34,7 @@ FAILED_TRANSFER = 2
 
 
 def against_baselines(samples: Manifest, lines: Mapping[str, Lines], advice: str) -> dict[str, Figures]:
-    """Judge the `model` against its `initial` weights, if there are any, and against the best baseline.
+    """Judge whether a model beats the best baseline and, if it was fine-tuned, its starting weights.
 
     Args:
         lines: each method's figures for each sample.

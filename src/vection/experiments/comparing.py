@@ -38,7 +38,7 @@ _EXPLAINED_BY = {"code": (), "data": ("data.", "task"), "starting weights": ("in
 
 @dataclass
 class Row:
-    """One line of a comparison: runs that differ only in their seed. The first gives it its name.
+    """One row of a table that compares training runs. It groups runs that differ only in their seed.
 
     Attributes:
         errors: [seeds, samples], each run's error on each sample.
@@ -57,12 +57,12 @@ class Row:
 
     @property
     def name(self) -> str:
-        """The name of the row's first run."""
+        """The name shown for this group of training runs, which is that of its first run."""
         return self.runs[0].name
 
     @property
     def cost(self) -> tuple[int | None, bool]:
-        """The mean seconds that one of these runs took, and whether that covers all of its stages."""
+        """The mean duration of this group's runs in seconds, and whether it includes every stage."""
         costs = [run.cost for run in self.runs]
         whole = [seconds for seconds, complete in costs if complete and seconds is not None]
         partial = [seconds for seconds, _ in costs if seconds is not None]
@@ -72,13 +72,20 @@ class Row:
 
     @property
     def worse(self) -> bool:
-        """Whether either verdict is `worse`, or the error is far higher though the samples are few."""
+        """Whether this group of runs did worse than the run that it is compared with.
+
+        That is so if its model or its settings were judged `worse`, or if its error is far higher even though
+        the samples are too few for a verdict.
+        """
         worse_model = self.model is not None and self.model.alarming
         worse_settings = self.settings is not None and self.settings.word == "worse"
         return worse_model or worse_settings
 
     def summary(self) -> dict[str, Any]:
-        """Give the row as `--json` prints it. Changes and intervals are fractions of the base's value."""
+        """Return this group of runs' results as a dictionary, for `vection compare --json`.
+
+        Changes and intervals are fractions of the error of the comparison's first row.
+        """
         found: dict[str, Any] = {"name": self.name, "value": round(float(self.errors.mean()), 6)}
         found |= {"seeds": len(self.runs), "changed": self.changed, "seconds": self.cost[0]}
         if not self.model:
@@ -109,7 +116,7 @@ class Comparison:
     workspace: PipelineRun
 
     def summary(self) -> dict[str, Any]:
-        """Give the comparison as `--json` prints it."""
+        """Return the metric, test set and every run's results, as `vection compare --json` prints them."""
         return {
             "metric": self.errors.figure,
             "dataset": self.scorer.dataset,
@@ -123,7 +130,9 @@ class Comparison:
 def comparison(
     names: Sequence[str], data: str | PathLike[str] | None = None, data_format: str = "auto"
 ) -> Iterator[Comparison]:
-    """Compare the named runs with the first of them. Their files can be read until the `with` block ends.
+    """Compare the named training runs with the first of them, and yield the result.
+
+    The runs' files can be read until the `with` block ends.
 
     Args:
         names: the runs; by default, HEAD. If there is only one, the experiments on its commit are ranked
@@ -155,7 +164,11 @@ def comparison(
 
 
 def _rivals_of(base: Run, finder: Finder) -> list[Run]:
-    """Choose what to rank against a run that was named alone: experiments, or else a changed workspace."""
+    """Choose the runs to compare with `base`, when the user named no others.
+
+    They are the DVC experiments on its commit. If there are none, it is the run in the working folder,
+    provided that this differs from `base`.
+    """
     commit = base.baseline if isinstance(base, PipelineRun) else finder.head
     rivals: list[Run] = [run for run in finder.experiments_on(commit) if run is not base]
     if other_tasks := [run.name for run in rivals if base.task and run.task != base.task]:
@@ -168,7 +181,7 @@ def _rivals_of(base: Run, finder: Finder) -> list[Run]:
 
 
 def _groups(named: list[Run], finder: Finder) -> list[list[Run]]:
-    """Put runs that differ only in their seed together, with any such experiments that were not named.
+    """Group the named runs that differ only in their seed, and add DVC experiments with further seeds.
 
     If that would leave a single group, each named run is a group of its own, so that seeds can be compared.
     """
@@ -188,7 +201,7 @@ def _groups(named: list[Run], finder: Finder) -> list[list[Run]]:
 
 
 def _belongs_in(group: list[Run], run: Run) -> bool:
-    """Tell whether a named run is another seed of a group's runs, or a repeat of one of them.
+    """Tell whether `run` has the same settings, code and data as the runs of `group`, seed aside.
 
     A stored model is never taken for a repeat. Its card does not identify its weights: the exports of two
     steps of one run have the same settings, commit and seed.
@@ -199,7 +212,10 @@ def _belongs_in(group: list[Run], run: Run) -> bool:
 
 
 def _one_for_each_seed(runs: list[Run]) -> list[Run]:
-    """Drop repeats of a seed, such as an experiment and the workspace that it was applied to."""
+    """Keep only the first run for each random seed.
+
+    A seed occurs twice if, for example, a DVC experiment was applied to the workspace.
+    """
     by_seed: dict[int | None, Run] = {}
     for run in runs:
         by_seed.setdefault(run.seed, run)
@@ -207,7 +223,10 @@ def _one_for_each_seed(runs: list[Run]) -> list[Run]:
 
 
 def _judge(row: Row, base: Row, errors: Errors) -> None:
-    """Fill in what a row changed, and both of its verdicts."""
+    """Compare a group of runs with the `base` group, and store the results in `row`.
+
+    They are the settings that differ, whether its models are better, and whether its settings are.
+    """
     run = row.runs[0]
     base_run = base.runs[0]
     row.model = verdict.compare(errors.figure, row.errors.mean(0), base.errors.mean(0), errors.scenes)
@@ -219,7 +238,7 @@ def _judge(row: Row, base: Row, errors: Errors) -> None:
 
 
 def _changes(run: Run, base: Run) -> dict[str, Any]:
-    """List how a run differs from the base: in its settings, and in its code, data or starting weights."""
+    """List how `run` differs from the `base` run: in its settings, code, data or starting weights."""
     if not (run.params and base.params):
         return {}
     changed = _changed_settings(run, base)
@@ -232,7 +251,7 @@ def _changes(run: Run, base: Run) -> dict[str, Any]:
 
 
 def _changed_settings(run: Run, base: Run) -> dict[str, Any]:
-    """List the settings in which a run differs from the base, with the run's values."""
+    """Return the settings in which `run` differs from the `base` run, with the values of `run`."""
     if type(run) is type(base):
         keys = list(run.settings | base.settings)
     else:
@@ -251,10 +270,13 @@ def _changed_settings(run: Run, base: Run) -> dict[str, Any]:
 
 
 def _relative(judged: Verdict, difference: float) -> float | None:
-    """Express a difference as a fraction of the base's error; None if that error is 0."""
+    """Divide a difference between two runs' errors by the reference run's error; None if that is 0."""
     return round(difference / judged.before, 6) if judged.before else None
 
 
 def _relative_interval(judged: Verdict) -> list[float | None] | None:
-    """Express a verdict's interval in fractions of the base's error; None if it has none."""
+    """Divide the confidence interval of a change in error by the reference run's error.
+
+    The result is None if there is no interval, or if that error is 0.
+    """
     return [_relative(judged, end) for end in judged.interval] if judged.interval and judged.before else None

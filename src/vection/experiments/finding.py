@@ -16,7 +16,10 @@ PRETRAINED = "pretrained"
 
 
 class Finder:
-    """Finds the runs of the project in the current folder. Files that it copies go below `scratch`."""
+    """Looks up the current project's training runs by name, commit or DVC experiment.
+
+    Files that have to be copied out of a commit go below `scratch`.
+    """
 
     def __init__(self, scratch: Path) -> None:
         self._scratch = scratch
@@ -29,7 +32,7 @@ class Finder:
 
     @cached_property
     def workspace(self) -> PipelineRun:
-        """The run whose outputs are in the workspace."""
+        """The training run whose outputs are in the project's working folder now."""
         stages = read_stages(in_workspace(paths.LOCK))
         return PipelineRun(WORKSPACE, in_workspace, in_workspace, stages, self.head)
 
@@ -54,7 +57,10 @@ class Finder:
         )
 
     def experiments_named(self, pattern: str) -> list[PipelineRun]:
-        """Find the experiments that match: those run on this commit, or if there are none, on any other."""
+        """Find the DVC experiments whose names match `pattern`, preferring those run on HEAD.
+
+        Experiments on other commits are returned only if none on HEAD matches.
+        """
         matching = [each for each in self._experiments if fnmatchcase(each.name, pattern)]
         chosen = [each for each in matching if each.baseline == self.head] or matching
         names = [each.name for each in chosen]
@@ -75,7 +81,10 @@ class Finder:
         return history.experiments()
 
     def _run_of(self, experiment: Experiment) -> PipelineRun:
-        """Return an experiment's run. It is the same object every time, so runs compare by identity."""
+        """Return the `PipelineRun` that reads a DVC experiment's results.
+
+        It is the same object every time, so runs can be compared by identity.
+        """
         if experiment not in self._experiment_runs:
             self._experiment_runs[experiment] = self._at(
                 experiment.name, experiment.commit, experiment.baseline
@@ -83,6 +92,6 @@ class Finder:
         return self._experiment_runs[experiment]
 
     def _at(self, name: str, commit: str, baseline: str) -> PipelineRun:
-        """Make the run whose results a commit records."""
+        """Create a `PipelineRun` that reads its settings and results from a git commit."""
         files = Commit(commit, self._scratch)
         return PipelineRun(name, files.fetch, files.in_git, files.stages, baseline)

@@ -50,7 +50,10 @@ def experiments() -> list[Experiment]:
 
 
 def in_workspace(path: Path) -> Path | None:
-    """Return `path` if it is a file, and otherwise None. This is the workspace's `Fetch`."""
+    """Return `path` if that file exists, and otherwise None.
+
+    This is the `Fetch` function for files in the working folder.
+    """
     return path if path.is_file() else None
 
 
@@ -97,7 +100,7 @@ class Commit:
         return self.in_git(path) or self._from_dvc(path)
 
     def _copy_of(self, path: Path) -> Path:
-        """Return the scratch path for a copy of `path`, and create its folder."""
+        """Return the temporary path to which a commit's file `path` is copied, and create its folder."""
         (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
         return self._folder / path
 
@@ -118,17 +121,18 @@ class Commit:
 
     @cached_property
     def _dvc_files(self) -> Any:
-        """DVC's view of the commit's files, which can also read from the remote."""
+        """A `DVCFileSystem` for this git commit, which can also read outputs from DVC's remote storage."""
         from dvc.api import DVCFileSystem
 
         return DVCFileSystem(rev=self._commit)
 
     @cached_property
     def _rerun(self) -> Stages | None:
-        """The stages of a local rerun of this commit, if its own results cannot be fetched; else None.
+        """The DVC stage records of a local rerun of this commit, used if its own outputs are missing.
 
-        A fresh clone lacks the outputs that its `dvc.lock` names. `dvc repro` makes new ones, which no commit
-        names, but DVC's run cache remembers which inputs they came from.
+        It is None if the commit's own results can be fetched, or if there was no rerun. A fresh clone lacks
+        the outputs that its `dvc.lock` names. `dvc repro` makes new ones, which no commit names, but DVC's
+        run cache remembers which inputs they came from.
         """
         if "train" not in self.stages or self._from_dvc(paths.EVALUATION / "figures.json"):
             return None
@@ -147,7 +151,10 @@ class Commit:
 
 
 def _cached_output(stages: Stages, path: Path) -> Path | None:
-    """Find a file of these stages' outputs in DVC's local cache, where it is named after its MD5."""
+    """Find the copy of `path` in DVC's local cache, if one of `stages` wrote it; otherwise None.
+
+    The cache names each file after its MD5.
+    """
 
     def stored(md5: str | None) -> Path | None:
         return in_workspace(_cache_folder() / "files/md5" / md5[:2] / md5[2:]) if md5 else None

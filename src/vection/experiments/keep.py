@@ -68,7 +68,11 @@ def new_model_folder(name: str) -> Path:
 
 @contextmanager
 def versioned(target: Path) -> Iterator[None]:
-    """Run `dvc add` on the model that the `with` block writes, without making the finished run stale."""
+    """Version the model folder `target` with `dvc add`, after the `with` block has written it.
+
+    The prepare and train stages depend on `models/`. If they were up to date, they are recorded again, so
+    that DVC does not rerun them.
+    """
     current = [stage for stage in ("prepare", "train") if _dvc("status", "--quiet", stage)]
     yield
     if not _dvc("add", str(target)):
@@ -82,7 +86,7 @@ def versioned(target: Path) -> Iterator[None]:
 
 
 def _named_run(finder: Finder, name: str) -> PipelineRun:
-    """Find the one experiment, revision or workspace that has this name."""
+    """Find the training run that `vection keep --from` names, and fail unless there is exactly one."""
     first, *others = finder.find(name)
     if others or not isinstance(first, PipelineRun):
         raise VectionError(f'--from must name one experiment or git revision, which "{name}" does not')
@@ -90,7 +94,10 @@ def _named_run(finder: Finder, name: str) -> PipelineRun:
 
 
 def _unfinished_run() -> Path | None:
-    """Find the checkpoint folder of a running run, or of a stopped one if none has finished."""
+    """Find the checkpoint folder of a training run that has not finished; None if there is none.
+
+    A run that is still going is preferred. A stopped run counts only if no run has finished.
+    """
     unfinished = workspace.unfinished()
     candidates = [folder for folder in unfinished if workspace.is_running(folder)]
     if not checkpoints_in(paths.CHECKPOINTS):
@@ -140,7 +147,7 @@ def _step_of(run: PipelineRun, step: str | None) -> Path:
 
 
 def _copy_results(run: PipelineRun, kept: Checkpoint, folder: Path) -> bool:
-    """Copy the run's figures, card and ONNX file to `folder`, if they describe the `kept` weights.
+    """Copy a run's scores, model card and ONNX file to `folder`, if they are of the `kept` checkpoint.
 
     Returns:
         Whether they do.

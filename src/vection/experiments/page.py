@@ -1,4 +1,4 @@
-"""A comparison as one HTML page: the table, the learning curves, and the samples that changed most."""
+"""A comparison of training runs as an HTML page: scores, learning curves and most changed samples."""
 
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,10 @@ MAX_SIDE = 640
 
 
 def write_page(comparison: Comparison, path: Path) -> None:
-    """Write the page to `path`. If the samples or a model are missing, a note replaces the pictures."""
+    """Write a comparison of training runs to `path` as an HTML page.
+
+    If the test samples or a model are missing, a note replaces the pictures.
+    """
     base, *others = comparison.rows
     notes = table.notes(comparison)
     if len(others) > MAX_PICTURED_ROWS:
@@ -68,7 +71,7 @@ def _curves(run: Run) -> tuple[list[Any], list[Any]]:
 
 
 def _most_changed(comparison: Comparison, base: Row, row: Row) -> list[dict[str, Any]]:
-    """Make the page's two sections for a row: its most improved samples, and its most worsened."""
+    """Build two HTML page sections: the samples on which `row` gains most over `base`, and loses most."""
     errors = comparison.errors
     before = base.errors[0] / errors.weights
     after = row.errors[0] / errors.weights

@@ -49,12 +49,18 @@ _WITH_EFFECT = ("runtime.precision", "runtime.finalStep")
 
 @dataclass(eq=False)
 class Run:
-    """A model, and whatever is known of how it was made and how it scored. Files are read when needed."""
+    """The base class of a trained model that can be compared, with its settings and its scores.
+
+    Its files are read only when they are needed.
+    """
 
     name: str
 
     def result(self, name: str) -> Path | None:
-        """Fetch the file of `RESULTS` with this name; None if it is absent or describes an earlier model."""
+        """Return the path of one of the run's result files, such as its scores or its model card.
+
+        `name` is a key of `RESULTS`. The result is None if the file is absent or describes an earlier model.
+        """
         raise NotImplementedError
 
     def checkpoint_file(self) -> Path | None:
@@ -68,7 +74,10 @@ class Run:
 
     @property
     def inputs(self) -> dict[str, Any]:
-        """What else decided the model, such as the `code` and the `data`, as values that can be compared."""
+        """What the model was made from besides its settings, such as its `code` and its `data`.
+
+        The values serve only to tell whether two runs differ.
+        """
         raise NotImplementedError
 
     @property
@@ -78,7 +87,7 @@ class Run:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        """The params that decide the model, other than `seed`, by their dotted keys."""
+        """The settings that affect the trained weights, other than `seed`, by their dotted keys."""
         return _decisive(self.params) if self.params else {}
 
     @property
@@ -97,7 +106,7 @@ class Run:
         return read_checkpoint(file) if file else None
 
     def json(self, name: str) -> dict[str, Any]:
-        """Read one of the JSON files of `RESULTS`, which is empty if it is absent."""
+        """Read one of the run's JSON result files by name. A missing file gives an empty dictionary."""
         file = self.result(name)
         return read_json(file) if file else {}
 
@@ -115,7 +124,7 @@ class Run:
 
     @property
     def cost(self) -> tuple[int | None, bool]:
-        """The seconds that `train`, `evaluate` and `export` took, and whether all three are known."""
+        """The total seconds of the train, evaluate and export stages, and whether all three are known."""
         training = self.json(TRAINING)
         stages = [training.get("totalSeconds"), self.json(FIGURES).get("seconds")]
         stages.append(self.json(CARD).get("exportSeconds"))
@@ -126,7 +135,7 @@ class Run:
 
 @dataclass(eq=False)
 class PipelineRun(Run):
-    """What the pipeline made in the workspace, in a commit or in an experiment.
+    """A training run made by the DVC pipeline, read from the workspace, a commit or an experiment.
 
     Attributes:
         fetch: reads its outputs.
@@ -141,7 +150,7 @@ class PipelineRun(Run):
     baseline: str | None
 
     def result(self, name: str) -> Path | None:
-        """Fetch a file of `RESULTS`; None if its stage has not run since the model was last trained."""
+        """Fetch one of the run's result files by name; None if it is absent or of an earlier model."""
         stage = {paths.EVALUATION: "evaluate", paths.EXPORT: "export"}.get(RESULTS[name])
         trained = hashes(self.stages.get("train", {}), "outs").get(paths.MODEL.as_posix())
         used = hashes(self.stages.get(stage or "", {}), "deps").get(paths.MODEL.as_posix(), trained)
@@ -173,7 +182,7 @@ class PipelineRun(Run):
 
     @cached_property
     def written_settings(self) -> dict[str, Any]:
-        """The params that decide the model, as the run's params.yaml has them now."""
+        """The settings that affect the trained weights, read from params.yaml and not from `dvc.lock`."""
         return _decisive(to_params(deepcopy(self.written_params), Path(f"{self.name}:{paths.PARAMS}")))
 
     def warn_if_edited(self) -> None:
@@ -192,7 +201,10 @@ class PipelineRun(Run):
         return {"code": code, "data": data, "starting weights": record.read_text("utf-8") if record else None}
 
     def prepared_scenes(self) -> dict[str, str]:
-        """Give the scene of each of the run's own samples, by id. Early evaluations did not record them."""
+        """Map each sample's id to the name of its scene, by reading the run's prepared data.
+
+        This serves older evaluations, which did not record the scenes.
+        """
         splits = (self.fetch(paths.PREPARED / f"{split}.csv") for split in ("train", "validation"))
         tables = [read_samples(file).reindex(columns=["id", "source", "scene"]) for file in splits if file]
         return {
@@ -204,12 +216,12 @@ class PipelineRun(Run):
 
 @dataclass(eq=False)
 class StoredModel(Run):
-    """A model in a folder of its own: one that was kept, an export, or the pretrained weights."""
+    """A model stored in its own folder: one saved by `vection keep`, an export, or the pretrained one."""
 
     folder: Path
 
     def result(self, name: str) -> Path | None:
-        """Find one of `RESULTS` in the model's folder."""
+        """Return the path of the result file `name` in the model's folder; None if it is absent."""
         return in_workspace(self.folder / name)
 
     def checkpoint_file(self) -> Path | None:
@@ -218,13 +230,13 @@ class StoredModel(Run):
 
     @cached_property
     def params(self) -> Params | None:
-        """The settings in the model's checkpoint, or else in its card."""
+        """The settings that the model was trained with, from its checkpoint or else its model card."""
         values = self.checkpoint.params if self.checkpoint else self.json(CARD).get("params")
         return to_params(values, self.folder) if values else None
 
     @cached_property
     def inputs(self) -> dict[str, Any]:
-        """The commit and the step that made the model.
+        """The git commit and training step that this stored model came from, to tell models apart.
 
         If the code was not committed, the model's folder stands in for them, so that it equals no other
         model's.
@@ -244,7 +256,7 @@ class Pretrained(Run):
         return None
 
     def checkpoint_file(self) -> Path | None:
-        """Return None, since the pretrained weights are run from their export.
+        """Return None, since the pretrained model is run from its export and needs no checkpoint.
 
         They were trained on no real frames, so no checkpoint is needed to leave out samples that they saw.
         """
@@ -252,17 +264,17 @@ class Pretrained(Run):
 
     @property
     def params(self) -> None:
-        """The run's settings, which are None, since this project did not train these weights."""
+        """Always None, since the pretrained model was not trained with this project's settings."""
         return None
 
     @property
     def inputs(self) -> dict[str, Any]:
-        """The run's code and data, which are empty, since this project did not train these weights."""
+        """An empty dictionary, since the pretrained model was not made from this project's code or data."""
         return {}
 
 
 def _decisive(params: Params) -> dict[str, Any]:
-    """Pick the params that decide the model, other than `seed`, by their dotted keys."""
+    """Pick the settings that affect the trained weights, other than `seed`, by their dotted keys."""
     return {
         key: value
         for key, value in flatten(params.model_dump(mode="json")).items()

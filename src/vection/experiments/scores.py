@@ -70,13 +70,13 @@ class Scorer:
 
     @property
     def dataset(self) -> str:
-        """The test set's name."""
+        """The name of the test set on which the runs are compared."""
         if self._data or not self._reference:
             return self.samples.title
         return self._reference.json(FIGURES).get("dataset", "the first run's samples")
 
     def predictor(self, run: Run) -> Predict:
-        """Load a run's model, once."""
+        """Return a function that runs this run's model on one sample, loading the model on first use."""
         if run not in self._predictors:
             self._predictors[run] = predictor_of(run, self.task)
         return self._predictors[run]
@@ -100,7 +100,10 @@ class Scorer:
         return Errors(figure, rows, list(first["id"]), self._scenes(first), by_run, weights)
 
     def _unseen_by(self, runs: list[Run]) -> np.ndarray:
-        """Mark the test samples that none of these runs was trained on, and report any others."""
+        """Return a mask of the test samples that none of `runs` was trained on.
+
+        It prints how many samples that leaves out, and fails if none remains.
+        """
         unseen = np.ones(len(self.samples), bool)
         for run in runs:
             if run.checkpoint:
@@ -115,7 +118,7 @@ class Scorer:
 
     @cached_property
     def samples(self) -> Manifest:
-        """The test set itself, which is read only if a model has to be run."""
+        """The samples on which the runs are compared. They are read only when they are needed."""
         if self._data:
             own = next((run.params.data for run in self._runs if run.params), DataParams())
             require(self._data.path)
@@ -156,7 +159,7 @@ class Scorer:
             yield real_pair.as_test_set(self._scratch)
 
     def _stored_scores(self) -> dict[Run, pd.DataFrame]:
-        """Collect the scores that runs' own evaluations made of the reference run's samples."""
+        """Return the saved per-sample scores of each run that was already evaluated on this test set."""
         if self._data or not self._reference or self._reference.scores is None:
             return {}
         wanted = self._reference.scores
@@ -185,7 +188,10 @@ class Scorer:
         return sample_table(samples, {"model": lines}, SCORES[self.task].HEADLINES)
 
     def _scenes(self, table: pd.DataFrame) -> np.ndarray:
-        """Give each sample's scene. For an old evaluation, they are looked up in its prepared data."""
+        """Return the name of the scene that each sample in a table of scores belongs to.
+
+        An older evaluation did not record scenes, so they are then looked up in its prepared data.
+        """
         if "scene" in table:
             return table["scene"].to_numpy(object)
         known = self._reference.prepared_scenes() if isinstance(self._reference, PipelineRun) else {}
@@ -195,7 +201,7 @@ class Scorer:
 
 
 def _shared_task(runs: list[Run]) -> str:
-    """Return the task that all runs have, or fail if they differ. It is `flow` if none is known."""
+    """Return the task that all runs share, or fail if they differ. If no run names one, return `flow`."""
     tasks = {run.task: run.name for run in reversed(runs) if run.task}
     if len(tasks) > 1:
         listed = ", and ".join(f"{name} is a {task} model" for task, name in reversed(tasks.items()))
@@ -221,7 +227,7 @@ def _same_samples(first: pd.DataFrame, second: pd.DataFrame) -> bool:
 
 
 def _shared_figure(task: str, tables: list[pd.DataFrame]) -> str:
-    """Choose the first of the task's headline figures that every run has."""
+    """Choose the metric to compare runs by: the first of the task's main metrics that every run has."""
     for figure in SCORES[task].HEADLINES:
         # Each run may have had another teacher, so agreement with it is no common measure.
         if figure != "teacherEpe" and all(

@@ -1,4 +1,4 @@
-"""A comparison as text: one narrow table, what its verdicts mean, and how to get more seeds."""
+"""Formatting a comparison of training runs as text: a table, notes on it, and advice on more seeds."""
 
 import json
 import re
@@ -21,7 +21,7 @@ MAX_ADVISED = 3
 
 
 def as_text(comparison: Comparison) -> str:
-    """Lay out the title, the table and the notes below it."""
+    """Format a comparison of training runs for the terminal: a title, a table, notes and advice."""
     lines = [header(comparison)]
     for row in comparison.rows:
         name, changes, *others = cells(row)
@@ -34,7 +34,7 @@ def as_text(comparison: Comparison) -> str:
 
 
 def title(comparison: Comparison) -> str:
-    """Say what was measured, and on which samples."""
+    """Return the title of a comparison of runs: its metric, its test set and the number of samples."""
     errors = comparison.errors
     scenes = len(set(errors.scenes))
     text = f"{errors.figure} on {comparison.scorer.dataset}, {counted(len(errors.ids), 'sample')}"
@@ -42,7 +42,7 @@ def title(comparison: Comparison) -> str:
 
 
 def header(comparison: Comparison) -> list[str]:
-    """Name the table's columns."""
+    """Return the column headings of the table that `vection compare` prints."""
     return ["run", "changed", "seeds", comparison.errors.figure, "change", "model", "settings", "time"]
 
 
@@ -77,7 +77,7 @@ def cells(row: Row) -> list[str]:
 
 
 def notes(comparison: Comparison) -> list[str]:
-    """Write the lines below the table, which explain its two verdicts and whatever limits them."""
+    """Return the notes below `vection compare`'s table, which explain its verdicts and their limits."""
     base, *others = comparison.rows
     if not others:
         return ["There is nothing to compare it with. Try `dvc exp run -S baseLR=1e-3`, or name another run."]
@@ -99,7 +99,7 @@ def notes(comparison: Comparison) -> list[str]:
 
 
 def _seed_advice(comparison: Comparison) -> list[str]:
-    """Give the commands that queue more seeds for the rows whose settings cannot be judged yet."""
+    """Suggest commands that train more seeds, for compared runs that have too few seeds to be judged."""
     base, *others = comparison.rows
     undecided = [row for row in others if row.settings and row.settings.word == "too few to tell"]
     rivals = [
@@ -119,9 +119,10 @@ def _seed_advice(comparison: Comparison) -> list[str]:
 
 
 def _queue_command(row: Row, workspace: PipelineRun, varied: set[str]) -> str:
-    """Write the `dvc exp run` command that queues a row's missing seeds, starting from the workspace.
+    """Build the `dvc exp run` command that queues more seeds with the settings of a group of runs.
 
-    The `varied` settings are spelt out even where the workspace has them, so that the command is clear.
+    It overrides the params.yaml of `workspace`. The `varied` settings are spelt out even where the workspace
+    has them, so that the command is clear.
     """
     run = row.runs[0]
     assert isinstance(run, PipelineRun)
@@ -156,7 +157,7 @@ def _as_override(value: Any) -> str:
 
 
 def _percent(fraction: float) -> str:
-    """Write a fraction as a signed percentage, with a decimal only where it is small."""
+    """Format a fraction as a signed percentage, with a decimal place only if it is small."""
     if abs(fraction) < 0.0005:
         return "0"
     if fraction >= 100:

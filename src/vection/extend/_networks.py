@@ -1,4 +1,4 @@
-"""The public names for networks and losses. Importing them starts TensorFlow."""
+"""The public classes and functions for writing networks and losses. Importing them starts TensorFlow."""
 
 from vection.models.driving.base import Policy
 from vection.models.driving.framing import Framing

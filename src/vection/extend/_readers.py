@@ -1,4 +1,4 @@
-"""The public names for dataset readers and options, which need no TensorFlow."""
+"""The public classes and functions for writing dataset readers and options, which need no TensorFlow."""
 
 from vection.data.reader import Dataset
 from vection.params.section import ADJUSTABLE

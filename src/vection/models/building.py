@@ -101,25 +101,34 @@ def trace(task: str, model: Network) -> ConcreteFunction:
 
 
 def predictor(task: str, model: Network) -> Predict:
-    """Make a function from a batch of inputs, of any image size, to a batch of the model's outputs."""
+    """Wrap a model in a function that maps a batch of NumPy inputs, of any image size, to outputs."""
     return graph_predictor(task, trace(task, model))
 
 
 def frozen_predictor(task: str, model: Network) -> Predict:
-    """Make a `predictor` that holds the present weights as constants. It starts slowly and runs fastest."""
+    """Make a prediction function in which the model's current weights are constants.
+
+    It starts slowly, but runs fastest.
+    """
     with ConstantWeights(model):
         return predictor(task, model)
 
 
 def predictor_for(task: str, model: Network, pixels: int) -> Predict:
-    """Make whichever kind of `predictor` finishes soonest on a total of `pixels` pixels."""
+    """Make the prediction function that finishes soonest on a total of `pixels` pixels.
+
+    The graph is frozen and optimised only if there is enough work to repay the time that this takes.
+    """
     if worth_optimising(pixels):
         return frozen_predictor(task, model)
     return graph_predictor(task, trace(task, model), optimised=False)
 
 
 def graph_predictor(task: str, function: ConcreteFunction, optimised: bool = True) -> Predict:
-    """Make a `predictor` from a traced model. Without `optimised`, it runs without Grappler."""
+    """Wrap a traced model in a function from a batch of NumPy inputs to NumPy outputs.
+
+    If `optimised` is False, it runs without Grappler, TensorFlow's graph optimiser.
+    """
     specs = input_specs(task)
 
     def predict(batch: Arrays) -> Arrays:

@@ -27,12 +27,12 @@ def reason(error: Exception) -> str:
 
 
 def batch_too_large() -> VectionError:
-    """Make the error for a batch that does not fit in the device's memory."""
+    """Create the exception that tells the user that a training batch does not fit in the device's memory."""
     return VectionError("the device ran out of memory. Lower batchSize or augment.crop.")
 
 
 def diverged(what: str, step: int) -> VectionError:
-    """Make the error for a run that diverged. `what` begins the sentence, such as "the loss is"."""
+    """Create the exception for a training run that diverged. `what` begins its message: "the loss is"."""
     return VectionError(
         f"{what} not finite at step {step}. Lower baseLR, or set optimizer.clip. "
         "The checkpoints before it are intact in work/; `vection keep NAME` keeps the last."

@@ -40,7 +40,7 @@ class Network(keras.Model):
         raise NotImplementedError
 
     def build(self, input_shape: Any) -> None:
-        """Do nothing, since each layer creates its weights when it is first called.
+        """Override Keras's `build` to do nothing, since each layer creates its weights when first called.
 
         Keras's own `build` would trace the whole network once more, before that call.
         """
@@ -64,7 +64,10 @@ class Network(keras.Model):
         return {}
 
     def starts_as(self, name: str) -> str:
-        """Name the stored weight that is copied into the weight `name`, if `initFrom` lacks `name`."""
+        """Return the name of the checkpoint weight that initialises `name`, if the checkpoint lacks it.
+
+        The checkpoint is that of `initFrom`. By default no other weight stands in, so this returns `name`.
+        """
         return name
 
     def named_weights(self) -> dict[str, keras.Variable]:

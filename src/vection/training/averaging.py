@@ -15,7 +15,7 @@ Weights = dict[str, np.ndarray]
 
 
 def averaged_steps(params: Params) -> range:
-    """List the steps whose weights are averaged, counting back from the run's last step."""
+    """List the training steps, at the end of a run, whose weights are averaged into the final model."""
     span = round(params.optimizer.average * params.iterations)
     return range(params.iterations, params.iterations - span, -AVERAGE_EVERY)[::-1]
 

@@ -172,7 +172,7 @@ def _make_strategy(kind: str, count: int) -> tuple[tf.distribute.Strategy, bool]
 
 
 def _join_cluster() -> tuple[tf.distribute.Strategy, bool]:
-    """Connect to the workers in `TF_CONFIG`. Return the strategy, and whether this one is the chief."""
+    """Join the training cluster in `TF_CONFIG`. Return its strategy, and whether this is the chief worker."""
     try:
         cluster = tf.distribute.cluster_resolver.TFConfigClusterResolver()
         address = cluster.cluster_spec().task_address(cluster.task_type, cluster.task_id)

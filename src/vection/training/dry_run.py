@@ -1,4 +1,4 @@
-"""Timing a few steps of a run, to tell how long all of it would take."""
+"""Timing a few training steps, to estimate how long the whole run would take."""
 
 import math
 import resource
@@ -100,7 +100,7 @@ def dry_run(params: Params) -> dict[str, Any]:
 
 
 def _batch_to_try(params: Params) -> int:
-    """Choose the batch size to time: the run's own, or a smaller one if a CPU would be too slow."""
+    """Choose the batch size for a timing trial: the run's own, or less if a CPU would be too slow."""
     if tf.config.list_physical_devices("GPU") or params.runtime.devices not in ("auto", "cpu"):
         return params.batch_size
     return min(params.batch_size, max(2, CPU_PIXELS // math.prod(params.augment.crop)))

@@ -48,7 +48,7 @@ def feed(
 
 
 def example_batch(batches: Batches, strategy: tf.distribute.Strategy, step: int) -> Batch:
-    """Make a batch like that of `step`, on the devices, to trace the training step with."""
+    """Make a dummy batch on the devices, shaped like that of `step`, for tracing the training step."""
     size = batches.params.batch_size // strategy.num_replicas_in_sync
     replicas = _local_replicas(strategy)
     example = batches.example(batches.positions(step)[0])
@@ -63,7 +63,7 @@ def _local_replicas(strategy: tf.distribute.Strategy) -> list[int]:
 
 
 def _distribute(arrays: Arrays, strategy: tf.distribute.Strategy, size: int, replicas: list[int]) -> Batch:
-    """Copy `size` of the examples in `arrays` to the device of each of this machine's `replicas`."""
+    """Split a batch among this machine's `replicas`, copying `size` examples to each one's device."""
     devices = strategy.extended.worker_devices if tf.distribute.get_strategy() is not strategy else [None]
 
     def part_of(replica: tf.distribute.experimental.ValueContext) -> Batch:

@@ -1,4 +1,4 @@
-"""The train stage: find out where to start, then step until the end or a request to stop."""
+"""The train stage's main loop: start or resume a run, and train until it ends or is asked to stop."""
 
 import sys
 from collections.abc import Generator

@@ -57,7 +57,7 @@ class _TrainingScope(keras.layers.Layer):
 
 
 class _NetworkForLoss:
-    """A wrapper of the network that a loss calls, which manages `training` and the precision.
+    """A proxy for the network, given to a loss, that sets the `training` flag and returns float32.
 
     A method that takes `training` trains unless it is told not to, passes that on to every layer, and
     returns float32. Everything else is the network's own.

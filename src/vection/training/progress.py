@@ -1,4 +1,4 @@
-"""The line that reports a run's progress, speed and remaining time."""
+"""Printing a training run's progress, speed and remaining time."""
 
 import time
 from datetime import datetime, timedelta
@@ -17,7 +17,7 @@ _HALF_A_DAY = 12 * 3600
 
 
 def input_advice(workers: int) -> str:
-    """Say how to speed up an input pipeline that has this many worker processes."""
+    """Return advice on speeding up data loading, given the number of worker processes that it has now."""
     cores = cv2.getNumberOfCPUs()
     if cores > 1 and workers < cores:
         return f"Raise runtime.workers from {workers}, to at most {cores}."

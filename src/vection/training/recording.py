@@ -94,7 +94,7 @@ class Recorder:
         self._clock = time.monotonic()
 
     def warm_up_validation(self) -> None:
-        """Build validation's graphs on another thread, while the first steps compile and run."""
+        """Trace and warm up the validation graphs on a background thread, while training starts."""
 
         def warm_up() -> None:
             self.summaries.graph(self.validator.traced.graph)
@@ -106,7 +106,7 @@ class Recorder:
             self._warming = self._thread.submit(warm_up)
 
     def close(self) -> None:
-        """Wait for the other thread, and close TensorBoard's files."""
+        """Wait for the background warm-up of validation to finish, and close TensorBoard's files."""
         self._thread.shutdown()
         self.summaries.close()
 
@@ -125,7 +125,7 @@ class Recorder:
             self._read_losses()
 
     def report(self, step: int) -> None:
-        """Add the mean loss since the last report to the curves, and print a progress line."""
+        """Log the mean training loss since the previous report, and print a progress line."""
         self._read_losses()
         means = {str(name): mean for name, mean in pd.DataFrame(self.history.pending).mean().items()}
         point = {"step": step, **means, "learningRate": learning_rate(self.params, step - 1)}
@@ -186,7 +186,7 @@ class Recorder:
         self.summaries.pictures(step, "train", {"batch": batch}, max_side=1536)
 
     def save(self, step: int) -> None:
-        """Write a checkpoint of this step, and delete those beyond `runtime.keepSnapshots`."""
+        """Save a checkpoint of this training step, and delete old ones as `runtime.keepSnapshots` says."""
         weights = self._finite_weights(step)
         trainer = self.trainer
         settings = self.params.model_dump(mode="json")
@@ -206,12 +206,12 @@ class Recorder:
         prune(self.folder / "checkpoints", self.params.runtime.keep_snapshots, self.history)
 
     def _load_validator(self, weights: dict[str, np.ndarray]) -> None:
-        """Give the validator's copy of the model these weights, once the other thread is done with it."""
+        """Load `weights` into the copy of the model that validates, after its background warm-up ends."""
         wait([self._warming] if self._warming else [])
         self.validator.model.set_weights(list(weights.values()))
 
     def _read_losses(self) -> None:
-        """Copy the pending loss terms from the device, and stop the run if one is not finite."""
+        """Fetch the latest steps' losses from the device, and stop training if one is not finite."""
         for step, terms in zip(self._unread, read_terms(list(self._unread.values())), strict=True):
             if not math.isfinite(terms["loss"]):
                 raise diverged("the loss is", step)

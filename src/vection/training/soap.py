@@ -27,7 +27,7 @@ class Soap(keras.optimizers.Optimizer):
     """
 
     def build(self, variables: list[keras.Variable]) -> None:
-        """Create the state for these variables: Adam's two moments, the covariances and the bases.
+        """Create the SOAP optimiser's state: Adam's two moments, gradient covariances and eigenbases.
 
         Checkpoints store the state in this order, so the order must not change.
         """
@@ -38,7 +38,7 @@ class Soap(keras.optimizers.Optimizer):
         self._bases = [self._add_matrices(variable, "basis") for variable in variables]
 
     def _add_matrices(self, variable: keras.Variable, name: str) -> list[keras.Variable]:
-        """Add one square matrix of optimiser state for each axis of `variable` that is rotated."""
+        """Create one square matrix of SOAP's state for each axis along which `variable` is rotated."""
         lengths = _axis_lengths(variable)
         return [
             self.add_variable((lengths[axis], lengths[axis]), name=name) for axis in _rotated_axes(variable)
@@ -78,7 +78,7 @@ class Soap(keras.optimizers.Optimizer):
         self.assign_sub(variable, rate * rotate(rotate(mean) / (tf.sqrt(square) + EPSILON), back=True))
 
     def _update_bases(self, index: int, gradient: Tensor, variable: tf.Variable) -> list[Tensor]:
-        """Add a gradient to the covariances of variable number `index`, and return its axes' bases."""
+        """Update SOAP's gradient covariances for variable number `index`, and return their eigenbases."""
         covariances = []
         stored = self._bases[index]
         for axis, old in zip(_rotated_axes(variable), self._covariances[index], strict=True):
@@ -116,7 +116,7 @@ def _axis_lengths(variable: keras.Variable) -> list[int]:
 
 
 def _rotated_axes(variable: keras.Variable) -> list[int]:
-    """List which of a variable's three axes get a basis. A vector has none."""
+    """List the axes of a variable along which the SOAP optimiser rotates gradients. A vector has none."""
     return [
         axis
         for axis, length in enumerate(_axis_lengths(variable))

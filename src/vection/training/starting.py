@@ -1,4 +1,4 @@
-"""Where a run starts: from nothing, from a stored model, or from where it was stopped."""
+"""Setting up a training run: from random weights, from a stored model, or from where it was stopped."""
 
 import math
 from pathlib import Path

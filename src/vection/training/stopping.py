@@ -17,7 +17,10 @@ class StopRequests:
         self._parent = os.getppid()
 
     def hold(self) -> None:
-        """Start remembering Ctrl-C and SIGTERM for `received`, instead of exiting at once."""
+        """Make Ctrl-C and SIGTERM record a request to stop training, instead of exiting at once.
+
+        `received` reports the request.
+        """
         for number in _SIGNALS:
             signal.signal(number, self._remember)
 

@@ -1,4 +1,4 @@
-"""What a person looks at while a run trains: TensorBoard, and the first batch."""
+"""Writing TensorBoard's logs during training, and a picture of the first batch."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -28,14 +28,14 @@ class SummaryWriter:
                 self.point(group, point)
 
     def point(self, group: str, values: Mapping[str, float]) -> None:
-        """Log one point of several curves. `values` holds the `step` and each curve's value."""
+        """Write scalars to TensorBoard under `group`. `values` holds the `step` and each scalar by name."""
         with self._curves.as_default(int(values["step"])):
             for name in values.keys() - {"step"}:
                 tf.summary.scalar(f"{group}/{name}", values[name])
         self._curves.flush()
 
     def graph(self, graph: tf.Graph) -> None:
-        """Log the model's graph."""
+        """Write the model's graph to TensorBoard."""
         with self._curves.as_default():  # With the curves, so that a resumed run still has only one.
             tf.summary.graph(graph)
         self._curves.flush()
@@ -51,14 +51,14 @@ class SummaryWriter:
         self._rest.flush()
 
     def pictures(self, step: int, group: str, pictures: Arrays, max_side: int = 640) -> None:
-        """Log RGB pictures under their captions, shrunk to at most `max_side` pixels."""
+        """Write RGB pictures to TensorBoard by caption, shrunk to at most `max_side` pixels a side."""
         with self._rest.as_default(step):
             for caption, picture in pictures.items():
                 tf.summary.image(f"{group}/{caption}", shrink(picture, max_side)[None])
         self._rest.flush()
 
     def close(self) -> None:
-        """Close the log files."""
+        """Close TensorBoard's log files."""
         self._curves.close()
         self._rest.close()
 

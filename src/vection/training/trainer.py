@@ -106,7 +106,7 @@ class Trainer:
         )
 
     def _distributed_step(self, batch: Batch, step: Tensor, rate: Tensor) -> Terms:
-        """Take one step on every replica, and return the loss terms summed over them."""
+        """Take one training step on every device, and return the loss terms summed over the devices."""
         strategy = self.devices.strategy
         self.optimizer.learning_rate.assign(rate)
         terms = strategy.run(self._replica_step, (batch, step))
@@ -131,7 +131,7 @@ class Trainer:
         return terms
 
     def _loss_and_gradients(self, batch: Batch, step: Tensor) -> tuple[Terms, list[Tensor]]:
-        """Compute one replica's part of the loss terms, and the gradients of their sum."""
+        """Compute the loss terms on one device's part of a batch, and the gradients of their sum."""
         with fusing(self.whole), tf.GradientTape() as tape:
             means = self._objective(batch, step, self.replica_batch_size)
             terms = {name: mean / self.devices.strategy.num_replicas_in_sync for name, mean in means.items()}
@@ -160,7 +160,7 @@ class Trainer:
         return {name: np.asarray(variable.numpy()) for name, variable in self.model.named_weights().items()}
 
     def average(self, step: int) -> None:
-        """Add the weights after `step` to their running mean, if that step is one to average.
+        """Add the model's weights to their running mean, if `step` is one of the steps to be averaged.
 
         After the run's last step, the mean replaces the model's weights.
         """
@@ -181,7 +181,7 @@ class Trainer:
                 variable.assign((1 - fraction) * variable.numpy() + fraction * others[name])
 
     def state(self) -> list[np.ndarray]:
-        """Copy what only training needs: the random seeds of layers, and the optimiser's variables."""
+        """Return the state besides weights that resuming needs: layers' seeds and optimiser variables."""
         return [np.asarray(variable.numpy()) for variable in self._state]
 
     def restore(self, checkpoint: Checkpoint, path: Path) -> None:

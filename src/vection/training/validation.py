@@ -44,7 +44,7 @@ class Validator:
 
     @cached_property
     def traced(self) -> ConcreteFunction:
-        """The model's graph, for inputs of any size."""
+        """The model, traced into a TensorFlow graph that accepts inputs of any size."""
         return trace(self._task, self.model)
 
     @cached_property
@@ -53,7 +53,7 @@ class Validator:
         return checked(one_at_a_time(self._task, graph_predictor(self._task, self.traced, self._optimised)))
 
     def warm_up(self) -> None:
-        """Run each graph once, since its first run takes seconds."""
+        """Run the validation's prediction and loss graphs once, since a graph's first run takes seconds."""
         self.predict(self.samples.load(0))
         if len(self._examples.samples):
             self._loss_terms(0, step=0)

@@ -1,4 +1,4 @@
-"""The folder in which a run trains.
+"""The work folder in which a training run keeps its checkpoints and logs until it finishes.
 
 DVC deletes a stage's outputs before running it, so an interrupted run would lose them. Training therefore
 happens in `work/<hash>`, where the hash covers everything that decides the weights, and the results are
@@ -93,7 +93,7 @@ def is_running(folder: Path) -> bool:
 
 
 def why_afresh(fingerprint: dict[str, Any]) -> str:
-    """Explain why a run that has no checkpoint yet does not resume the run that was stopped last."""
+    """Tell the user why this training run starts afresh, and does not resume the last stopped run."""
     stopped = [folder for folder in unfinished() if (folder / "run.json").exists() and not is_running(folder)]
     if not stopped:
         return "there is no unfinished run"
@@ -109,7 +109,10 @@ def why_afresh(fingerprint: dict[str, Any]) -> str:
 
 
 def _wait_for(folder: Path) -> FileLock:
-    """Lock the folder, waiting for any run that holds it. That run may delete it, with its lock file."""
+    """Lock a training run's work folder, waiting a while if another process holds it.
+
+    That process may delete the folder meanwhile, together with its lock file.
+    """
     deadline = time.monotonic() + LOCK_WAIT
     for attempt in count():
         with suppress(Timeout, FileNotFoundError):
@@ -128,7 +131,10 @@ def _wait_for(folder: Path) -> FileLock:
 
 
 def _discard(folder: Path) -> None:
-    """Move the folder aside, to be deleted once its lock is closed. NFS cannot delete an open file."""
+    """Rename a work folder that is no longer needed, to mark it for deletion.
+
+    It can be deleted only once its lock file is closed, since NFS cannot delete an open file.
+    """
     try:
         folder.rename(folder.with_name(_DISCARDED + uuid.uuid4().hex))
     except OSError as error:
@@ -136,13 +142,13 @@ def _discard(folder: Path) -> None:
 
 
 def _delete_discarded() -> None:
-    """Delete the folders that were moved aside, including any that an earlier run had to leave."""
+    """Delete the work folders that this or an earlier training run renamed for deletion."""
     for discarded in work_root().glob(f"{_DISCARDED}*"):
         shutil.rmtree(discarded, ignore_errors=True)
 
 
 def _lock(folder: Path) -> FileLock:
-    """Create the lock that a run holds on its work folder."""
+    """Create the file lock that keeps two processes from training in the same work folder."""
     return FileLock(folder / "lock")
 
 

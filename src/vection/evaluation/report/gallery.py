@@ -1,4 +1,4 @@
-"""Pictures of the worst samples, within a fixed budget of memory and of page size."""
+"""Keeping pictures of the worst test samples for the evaluation report, within limits on their size."""
 
 import heapq
 import io
@@ -34,7 +34,7 @@ def encode(picture: np.ndarray, quality: int = 88) -> bytes:
 
 @dataclass(order=True)
 class Entry:
-    """One sample of the report.
+    """One test sample as the evaluation report shows it: its name, its scores and its pictures.
 
     Attributes:
         pictures: JPEG files, by caption.
@@ -51,7 +51,10 @@ class Entry:
 
 
 class Gallery:
-    """Keeps the pictures of the worst `MAX_SAMPLES` of `total` samples, as they are scored."""
+    """Collects pictures of the test samples with the highest errors, for the evaluation report.
+
+    Of the `total` samples that are scored, it keeps at most `MAX_SAMPLES`.
+    """
 
     def __init__(self, total: int) -> None:
         self.total = total
@@ -66,7 +69,10 @@ class Gallery:
         losses: Mapping[str, float] = {},
         scales: Mapping[str, str] = {},
     ) -> None:
-        """Add a sample with its RGB `pictures`. The arguments are as `Entry`'s attributes."""
+        """Add a scored sample and its RGB `pictures`, then drop the best sample if there are too many.
+
+        The arguments are described by the attributes of `Entry`.
+        """
         encoded = {caption: encode(shrink(picture, MAX_SIDE)) for caption, picture in pictures.items()}
         known = {method: float(loss) for method, loss in losses.items() if math.isfinite(loss)}
         entry = Entry(-1 if math.isnan(error) else error, name, figures, encoded, known, dict(scales))
@@ -75,7 +81,7 @@ class Gallery:
             heapq.heappop(self._worst)
 
     def entries(self) -> list[Entry]:
-        """List the samples, worst first, with their pictures shrunk to fit the page's budget."""
+        """List the kept samples, worst first, with pictures shrunk to fit the report's size limit."""
         entries = sorted(self._worst, reverse=True)
         rest = len(entries) - LARGE
         if rest <= 0:

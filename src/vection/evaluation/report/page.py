@@ -32,7 +32,7 @@ _MAIN_SETTINGS = (
 
 @dataclass(frozen=True)
 class Findings:
-    """What a task adds to an evaluation, beyond the figures on the samples.
+    """The results of a task's extra checks, which the evaluation report shows beside the scores.
 
     Attributes:
         baselines: further figures for each baseline, by its name.
@@ -58,7 +58,7 @@ def write_report(
     gallery: Gallery,
     meanings: Mapping[str, str],
 ) -> None:
-    """Write the report to `path`. `meanings` says what each figure and baseline is."""
+    """Write the HTML evaluation report to `path`. `meanings` explains each metric and baseline."""
     methods = {"model": figures, **figures["baselines"]}
     groups = [
         name
@@ -103,7 +103,10 @@ def write_report(
 
 
 def _table(rows: Mapping[str, Mapping[str, float]]) -> dict[str, Any]:
-    """Lay out the rows that have figures, with each column's largest value, which scales its bars."""
+    """Prepare a table of metrics for the HTML report: its non-empty rows, and each column's maximum.
+
+    The report draws each value as a bar, whose length is relative to that maximum.
+    """
     columns = dict.fromkeys(name for row in rows.values() for name in row)
     largest = {name: max(row.get(name, 0) for row in rows.values()) or 1 for name in columns}
     return {"rows": {name: row for name, row in rows.items() if row}, "columns": largest}

@@ -1,4 +1,4 @@
-"""What the pages of `evaluate` and `vection compare` share: the templates' engine, and learning curves."""
+"""Rendering HTML templates and learning curves, for the evaluation report and `vection compare`."""
 
 import base64
 import math
@@ -17,7 +17,7 @@ MAX_POINTS = 500
 
 
 def render(template: str, path: Path, **values: Any) -> None:
-    """Fill one of this package's templates, and write it to `path` as a page that needs no other file."""
+    """Render a report's HTML template, and write it to `path` as a self-contained page."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("vection.evaluation.report", "."),
         autoescape=True,
@@ -32,7 +32,7 @@ def render(template: str, path: Path, **values: Any) -> None:
 
 
 def chart(title: str, curves: Mapping[str, list[dict[str, float]]], name: str) -> dict[str, Any] | None:
-    """Scale curves into the unit square, for the `chart` macro; None if they have no points.
+    """Scale learning curves into the unit square, for drawing as a chart; None if they have no points.
 
     Args:
         curves: by their label. Each point has a `step`, and a value under `name`.

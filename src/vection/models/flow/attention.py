@@ -1,4 +1,4 @@
-"""Wide matching and affine filling, which have no weights of their own.
+"""Matching features over a wide window, and filling in flow by affine fits. Neither has weights.
 
 Scout's search uses both, and Kestrel the filling. Tensors are [batch, rows, columns, channels], float32.
 A *cell* is a pixel of such a coarse grid, and flow is (right, down) in cells.
@@ -140,7 +140,9 @@ def _as_list(grid: Tensor) -> Tensor:
 
 
 def _keys_and_values(sources: Tensor) -> tuple[list[Tensor], Tensor]:
-    """Compute the attention keys of the source cells, and the values whose means determine an affine fit.
+    """Compute attention keys and values from a flow grid, for fitting a local affine motion.
+
+    The attention-weighted means of the values determine the least-squares fit.
 
     Args:
         sources: a grid whose channels are the embedding, (x, y), the log error, the worth and the flow.
@@ -158,7 +160,7 @@ def _keys_and_values(sources: Tensor) -> tuple[list[Tensor], Tensor]:
 
 
 def _evaluate_fit(means: Tensor, position: Tensor) -> Tensor:
-    """Solve each cell's least-squares affine fit, and return its flow at the cell's own `position`.
+    """Fit an affine motion for each grid cell by least squares, and return its flow at that cell.
 
     `means` is a grid that holds each cell's weighted means of the values of `_keys_and_values`.
     """

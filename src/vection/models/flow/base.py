@@ -32,9 +32,10 @@ class FlowNetwork(Network):
     def supervised(
         self, frame1: Tensor, frame2: Tensor, truth: Tensor, training: bool = False
     ) -> tuple[list[Tensor], dict[str, Tensor]]:
-        """Return the `estimates` and any loss terms of the network's own, for the `sequence` loss.
+        """Return the network's flow estimates and any extra loss terms, for supervised training.
 
-        `truth` is the true flow, [batch, height, width, 2], NaN where unknown. Each term is [batch].
+        The `sequence` loss calls this. `truth` is the true flow, [batch, height, width, 2], NaN where
+        unknown. Each term is [batch].
         """
         return self.estimates(frame1, frame2, training=training), {}
 

@@ -109,7 +109,7 @@ def concat(tensors: Sequence[Tensor]) -> Tensor:
 
 
 def network_input(frames: Tensor, levels: int, normalise: bool, centre: bool = True) -> Tensor:
-    """Scale frames of 0 to 255 for an encoder, and stretch them so that they halve exactly.
+    """Normalise frames of 0 to 255, and resize them so that each side is a multiple of 2^`levels`.
 
     Args:
         frames: [batch, height, width, 3].

@@ -58,7 +58,7 @@ class Compact(FlowNetwork):
     options: CompactOptions
 
     def create_layers(self) -> None:
-        """Create the update block: two small encoders, a U-Net of two levels, and a head for the controls."""
+        """Create the layers that update a flow: two small encoders, a two-level U-Net and an output head."""
         width = self.options.width
         self.encoder = keras.Sequential([conv(16, 4, 2), conv(16, activation=None)])
         self.appearance = conv(MEMORY_CHANNELS, 4, 2)
@@ -87,7 +87,10 @@ class Compact(FlowNetwork):
         return resize_flow(flow, height, width)
 
     def _unrolled(self, pyramid: list[Tensor], updates: tuple[int, ...]) -> list[Tensor]:
-        """Run `updates` (finest level first) on frames of a known size, and return the flow after each."""
+        """Refine the flow from coarse to fine over an image pyramid, and return it after each update.
+
+        `updates` holds the number of updates at each level, finest first. The frames' size must be known.
+        """
         flows = [_no_motion(pyramid[len(updates) - 1])]
         for frames, count in reversed(list(zip(pyramid, updates, strict=False))):
             update = self.updater(frames)
@@ -98,7 +101,7 @@ class Compact(FlowNetwork):
         return flows[1:]
 
     def _looped(self, pyramid: list[Tensor], updates: Tensor, coarsest: Tensor) -> Tensor:
-        """Run the updates as a loop in the graph, for frames of unknown size, and return the last flow.
+        """Refine the flow from coarse to fine in a graph loop, for frames of unknown size, and return it.
 
         The graph learns the index of the `coarsest` level only when it runs.
         """
@@ -157,7 +160,10 @@ def _count_down(count: Tensor, step: Callable[[Tensor, Tensor], Tensor], flow: T
 
 
 def _pyramid(frame1: Tensor, frame2: Tensor) -> list[Tensor]:
-    """Stack both frames along the batch axis, scaled to 0 to 1, at about full size and at each halving."""
+    """Build an image pyramid of both frames, stacked along the batch axis and scaled to 0 to 1.
+
+    The first level is about full size, and each further level is half the size of the one before.
+    """
 
     height, width = size_of(frame1)
     levels = [tf.concat([to_float32(frame1), to_float32(frame2)], 0) / 255]
@@ -167,9 +173,9 @@ def _pyramid(frame1: Tensor, frame2: Tensor) -> list[Tensor]:
 
 
 def _level_side(full: Side, level: int) -> Side:
-    """Halve a length `level` times, to the nearest multiple of 4 that is at least 8.
+    """Return an image's height or width at pyramid `level`, rounded to a multiple of 4 and at least 8.
 
-    It must be a multiple of 4 because the block halves its input twice.
+    Each level halves it. It must be a multiple of 4 because the network halves each level twice more.
     """
     quarters = (full + 2 * 2**level) // (4 * 2**level)
     if isinstance(quarters, int):

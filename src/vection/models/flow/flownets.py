@@ -117,7 +117,7 @@ class FlowNetS(FlowNetwork):
         return flow[:, :height, :width]
 
     def _input(self, frames: Tensor) -> Tensor:
-        """Centre frames of 0 to 255 on zero, and pad or stretch them to a size that halves exactly."""
+        """Centre frames of 0 to 255 on zero, and pad or resize them to a multiple of the encoder's stride."""
         levels = len(self.encoder)
         if not self.options.published:
             return blocks.network_input(frames, levels, self.options.normalise)

@@ -1,4 +1,4 @@
-"""The steps of the compact network that have no weights: matching, spreading and upsampling flow.
+"""Flow operations without weights, for the `compact` model: matching, propagation and upsampling.
 
 Scout and Kestrel use its Lucas–Kanade step too. *Planes* are [batch, channels, height, width].
 """
@@ -78,10 +78,11 @@ def gradient_products(first: Tensor, second: Tensor) -> Tensor:
 
 
 def least_squares(products: Tensor) -> tuple[Tensor, Tensor]:
-    """Solve the Lucas–Kanade equations, from `gradient_products` that were averaged over windows.
+    """Solve the Lucas–Kanade equations for a flow correction, from window means of gradient products.
 
     Returns:
-        The step and the cues to its trust, as `lucas_kanade` describes them, but as planes.
+        The correction, and three channels that say how far to trust it, as `lucas_kanade` describes them.
+        Both are [batch, channels, height, width].
     """
     xx, xy, yy, xt, yt, tt = tf.split(channels_first(products), 6, 1)
     xx += _DAMPING
@@ -128,7 +129,7 @@ def decode(flow: Tensor, costs: Tensor, step: Tensor, controls: Tensor) -> Tenso
 
 
 def positive_weights(logits: Tensor) -> Tensor:
-    """Turn logits into positive weights that are 1 at a logit of 0, and bounded so that no sum underflows."""
+    """Turn logits into positive averaging weights: 1 at a logit of 0, and bounded to avoid underflow."""
     return tf.exp(_MAX_LOG_WEIGHT * tf.tanh(logits / _MAX_LOG_WEIGHT))
 
 
@@ -150,10 +151,10 @@ def spread(flow: Tensor, weights: Tensor, reaches: tuple[int, ...]) -> Tensor:
 
 
 def _trusted_neighbours(flow: Tensor, trust: Tensor, reach: int) -> Tensor:
-    """Gather the flow times its trust, and the trust, of the 3×3 neighbours that are `reach` apart.
+    """Gather the weighted flow and the weight of each pixel's 3×3 neighbours, `reach` pixels apart.
 
     Returns:
-        [batch, 3, 9, height, width]. Neighbours beyond the border have no trust.
+        [batch, 3, 9, height, width]: the flow times `trust`, then `trust`, which is 0 beyond the border.
     """
     planes = tf.concat([flow * trust, trust], 1)
     planes = tf.pad(planes, [[0, 0], [0, 0], [reach, reach], [reach, reach]])
@@ -163,6 +164,9 @@ def _trusted_neighbours(flow: Tensor, trust: Tensor, reach: int) -> Tensor:
 
 
 def _average(neighbours: Tensor, weights: Tensor) -> Tensor:
-    """Average the flows of `_trusted_neighbours`, each weighted by its trust times one of `weights`."""
+    """Average the flow over each pixel's nine neighbours, weighted by their reliability times `weights`.
+
+    `neighbours` is the result of `_trusted_neighbours`.
+    """
     total = weighted_sum(neighbours, weights)
     return total[:, :2] / total[:, 2:]

@@ -37,7 +37,7 @@ class PyramidOptions(Section):
     scale: PositiveFloat = Field(FLOW_SCALE, description="Full-size pixels per unit of output")
 
     def upsampling_layer(self, channels: int) -> keras.Layer:
-        """Create the layer that enlarges an estimate for the next level. It is bilinear if `residual`."""
+        """Create a layer that doubles an estimate's size: bilinear if `residual`, and otherwise learned."""
         return blocks.BilinearUpsample2x(dtype="float32") if self.residual else blocks.upsampler(channels)
 
 

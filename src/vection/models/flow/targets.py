@@ -1,4 +1,7 @@
-"""Training targets and weights that Kestrel, Scout and the row search derive from ground truth."""
+"""Training targets and loss weights for the matching layers of flow and stereo networks.
+
+Kestrel, Scout and Ranger's row search derive them from the ground truth.
+"""
 
 import tensorflow as tf
 from tensorflow import Tensor
@@ -26,7 +29,7 @@ def favour_small_objects(target: Tensor, known: Tensor, bonus: float) -> Tensor:
 
 
 def step_to_truth(target: Tensor, around: Tensor) -> Tensor:
-    """Find the displacement of each cell's true match, in a second frame that was warped by `around`.
+    """Compute the true flow that remains after the second frame has been warped by the flow `around`.
 
     The true flow `target`, the flow `around` and the result are [batch, rows, columns, 2], in cells.
     """

@@ -42,7 +42,7 @@ def flow_and_error(estimate: Tensor) -> list[Tensor]:
 
 
 def flow_and_log_error(estimate: Tensor) -> tuple[Tensor, Tensor]:
-    """Split an estimate into its flow and the logarithm of its error, as the input of the next update.
+    """Split a three-channel estimate into its flow and the logarithm of its predicted error.
 
     No gradient passes back through them, since each update has its own loss.
     """
@@ -56,7 +56,7 @@ def keep_to_rows(estimate: Tensor, epipolar: bool) -> Tensor:
 
 
 def outputs_of(estimate: Tensor, frame1: Tensor, frame2: Tensor) -> dict[str, Tensor]:
-    """Turn the final, full-size estimate for a pair of frames into the outputs `flow` and `confidence`.
+    """Turn a full-size flow and its predicted error into the model's outputs `flow` and `confidence`.
 
     Identical frames get zero flow. Any motion would explain them if they are flat or repetitive, so no
     motion is the only fair answer.

@@ -23,7 +23,7 @@ def leftward(disparity: Tensor) -> Tensor:
 
 
 def as_flow(output: str, values: Tensor) -> Tensor:
-    """Express the values of the named output as flow: a disparity becomes a motion to the left."""
+    """Return a flow unchanged, or convert a disparity to a leftward flow. `output` names which it is."""
     return values if output == "flow" else leftward(values)
 
 
@@ -49,9 +49,10 @@ class SceneFlowNetwork(Network):
     def supervised(
         self, views: list[Tensor], truth: Batch, training: bool = False
     ) -> tuple[dict[str, list[Tensor]], Terms]:
-        """Return each output's estimates as flows, and any loss terms of the network's own.
+        """Return the estimates of the flow and of each disparity, and any extra loss terms, for training.
 
-        The `sequence` loss calls this. `truth` holds each output's ground truth by its name.
+        Disparities are expressed as leftward flows. The `sequence` loss calls this. `truth` holds each
+        output's ground truth by its name.
         """
         estimates = self.estimates(views, training=training)
         flows = {}

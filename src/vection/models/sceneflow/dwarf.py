@@ -108,10 +108,11 @@ class Dwarf(SceneFlowNetwork):
         return warped * inside
 
     def _costs(self, reference: Tensor, aligned: Tensor) -> Tensor:
-        """Correlate the features of left1 with the `aligned` ones of the other views, and join the volumes.
+        """Build DWARF's cost volumes between the first left view's features and the three other views'.
 
-        They are a 1D volume for each stereo pair, a 2D one for the left views, and a 3D one between the
-        two stereo volumes.
+        `aligned` holds the other views' features, warped onto left1. The volumes are concatenated. They are a
+        1D volume for each stereo pair, a 2D one for the left views, and a 3D one between the two stereo
+        volumes.
         """
         options = self.options
         left1 = normalise_features(reference, options.normalise)
@@ -126,10 +127,11 @@ class Dwarf(SceneFlowNetwork):
 
 
 def _published_mask(moves: Tensor) -> Tensor:
-    """Mark with 0 the pixels at which the authors' warps of right1, left2 and right2 give zero.
+    """Return a mask that is 0 where the published DWARF code's warping of a view gives zeros.
 
-    Their two samplers differ. The one for flow repeats the border. The one for right1 needs a pixel
-    on both sides of a sample, along x and y, so it also blanks the last row.
+    The warped views are right1, left2 and right2. Their two samplers differ. The one for flow repeats the
+    border. The one for right1 needs a pixel on both sides of a sample, along x and y, so it also blanks the
+    last row.
 
     Returns:
         [3·batch, height, width, 1], for `moves` that are stacked in the same way.
@@ -142,5 +144,5 @@ def _published_mask(moves: Tensor) -> Tensor:
 
 
 def _each(layers: list[keras.Layer], inputs: list[Tensor]) -> list[Tensor]:
-    """Apply each layer to the input with the same index."""
+    """Apply the first layer to the first input, the second to the second, and so on."""
     return [layer(x) for layer, x in zip(layers, inputs, strict=True)]

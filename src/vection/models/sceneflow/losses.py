@@ -32,7 +32,7 @@ class Multiscale(Loss):
     options: DwarfLossOptions
 
     def __call__(self, network: SceneFlowNetwork, batch: Batch, step: Tensor) -> Terms:
-        """Return a term for the flow and for each disparity, and any weight decay as `l2`."""
+        """Compute the multi-scale error of the flow and of each disparity, and any weight decay as `l2`."""
         height, width = batch["flow"].shape[1:3]
         estimates = network.estimates([batch[name] for name in SCENEFLOW.inputs], training=True)
         terms: Terms = dict.fromkeys(CHANNELS, 0.0)
@@ -60,12 +60,15 @@ class Multiscale(Loss):
 
 
 class Sequence(Loss):
-    """The flow task's `sequence` loss, applied to the flow and to each disparity."""
+    """A scene-flow loss: the end-point error of every estimate of the flow and of each disparity.
+
+    It is the flow task's `sequence` loss, applied to each of them.
+    """
 
     Options = SequenceOptions
 
     def __call__(self, network: SceneFlowNetwork, batch: Batch, step: Tensor) -> Terms:
-        """Return a term for each output that the network estimates, and any terms of the network's own."""
+        """Compute the errors of the flow and disparity estimates, beside the network's own loss terms."""
         estimates, own = network.supervised([batch[name] for name in SCENEFLOW.inputs], batch, training=True)
         terms = {}
         for output, flows in estimates.items():

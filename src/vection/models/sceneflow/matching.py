@@ -1,4 +1,4 @@
-"""Scene flow from a flow network, which matches both stereo pairs and the left views.
+"""Scene flow from one optical flow network, run on both stereo pairs and on the two left views.
 
 It has that network's weights and no others, so `initFrom: pretrained` gives a working model.
 """
@@ -32,11 +32,14 @@ class Matching(SceneFlowNetwork):
         self.matcher = self.Matcher(self._motion_options)
 
     def named_weights(self) -> dict[str, keras.Variable]:
-        """Return the weights under the flow network's own names, so that its checkpoints fit this model."""
+        """Return the wrapped flow network's weights by their own names, so that its checkpoints load here."""
         return self.matcher.named_weights()
 
     def starts_as(self, name: str) -> str:
-        """Name the stored weight from which the flow network copies the weight `name` at the start."""
+        """Return the name of the checkpoint weight that initialises `name`, if the checkpoint lacks it.
+
+        The wrapped flow network decides this.
+        """
         return self.matcher.starts_as(name)
 
     def facts(self) -> dict[str, Any]:
@@ -44,15 +47,15 @@ class Matching(SceneFlowNetwork):
         return self.matcher.facts()
 
     def estimates(self, views: list[Tensor], training: bool = False) -> list[Tensor]:
-        """Match the three pairs, and turn each of the flow network's estimates into scene flow."""
+        """Run the flow network on both stereo pairs and the left views, and return scene-flow estimates."""
         return [_scene_flow(flows) for flows in self.matcher.estimates(*_pairs(views), training=training)]
 
     def final(self, views: list[Tensor]) -> Tensor:
-        """Predict the scene flow at the views' size, from the flow network's predictions for three pairs."""
+        """Predict full-size scene flow, by running the flow network on the stereo pairs and left views."""
         return _scene_flow(self.matches(views))
 
     def matches(self, views: list[Tensor]) -> Tensor:
-        """Predict the flow from left1 to left2, left1 to right1 and left2 to right2, along the batch axis."""
+        """Predict three flows, stacked as one batch: left1 to left2, left1 to right1 and left2 to right2."""
         if not self._along_rows:
             return self._flow(*_pairs(views), self._motion_options)
         left1, right1, left2, right2 = views
@@ -66,14 +69,15 @@ class Matching(SceneFlowNetwork):
 
 
 class SupervisedMatching(Matching):
-    """A `Matching` model whose flow network has loss terms of its own."""
+    """A scene-flow model built on one flow network, which also trains with that network's extra losses."""
 
     def supervised(
         self, views: list[Tensor], truth: Batch, training: bool = False
     ) -> tuple[dict[str, list[Tensor]], Terms]:
-        """Train the flow network on the left views and on the first stereo pair, and sum its own terms.
+        """Return the flow and first disparity estimates for training, and the flow network's extra losses.
 
-        Those terms need a pair's truth at the pixels of its first view. The second stereo pair is left out,
+        Each extra loss term is summed over two image pairs: the left views, and the first stereo pair. The
+        terms need a pair's truth at the pixels of its first view. So the second stereo pair is left out,
         since its true disparity is given at the pixels of left1 and not of left2.
         """
         left1, right1, left2, _ = views
@@ -90,7 +94,7 @@ class SupervisedMatching(Matching):
 
 @keras.saving.register_keras_serializable("vection")
 class CompactStereo(Matching):
-    """Scene flow from the compact flow network."""
+    """A scene-flow model that runs the `compact` flow network on both stereo pairs and the left views."""
 
     Matcher = Compact
     Options = Compact.Options
@@ -98,7 +102,7 @@ class CompactStereo(Matching):
 
 @keras.saving.register_keras_serializable("vection")
 class ScoutStereo(SupervisedMatching):
-    """Scene flow from the flow network Scout."""
+    """A scene-flow model that runs the flow network Scout on both stereo pairs and the left views."""
 
     Matcher = Scout
     Options = Scout.Options
@@ -106,22 +110,27 @@ class ScoutStereo(SupervisedMatching):
 
 @keras.saving.register_keras_serializable("vection")
 class KestrelStereo(SupervisedMatching):
-    """Scene flow from the flow network Kestrel."""
+    """A scene-flow model that runs the flow network Kestrel on both stereo pairs and the left views."""
 
     Matcher = Kestrel
     Options = Kestrel.Options
 
 
 def _pairs(views: list[Tensor]) -> tuple[Tensor, Tensor]:
-    """Stack the first and the second images of three pairs: the left views, and each stereo pair."""
+    """Arrange four stereo views as a batch of three image pairs, for a flow network.
+
+    The pairs are (left1, left2), (left1, right1) and (left2, right2). It returns their first images and their
+    second images.
+    """
     left1, right1, left2, right2 = views
     return tf.concat([left1, left1, left2], 0), tf.concat([left2, right1, right2], 0)
 
 
 def _scene_flow(flows: Tensor) -> Tensor:
-    """Turn the flows of the three `_pairs` into one scene-flow estimate, [batch, height, width, 4].
+    """Combine the left views' flow and the two stereo pairs' flows into scene flow.
 
-    The second disparity is measured in left2, so it is warped back to the pixels of left1.
+    The result is [batch, height, width, 4]. The second disparity is measured in left2, so it is warped back
+    to the pixels of left1.
     """
     flow, stereo1, stereo2 = tf.split(flows, 3)
     disparity1 = -stereo1[..., :1]

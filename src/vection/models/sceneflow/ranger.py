@@ -31,20 +31,23 @@ class Ranger(ScoutStereo):
     Options = RangerOptions
 
     def create_layers(self) -> None:
-        """Create Scout and the row search."""
+        """Create the flow network Scout, and the layers that correct disparity by searching along rows."""
         super().create_layers()
         self.rows = RowSearch(self.options.max_disparity)
 
     def parts(self) -> dict[str, Network]:
-        """Return the flow network as the part that a `scout` checkpoint can start."""
+        """Return the flow sub-network, which can be initialised from a `scout` model's checkpoint."""
         return {"scout": self.matcher}
 
     def named_weights(self) -> dict[str, keras.Variable]:
-        """Return all weights by name, with Scout's under `matcher` and the row search's under `rows`."""
+        """Return all weights by name, under `matcher` for the flow network and `rows` for the rest."""
         return Network.named_weights(self)
 
     def matches(self, views: list[Tensor]) -> Tensor:
-        """Predict the three pairs' flows with Scout, and correct the two stereo ones by the row search."""
+        """Predict the flows of the left views and of both stereo pairs, and correct the disparities.
+
+        Scout predicts all three. A search along the image rows then corrects the two stereo flows.
+        """
         flow, *stereo = tf.split(super().matches(views), 3)
         lefts = tf.concat(views[::2], 0)
         rights = tf.concat(views[1::2], 0)
@@ -54,7 +57,10 @@ class Ranger(ScoutStereo):
     def supervised(
         self, views: list[Tensor], truth: Batch, training: bool = False
     ) -> tuple[dict[str, list[Tensor]], Terms]:
-        """Return Scout's estimates and loss terms, with those of the row search on the first pair added."""
+        """Return the training estimates and extra loss terms of both the flow network and stereo search.
+
+        The search along the image rows is trained on the first stereo pair only.
+        """
         estimates, terms = super().supervised(views, truth, training=training)
         match = self.rows.rematch(views[0], views[1], -estimates["disparity1"][-1][..., :1])
         estimates["disparity1"].append(leftward(match.disparity))

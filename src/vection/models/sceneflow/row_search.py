@@ -57,7 +57,9 @@ _ERROR_SHARPNESS = 6
 
 @dataclass(frozen=True)
 class RowMatch:
-    """The results of the row search. All but `disparity` are at half size, and in half-size pixels.
+    """A disparity that was corrected by searching along image rows, with the details that its loss needs.
+
+    All but `disparity` are at half size, and in half-size pixels.
 
     Attributes:
         disparity: [batch, height, width, 1], the corrected disparity.
@@ -89,7 +91,9 @@ class RowSearch(keras.layers.Layer):
         self.judge.layers[-1].kernel_initializer = keras.initializers.Zeros()
 
     def rematch(self, left: Tensor, right: Tensor, disparity: Tensor) -> RowMatch:
-        """Let each pixel keep its disparity, or take a window's best match or a nearby surface's instead.
+        """Correct a disparity map by choosing among candidates at each pixel.
+
+        They are the given disparity, the best matches along the row, and the disparities of nearby surfaces.
 
         Args:
             left: [batch, height, width, 3], RGB, 0 to 255.
@@ -119,10 +123,11 @@ class RowSearch(keras.layers.Layer):
         return RowMatch(corrected, probabilities, tf.concat(candidates, -1), logits)
 
     def terms(self, match: RowMatch, truth: Tensor) -> Terms:
-        """Compute the loss terms `rowMatching` and `rowChoice`, each of the shape [batch].
+        """Compute the two loss terms that train the disparity search, each of the shape [batch].
 
-        They are the cross-entropies with the true match and with the candidate that is nearest to it.
-        `truth` is the full-size disparity, [batch, height, width, 1], NaN where unknown.
+        They are called `rowMatching` and `rowChoice`. They are the cross-entropies with the true match and
+        with the candidate that is nearest to it. `truth` is the full-size disparity, [batch, height, width,
+        1], NaN where unknown.
         """
         # The truth is sampled, since an average would invent a surface at every object's edge.
         target, known = downsample_truth(truth[:, ::2, ::2] / 2, *match.logits.shape[1:3])
@@ -154,7 +159,7 @@ class RowSearch(keras.layers.Layer):
 
 
 def _nearby_surfaces(disparity: Tensor) -> list[Tensor]:
-    """Find the greatest and the least disparity around each pixel, within each of `_REACHES`."""
+    """Return the local maximum and minimum of a disparity map, for each window radius in `_REACHES`."""
     return [
         sign * tf.nn.max_pool2d(sign * disparity, 2 * reach + 1, 1, "SAME")
         for reach in _REACHES
@@ -178,8 +183,9 @@ def _fast_learning(*layers: keras.layers.Conv2D) -> keras.Sequential:
 
 
 def _cues(candidates: list[Tensor], first: Tensor, second: Tensor, colour: Tensor) -> list[Tensor]:
-    """Describe how well each candidate disparity matches, how they differ, and where the image has edges.
+    """Build the input channels from which a network chooses among candidate disparities.
 
+    They say how well each candidate matches, how the candidates differ, and where the image has edges.
     `first` and `second` are the two views' features, and `colour` is the left view, all at half size.
     """
     given, square_match, tall_match, *_ = candidates

@@ -38,7 +38,7 @@ class Census(Loss):
     reads = ("clean1", "clean2", "usable1", "usable2")
 
     def __call__(self, network: FlowNetwork, batch: Batch, step: Tensor) -> Terms:
-        """Return the terms `census` and `smoothness`, each summed over all of the network's estimates."""
+        """Compute the census and smoothness losses, each summed over the network's flow estimates."""
         estimates = network.estimates(batch["frame1"], batch["frame2"], training=True)
         images = [terms.grey(to_float32(batch[name]) / 255) for name in ("clean1", "clean2")]
         views = tf.concat([*images, batch["usable1"], batch["usable2"]], -1)

@@ -28,7 +28,10 @@ class RAFTLoss(Loss):
     reads = ("flow",)
 
     def __call__(self, network: FlowNetwork, batch: Batch, step: Tensor) -> Terms:
-        """Return the term `flow`, in which each estimate's error weighs `gamma` times as much as the next."""
+        """Compute RAFT's loss: the L1 error of every flow estimate, summed with more weight on later ones.
+
+        Each estimate weighs `gamma` times as much as the next. The result is one term, called `flow`.
+        """
         squared = tf.reduce_sum(tf.square(batch["flow"]), -1, keepdims=True)
         valid = squared < self.options.max_flow**2  # This is also False for NaN.
         truth = tf.where(valid, batch["flow"], 0.0)

@@ -28,7 +28,7 @@ _MIN_KNOWN_FRACTION = 2 / 3
 
 
 def _pixel_size(flow: Tensor, truth: Tensor) -> list[float]:
-    """Return the width and height of one pixel of `flow`, in pixels of the full-size `truth`."""
+    """Return how many pixels of the full-size `truth` one pixel of a coarser `flow` spans, as [x, y]."""
     return [truth.shape[2] / flow.shape[2], truth.shape[1] / flow.shape[1]]
 
 
@@ -64,13 +64,16 @@ class SequenceOptions(Section):
 
 
 class Sequence(Loss):
-    """The default loss: every estimate's error, plus the network's own terms, such as for its confidence."""
+    """The default flow loss: the end-point error of every estimate, plus any terms the network adds.
+
+    Scout, for example, adds a term that trains its confidence.
+    """
 
     Options = SequenceOptions
     reads = ("flow",)
 
     def __call__(self, network: FlowNetwork, batch: Batch, step: Tensor) -> Terms:
-        """Return the term `flow`, and any terms that the network's `supervised` method adds."""
+        """Compute the end-point error of all estimates as `flow`, beside the network's own loss terms."""
         estimates, own = network.supervised(batch["frame1"], batch["frame2"], batch["flow"], training=True)
         return {"flow": sequence_error(estimates, batch["flow"], self.options.power)} | own
 
@@ -108,7 +111,7 @@ class Multiscale(Loss):
         return tf.reduce_sum(tf.sqrt(tf.reduce_sum(error * error, -1) + floor) * valid, [1, 2])
 
     def __call__(self, network: FlowNetwork, batch: Batch, step: Tensor) -> Terms:
-        """Return the term `flow`, which is the weighted sum over the levels, and any weight decay as `l2`."""
+        """Compute the weighted sum of the pyramid levels' errors as `flow`, and any weight decay as `l2`."""
         estimates = network.estimates(batch["frame1"], batch["frame2"], training=True)
         levels = zip(estimates[::-1], self.options.weights[::-1], strict=False)
         total = sum(

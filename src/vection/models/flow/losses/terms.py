@@ -42,7 +42,10 @@ def grey(image: Tensor) -> Tensor:
 
 
 def _taps(x: Tensor, axis: int, count: int) -> list[Tensor]:
-    """Make `count` shifted copies of `x`, each a pixel further along `axis`, cut to where they all exist."""
+    """Return `count` slices of `x`, each shifted one pixel further along `axis`, for finite differences.
+
+    All are cropped to the same length.
+    """
     length = x.shape[axis] - count + 1
     return [x[:, i : i + length] if axis == 1 else x[:, :, i : i + length] for i in range(count)]
 
@@ -121,12 +124,18 @@ def forward_differences(x: Tensor) -> Tensor:
 
 
 def eroded(mask: Tensor) -> Tensor:
-    """Shrink `mask` to the pixels at which `forward_differences` reads only pixels of the mask."""
+    """Erode a mask: a pixel stays 1 only if its right and lower neighbours are 1 too.
+
+    Those are the pixels that `forward_differences` reads.
+    """
     return all_of([mask, *_with_next(mask)])
 
 
 def strictly_in_frame(flow: Tensor) -> Tensor:
-    """Mark with 1 the pixels whose `flow` ends strictly between the centres of the outermost pixels."""
+    """Return a mask that is 1 where `flow` points strictly inside the frame, and 0 elsewhere.
+
+    The frame's edge is taken to run through the centres of its outermost pixels.
+    """
     height, width = flow.shape[1:3]
     x, y = tf.meshgrid(opaque(tf.range(width)), opaque(tf.range(height)))
     target = flow + to_float32(tf.stack([x, y], -1))

@@ -38,7 +38,7 @@ class Term(Section):
 
 
 class Backward(Section):
-    """The schedule by which the loss from the second frame to the first gains weight."""
+    """The options that phase in a loss on the backward flow (second frame to first) during training."""
 
     enabled: bool = Field(False, description="Also run from the second frame to the first")
     start: NonNegativeInt = Field(150_000, description="The backward weight is 0 until this step")
@@ -47,7 +47,7 @@ class Backward(Section):
     limit: UnitInterval = Field(0.5, description="Up to this; the forward direction has the remainder")
 
     def weight(self, step: Tensor) -> Tensor:
-        """Return the weight of the backward direction at this training step."""
+        """Return the weight of the loss on the backward flow (second frame to first) at a training step."""
         return tf.clip_by_value(self.rise * (tf.floor((step - self.start) / self.every) + 1), 0, self.limit)
 
 
@@ -92,7 +92,10 @@ class Unsupervised(Loss):
     reads = ("clean1", "clean2", "usable1", "usable2")
 
     def __call__(self, network: FlowNetwork, batch: Batch, step: Tensor) -> Terms:
-        """Return every enabled term, also for the backward direction if that is on, and any weight decay."""
+        """Compute the unsupervised loss terms for a batch, such as photometric error and smoothness.
+
+        They include the terms for the backward flow if that is enabled, and any weight decay.
+        """
         found = self._direction(network, batch, "1", "2")
         if self.options.backward.enabled:
             backward = self._direction(network, batch, "2", "1")
@@ -102,9 +105,10 @@ class Unsupervised(Loss):
         return found | l2_term(network, self.options.l2, batch["usable1"][:, 0, 0, 0])
 
     def _direction(self, network: FlowNetwork, batch: Batch, start: str, end: str) -> Terms:
-        """Compute the terms for the flow from frame `start` to frame `end`, each of which is "1" or "2".
+        """Run the network from frame `start` to frame `end`, and compute the unsupervised loss terms.
 
-        The network sees the frames with a blank border, and the terms are averaged over its last estimates.
+        `start` and `end` are each "1" or "2". The network sees the frames with a blank border, and the terms
+        are averaged over its last estimates.
         """
         height, width = batch["frame1"].shape[1:3]
         rows, columns = (round(self.options.border * side) for side in (height, width))
@@ -130,7 +134,7 @@ class Unsupervised(Loss):
         return {name: sum(level[name] for level in levels) / len(levels) for name in levels[0]}
 
     def level(self, flow: Tensor, image1: Tensor, image2: Tensor, usable1: Tensor, usable2: Tensor) -> Terms:
-        """Compute every enabled term for one estimate, each of the shape [batch].
+        """Compute the enabled unsupervised loss terms for one flow estimate, each of the shape [batch].
 
         Args:
             flow: [batch, h, w, 2], in its own pixels.
@@ -169,7 +173,10 @@ class Unsupervised(Loss):
     def published_level(
         self, flow: Tensor, image1: Tensor, image2: Tensor, usable1: Tensor, usable2: Tensor
     ) -> Terms:
-        """Compute the terms of `level` as the authors' code does, with its differences, masks and means."""
+        """Compute one flow estimate's unsupervised loss terms as the code of "Back to Basics" does.
+
+        The arguments are those of `level`. The finite differences, masks and means are the published ones.
+        """
         options = self.options
         fixed = tf.stop_gradient(flow)
         stays = terms.strictly_in_frame(fixed) * warp(usable2, fixed)

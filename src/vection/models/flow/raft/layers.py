@@ -39,7 +39,7 @@ class Conv(keras.layers.Conv2D):
         self.build((None, None, None, inputs))
 
     def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
-        """Convolve `inputs` with `kernel`, in parts if that is faster in an export."""
+        """Convolve `inputs` with `kernel`, splitting the input channels to speed up an ONNX export."""
         return convolve_in_parts(self._convolve, inputs, kernel)
 
     def _convolve(self, inputs: Tensor, kernel: Tensor) -> Tensor:
@@ -56,4 +56,7 @@ class Block(keras.layers.Layer):
     """The base class of a group of layers that create their weights at once, and not when first called."""
 
     def build(self, *shapes: object) -> None:
-        """Do nothing, so that Keras does not trace the group in order to create its weights."""
+        """Override Keras's `build` to do nothing, since the layers inside already have their weights.
+
+        Keras would otherwise trace them in order to create the weights.
+        """

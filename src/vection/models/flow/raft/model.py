@@ -39,7 +39,10 @@ class RAFTOptions(Section):
 
 
 class State(NamedTuple):
-    """What one update passes to the next: the hidden state, and the float32 flow in cells, at 1/8 size."""
+    """RAFT's recurrent state: the GRU's hidden state and the float32 flow, both at 1/8 size.
+
+    The flow is in pixels of that size.
+    """
 
     hidden: Tensor
     flow: Tensor
@@ -69,7 +72,7 @@ class RAFT(FlowNetwork):
         self.mask_head = None if small else Head(hidden, 256, 9 * STRIDE**2, 1)
 
     def build(self, shapes: object) -> None:
-        """Do nothing, since the layers already have their weights."""
+        """Override Keras's `build` to do nothing, since RAFT's layers already have their weights."""
 
     def estimates(self, frame1: Tensor, frame2: Tensor, training: bool = False) -> list[Tensor]:
         """Return the flow after each update, enlarged to the frames' size."""
@@ -97,7 +100,7 @@ class RAFT(FlowNetwork):
     def _start(
         self, frame1: Tensor, frame2: Tensor, training: bool
     ) -> tuple[State, Callable[[State], State]]:
-        """Encode and correlate the frames, and return the first state and a function that updates it."""
+        """Encode and correlate the frames, and return RAFT's initial state and its update function."""
         frames = _pad(to_float32(tf.concat([frame1, frame2], 0))) * (2 / 255) - 1
         features1, features2 = tf.split(self.feature_encoder(frames), 2)
         pyramid = CorrelationPyramid(features1, features2, LEVELS)
@@ -118,7 +121,7 @@ class RAFT(FlowNetwork):
         return State(tf.tanh(hidden), tf.zeros_like(hidden[..., :2], tf.float32)), update
 
     def _full_size(self, state: State, height: Side, width: Side) -> Tensor:
-        """Upsample a state's flow into the frames' pixels, and cut off the padding."""
+        """Upsample RAFT's 1/8-size flow to the frames' size and pixel units, and crop off the padding."""
         if self.mask_head:
             # The authors quarter the logits to balance the gradients of the two heads.
             flow = convex_upsample(STRIDE * state.flow, self.mask_head(state.hidden) / 4, STRIDE)
@@ -137,7 +140,7 @@ def _padded(side: Side) -> Side:
 
 
 def _pad(frames: Tensor) -> Tensor:
-    """Repeat the border, equally on opposite sides, until the frames divide into whole cells."""
+    """Pad frames to a multiple of RAFT's stride, by repeating the border equally on opposite sides."""
     for axis, side in enumerate(size_of(frames), 1):
         source = tf.range(_padded(side)) - (_padded(side) - side) // 2
         frames = tf.gather(frames, tf.minimum(tf.maximum(source, 0), side - 1), axis=axis)

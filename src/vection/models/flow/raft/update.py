@@ -46,11 +46,17 @@ class ConvGRU(Block):
         self.candidate = Conv(hidden + motion, hidden, size, fan_in=fan_in, use_bias=False)
 
     def biases(self, context: Tensor) -> list[Tensor]:
-        """Compute what `context` adds to the gates (update, then reset) and to the candidate state."""
+        """Compute the context features' contribution to a GRU's gates and to its candidate state.
+
+        Of the gates' channels, the update gate's come first and the reset gate's second.
+        """
         return tf.split(self.of_context(context), [self.gates.filters, self.candidate.filters], -1)
 
     def call(self, hidden: Tensor, motion: Tensor, biases: list[Tensor]) -> Tensor:
-        """Compute the next hidden state from the last one, the motion features and the context's `biases`."""
+        """Take one step of the convolutional GRU, and return its new hidden state.
+
+        `motion` holds the motion features, and `biases` the context features' contribution.
+        """
         update, reset = tf.split(tf.sigmoid(self.gates(tf.concat([hidden, motion], -1)) + biases[0]), 2, -1)
         candidate = tf.tanh(self.candidate(tf.concat([reset * hidden, motion], -1)) + biases[1])
         return hidden + update * (candidate - hidden)
@@ -64,5 +70,5 @@ class Head(Block):
         self.convs = [Conv(hidden, width, (3, 3)), Conv(width, outputs, (size, size))]
 
     def call(self, hidden: Tensor) -> Tensor:
-        """Apply the first convolution, a ReLU, and the second convolution."""
+        """Compute a prediction from RAFT's hidden state, by two convolutions with a ReLU between them."""
         return self.convs[1](tf.nn.relu(self.convs[0](hidden)))

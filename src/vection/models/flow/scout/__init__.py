@@ -1,4 +1,4 @@
-"""Scout, which learns in minutes: the compact network's block, a wide search, and a light refiner.
+"""Scout, an optical flow network that learns in minutes: coarse-to-fine updates, a search and a refiner.
 
 Start with `model.py`. The parts pass on *estimates*, which `flow/uncertainty.py` describes.
 """

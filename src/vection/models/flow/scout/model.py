@@ -1,4 +1,4 @@
-"""Scout's forward pass: updates from coarse to fine, a search before the finest levels, and the refiner."""
+"""The flow network Scout: coarse-to-fine updates, a wide search for matches, and a final refinement."""
 
 from dataclasses import dataclass
 
@@ -31,18 +31,21 @@ _FIRST_ESTIMATE = [0.0, 0.0, 2.0]
 
 @dataclass(frozen=True)
 class _Pass:
-    """The results of a forward pass: every estimate from coarse to fine, and every run of the search."""
+    """The results of Scout's forward pass: its flow estimates, and the details of each search for matches.
+
+    The estimates are ordered from coarse to fine.
+    """
 
     estimates: list[Tensor]
     rematches: list[Rematch]
 
     def flows(self) -> list[Tensor]:
-        """Return the flow of each estimate, without its error."""
+        """Return each estimate's two flow channels, without the channel that predicts its error."""
         return [flow_and_error(estimate)[0] for estimate in self.estimates]
 
 
 def _block_layers(width: int) -> tuple[Compact, keras.Layer, keras.Layer]:
-    """Create an update block, and the two layers by which Scout extends it.
+    """Create Scout's flow-update layers: a `Compact` network, and two 1×1 convolutions around it.
 
     Returns:
         The block; `recall`, which shows it the current estimate; and `doubt`, which predicts its error.
@@ -53,9 +56,9 @@ def _block_layers(width: int) -> tuple[Compact, keras.Layer, keras.Layer]:
 
 
 class _Fine(keras.layers.Layer):
-    """A second update block, for the finest levels only.
+    """A second set of Scout's flow-update layers, used only at the finest pyramid levels.
 
-    It can learn one camera's scenes while the first block goes on finding any large motion.
+    It can learn one camera's scenes while the first set goes on finding any large motion.
     """
 
     def __init__(self, width: int) -> None:
@@ -66,13 +69,19 @@ class _Fine(keras.layers.Layer):
 
 @keras.saving.register_keras_serializable("vection")
 class Scout(FlowNetwork):
-    """The default run's flow network: the compact block with a wide search, a refiner and a confidence."""
+    """The default optical flow network, which predicts flow and confidence from coarse to fine.
+
+    It extends the `compact` model with a wide search for matches and a sub-pixel refinement.
+    """
 
     Options = ScoutOptions
     options: ScoutOptions
 
     def create_layers(self) -> None:
-        """Create the update block, the search, the refiner and, with `fineLevels`, a second block."""
+        """Create Scout's layers: those that update the flow, search for matches, and refine the result.
+
+        With `fineLevels`, the finest pyramid levels get update layers of their own.
+        """
         self.block, self.recall, self.doubt = _block_layers(self.options.width)
         self.search = Search(self.options.search_width)
         self.refiner = Refiner()
@@ -80,15 +89,18 @@ class Scout(FlowNetwork):
             self.fine = _Fine(self.options.width)
 
     def parts(self) -> dict[str, Compact]:
-        """Return the update block as the part that a `compact` checkpoint can start."""
+        """Return the sub-network of Scout that can be initialised from a `compact` model's checkpoint."""
         return {"compact": self.block}
 
     def starts_as(self, name: str) -> str:
-        """Name the first block's weight, from which the fine block's weight `name` is copied at the start."""
+        """Return the name of the checkpoint weight that initialises `name`, if the checkpoint lacks it.
+
+        A weight of the finest levels' layers, `fine.X`, starts as a copy of the shared weight `X`.
+        """
         return name.removeprefix("fine.")
 
     def facts(self) -> dict[str, float]:
-        """Tell the model card at which fraction of the frames' size the `fast` option works."""
+        """Return Scout's entry for the model card: the factor by which `fast` mode scales the frames."""
         return {"fastScale": FAST_SCALE}
 
     def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -102,18 +114,21 @@ class Scout(FlowNetwork):
         return self.call({"frame1": frame1, "frame2": frame2})["flow"]
 
     def estimates(self, frame1: Tensor, frame2: Tensor, training: bool = False) -> list[Tensor]:
-        """Return the flow after each of training's updates, and last the refined flow at full size."""
+        """Return the flow after each update that training runs, followed by the refined full-size flow."""
         return self._run(frame1, frame2, self.options.when_training()).flows()
 
     def supervised(
         self, frame1: Tensor, frame2: Tensor, truth: Tensor, training: bool = False
     ) -> tuple[list[Tensor], dict[str, Tensor]]:
-        """Return the flows of `estimates`, and loss terms for the confidence and the search."""
+        """Return Scout's flow estimates, and the loss terms that train its confidence and its matching."""
         result = self._run(frame1, frame2, self.options.when_training())
         return result.flows(), supervision.terms(result.estimates, result.rematches, truth)
 
     def _run(self, frame1: Tensor, frame2: Tensor, plan: ScoutOptions) -> _Pass:
-        """Run the whole network on a pair of frames, with the updates, searches and refinements of `plan`."""
+        """Run Scout on a pair of frames, and return every intermediate estimate and search result.
+
+        `plan` says how many updates, searches and refinements to run.
+        """
         pyramid = build_pyramid(frame1, frame2)
         survey = self.search.survey(pyramid.search)
         levels = pyramid.levels[: len(plan.updates)]
@@ -146,7 +161,10 @@ class Scout(FlowNetwork):
         return _Pass(estimates, rematches)
 
     def _update_level(self, estimate: Tensor, frames: Tensor, level: int, plan: ScoutOptions) -> list[Tensor]:
-        """Update an estimate as often as `plan` says for this level, and return the result of each update."""
+        """Update a flow estimate at one pyramid level, and return the result of each update.
+
+        `plan` says how many updates this level gets.
+        """
         layers = self.fine if level < plan.fine_levels else self
         update = layers.block.updater(frames)
         estimates = []

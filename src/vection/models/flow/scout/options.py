@@ -1,4 +1,4 @@
-"""Scout's options: its widths, and how much work it does on each pair."""
+"""The options of the flow network Scout: its layers' widths, and how many iterations it runs."""
 
 from typing import Annotated, Self
 
@@ -43,7 +43,11 @@ class ScoutOptions(Section):
 
     @model_validator(mode="after")
     def _uses_both_blocks(self) -> Self:
-        """Refuse a second block if either of the two blocks would have no update to do."""
+        """Raise an error unless there are flow updates both within the `fineLevels` and at coarser levels.
+
+        Each of the two has its own layers, which would otherwise never run. Without `fineLevels`, there is
+        nothing to check.
+        """
         split = self.fine_levels
         if split and not (any(self.updates[:split]) and any(self.updates[split:])):
             raise ValueError(
@@ -52,6 +56,6 @@ class ScoutOptions(Section):
         return self
 
     def when_training(self) -> Self:
-        """Return a copy in which training's values replace the options that are only for predicting."""
+        """Return a copy of these options with the iteration counts that are used during training."""
         plain = {"reviews": TRAINING_REVIEWS, "second_search": False, "refinements": 1}
         return self.model_copy(update={"updates": self.training_updates} | plain)

@@ -1,4 +1,4 @@
-"""The sizes at which Scout looks at a pair of frames.
+"""The image pyramid that the flow network Scout builds from a pair of frames.
 
 The number of levels is fixed, so the graph needs no loop. Beyond half a megapixel the levels move further
 apart instead, and the coarse ones stop growing. A scene is therefore matched alike at any size of frame.
@@ -41,7 +41,7 @@ _LONGEST = np.array([2**20] * LEVELS + [_LONGEST_SEARCH_SIDE], np.int32)
 
 @dataclass(frozen=True)
 class Pyramid:
-    """A pair of frames at each size that Scout needs.
+    """A pair of frames, resized to every resolution at which the flow network Scout works.
 
     Each tensor has both frames along the batch axis: [2·batch, height, width, 3], RGB, 0 to 1.
 
@@ -59,7 +59,7 @@ class Pyramid:
 
 
 def build_pyramid(frame1: Tensor, frame2: Tensor) -> Pyramid:
-    """Shrink a pair of frames, 0 to 255, to each size that Scout needs."""
+    """Build the image pyramid of the flow network Scout from a pair of frames with values of 0 to 255."""
     height, width = size_of(frame1)
     full = pad_to_even(to_float32(tf.concat([frame1, frame2], 0)) / 255)
 
@@ -77,7 +77,10 @@ def build_pyramid(frame1: Tensor, frame2: Tensor) -> Pyramid:
 
 
 def level_and_search_sizes(height: Side, width: Side) -> list[tuple[Side, Side]]:
-    """Choose the (height, width) of each level, finest first, and then that of the search's image."""
+    """Choose the (height, width) of each level of Scout's image pyramid, finest first.
+
+    One more size follows them: that of the images in which Scout searches for matches.
+    """
     scales = look_up_by_area(_SCALES, _AREAS, height, width)
 
     def scaled(side: Side) -> list[Side]:

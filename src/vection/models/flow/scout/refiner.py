@@ -1,4 +1,7 @@
-"""Scout's last step, on the full-size frames: sub-pixel accuracy and sharp edges, without a cost volume."""
+"""The last step of the flow network Scout, which refines the flow on the full-size frames.
+
+It gives sub-pixel accuracy and sharp edges, and needs no cost volume.
+"""
 
 import keras
 import numpy as np
@@ -40,7 +43,10 @@ class Refiner(keras.layers.Layer):
         self.head = conv(sum(_CONTROLS) + 1, 1, activation=None, kernel_initializer="zeros")
 
     def refine(self, estimate: Tensor, pyramid: Pyramid) -> Tensor:
-        """Improve an estimate of any size once, and return it at the size of `pyramid.full`."""
+        """Refine a flow and its predicted error once, and return them at the frames' full size.
+
+        `estimate` may have any size. The result has that of `pyramid.full`.
+        """
         flow, log_error = flow_and_log_error(resize_flow(estimate, *size_of(pyramid.half)))
         flow *= 2  # The refiner's grid has half the size, but its values are in full-size pixels.
         step, cues = _measure(pyramid.full, pyramid.half, resize(flow, *size_of(pyramid.full)), flow)
@@ -52,7 +58,9 @@ class Refiner(keras.layers.Layer):
 
 @fused
 def _measure(full: Tensor, half: Tensor, full_flow: Tensor, flow: Tensor) -> tuple[Tensor, Tensor]:
-    """Compute a flow's Lucas–Kanade step, and 15 channels of cues for the refiner, both at half size.
+    """Compute a Lucas–Kanade correction to a flow, and 15 input channels for the network that refines it.
+
+    Both results are at half size.
 
     Args:
         full: `Pyramid.full`.
@@ -82,7 +90,11 @@ def _measure(full: Tensor, half: Tensor, full_flow: Tensor, flow: Tensor) -> tup
 
 @fused
 def _decode(flow: Tensor, step: Tensor, controls: Tensor) -> Tensor:
-    """Apply the refiner's `controls` to a flow: add some of `step`, spread it, and stop still pixels."""
+    """Correct a flow as a network's output `controls` direct, in Scout's final refinement.
+
+    It adds part of the Lucas–Kanade `step`, averages the flow among neighbours, and sets it to zero at pixels
+    that are judged to be still.
+    """
     flow, step, controls = (channels_first(x) for x in (flow, step, controls))
     use_step, nudge, stop, spreading = tf.split(controls, list(_CONTROLS), 1)
     flow += _MAX_STEP_GAIN * tf.sigmoid(use_step - _STEP_GATE_BIAS) * step + _NUDGE_SCALE * nudge

@@ -1,4 +1,4 @@
-"""Scout's wide search, which lets a cell drop a wrong flow from the coarser levels for a better candidate."""
+"""Scout's search for matches over a wide window, which corrects wrong flow from coarser pyramid levels."""
 
 from dataclasses import dataclass
 
@@ -31,7 +31,9 @@ _FILL_STRIDE = 3
 
 @dataclass(frozen=True)
 class Survey:
-    """The search's encoding of a pair of frames. Each tensor is [batch, rows, columns, channels].
+    """The features of a pair of frames that Scout uses to search for matches over a wide window.
+
+    Each tensor is [batch, rows, columns, channels].
 
     Attributes:
         first: the first frame's features for matching, of unit length.
@@ -48,7 +50,9 @@ class Survey:
 
 @dataclass(frozen=True)
 class Rematch:
-    """The results of one run of the search, on its own grid, as the loss needs them.
+    """The candidate flows that one of Scout's searches for matches considered, and its choice among them.
+
+    They are at the search's own resolution, and are kept for the loss.
 
     Attributes:
         matches: of the wide window.
@@ -88,7 +92,10 @@ class Search(keras.layers.Layer):
         self.judge.build((None, None, None, _CUE_CHANNELS + _CONTEXT_CHANNELS))
 
     def survey(self, frames: Tensor) -> Survey:
-        """Encode both frames of `Pyramid.search`, once for all later runs of the search."""
+        """Compute the features of both frames that every later search for matches reuses.
+
+        `frames` is `Pyramid.search`.
+        """
         both = self.stem(tf.concat([normalise_contrast(frames), 4 * frames - 2], -1))
         first, second = tf.split(l2_normalise(to_float32(self.features(both))), 2)
         near = tf.split(both, 2)[0]
@@ -100,7 +107,9 @@ class Search(keras.layers.Layer):
     def rematch(
         self, estimate: Tensor, survey: Survey, earlier: Rematch | None, epipolar: bool
     ) -> tuple[Tensor, Rematch]:
-        """Let each cell keep its flow, or take the best match, an affine fit or no motion instead.
+        """Correct a flow estimate by choosing among four candidates at each cell of a coarse grid.
+
+        They are the current flow, the best match in a wide window, an affine fit to other cells, and zero.
 
         Args:
             estimate: the flow and its error, at any size.
@@ -135,7 +144,10 @@ class Search(keras.layers.Layer):
 
 
 def _cues(candidates: list[Tensor], survey: Survey) -> list[Tensor]:
-    """Describe how well each candidate flow matches, whether it stays in the frame, and how they differ."""
+    """Build the input channels from which a network chooses among candidate flows.
+
+    They say how well each candidate matches, whether it stays in the frame, and how the candidates differ.
+    """
     flow, match, fill, _ = candidates
     first = tf.stop_gradient(survey.first)
     second = tf.stop_gradient(survey.second)

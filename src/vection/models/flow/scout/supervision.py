@@ -1,4 +1,4 @@
-"""Scout's own loss terms, which teach it to match, to choose among candidates, and to predict its error."""
+"""Extra loss terms for the flow network Scout: for matching, choosing a flow, and predicting its error."""
 
 import tensorflow as tf
 from tensorflow import Tensor
@@ -73,9 +73,10 @@ def _at_cell_centres(truth: Tensor, rows: int, columns: int) -> tuple[Tensor, Te
 
 
 def _matching(matches: attention.Matches, target: Tensor, weight: Tensor) -> Tensor:
-    """Compute each example's cross-entropy between the search's logits and the places around the true match.
+    """Compute each example's cross-entropy between a search window's match scores and the true match.
 
-    A cell whose true match is outside the window adds nothing.
+    The true match is spread bilinearly over the four positions around it. A cell whose true match is outside
+    the window adds nothing.
     """
     step = step_to_truth(target, matches.around)
     window = to_float32(tf.range(-attention.RADIUS, attention.RADIUS + 1))
@@ -86,7 +87,7 @@ def _matching(matches: attention.Matches, target: Tensor, weight: Tensor) -> Ten
 
 
 def _choice(rematch: Rematch, target: Tensor, weight: Tensor) -> Tensor:
-    """Compute each example's loss for the search's choice among its candidates.
+    """Compute each example's loss for Scout's choice among candidate flows.
 
     It adds the cross-entropy with the best candidate, the affine fit's error, and the result's error.
     """
@@ -101,7 +102,10 @@ def _choice(rematch: Rematch, target: Tensor, weight: Tensor) -> Tensor:
 
 
 def _confidence(estimate: Tensor, truth: Tensor) -> Tensor:
-    """Compute each example's negative log-likelihood of an estimate's true error, given its predicted one."""
+    """Compute the loss that teaches a network to predict its own flow error, for each example.
+
+    It is the negative log-likelihood of the true error, given the predicted one.
+    """
     _, rows, columns, _ = estimate.shape
     target, known = downsample_truth(truth, rows, columns)
     flow, expected_error = flow_and_error(estimate)
