@@ -161,7 +161,7 @@ def prune(folder: Path, keep: int | str, history: History) -> None:
 
 
 def named_checkpoint(key: str | None, name: str, network: str = "kestrel") -> Path:
-    """Find the checkpoint file of `pretrained`, or of a model in `models/`.
+    """Find the checkpoint file of a model by its name: `pretrained`, or a folder in `models/`.
 
     Args:
         key: where in params.yaml the name stands, if it does.

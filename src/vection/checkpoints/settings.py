@@ -1,4 +1,4 @@
-"""The settings that a kept model was made with."""
+"""Reading from a checkpoint the settings that its model was trained with."""
 
 from pathlib import Path
 

@@ -16,7 +16,9 @@ MAX_BYTES = 2**29
 
 
 def cache_folder(kind: str, *dependencies: object) -> Path:
-    """Return the cache's folder for one result, and mark its files as used. It need not exist yet.
+    """Return the folder, which need not exist yet, in which to cache one slow result.
+
+    Any files in it are marked as recently used, so that they are the last to be deleted.
 
     Args:
         kind: what the result is, such as `xla`.

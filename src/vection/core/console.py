@@ -144,7 +144,7 @@ def status_line(label: str) -> Iterator[None]:
 
 
 def set_status(detail: str | None) -> None:
-    """Show `detail` beside the spinner of `status_line`, if one is shown. None clears it."""
+    """Show `detail` beside the terminal's progress spinner, if one is running. None clears the text."""
     for spinner in _status:
         spinner.update(spinner.task_ids[0], description=f": {detail}" if detail else "")
 

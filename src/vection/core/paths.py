@@ -1,4 +1,4 @@
-"""Where things are: in a project, relative to its root, and in the installed package."""
+"""The standard paths of files and folders, in a user's project and in the installed package."""
 
 import os
 from pathlib import Path
@@ -26,7 +26,8 @@ TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.
 def work_root() -> Path:
     """Find the project's `work` folder, which holds unfinished runs and the cache.
 
-    Under `dvc exp run --temp` it is that of the real project, which DVC_ROOT names, and not that of the copy.
+    `dvc exp run --temp` runs in a copy of the project. The original project's folder, found through DVC_ROOT,
+    is returned then too.
     """
     if "DVC_ROOT" not in os.environ:
         return Path("work")

@@ -91,7 +91,7 @@ class Task:
 
     @property
     def frames(self) -> tuple[str, ...]:
-        """The names of the inputs that are images."""
+        """The names of the task's inputs that are images."""
         return tuple(name for name, port in self.inputs.items() if port.shape)
 
     def outputs_among(self, given: Container[str]) -> dict[str, Port]:

@@ -1,4 +1,4 @@
-"""How long the running stage has taken so far, for `vection compare` to show what a run cost."""
+"""Timing the running pipeline stage, so that `vection compare` can show what a run cost."""
 
 import time
 
@@ -12,5 +12,5 @@ def start_stage() -> None:
 
 
 def stage_seconds() -> int:
-    """Give the seconds since the stage started."""
+    """Return the whole seconds since the running pipeline stage started."""
     return round(time.monotonic() - _started)

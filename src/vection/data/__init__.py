@@ -1,1 +1,1 @@
-"""From the user's files, or from a seed, to checked samples and training examples."""
+"""Reading or generating datasets, checking their samples, and augmenting them into training examples."""

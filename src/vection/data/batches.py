@@ -30,7 +30,7 @@ keep_freed_pages()  # On import, so that each worker does it too.
 
 
 def worker_count(params: Params) -> int:
-    """Decide how many processes make the examples. With none, a thread of the trainer makes them."""
+    """Decide how many worker processes make training examples. 0 means that a thread makes them."""
     if params.runtime.workers != "auto":
         return params.runtime.workers
     few = params.iterations * params.batch_size < FEW_EXAMPLES
@@ -43,7 +43,7 @@ def small_steps(params: Params) -> int:
 
 
 def phases(params: Params, start: int) -> list[range]:
-    """Split the steps from `start` to the end of the run into ranges that each have one frame size."""
+    """Split the remaining training steps into ranges that each use one frame size: small, and then full."""
     growth = max(start, small_steps(params))
     return [steps for steps in (range(start, growth), range(growth, params.iterations)) if steps]
 
@@ -79,7 +79,7 @@ class Batches:
         return DATA[params.task].example(sample, rng, params, self.reads)
 
     def stacked(self, positions: range) -> Arrays:
-        """Make the examples at `positions`, stacked along a new first axis."""
+        """Make the training examples with these numbers, and stack them into a batch."""
         examples = [self.example(position) for position in positions]
         return {name: np.stack([example[name] for example in examples]) for name in examples[0]}
 
@@ -88,11 +88,13 @@ class Batches:
         return range(step * self.params.batch_size, (step + 1) * self.params.batch_size)
 
     def ids(self, step: int) -> list[str]:
-        """Name the samples in the batch of `step`."""
+        """List the ids of the samples in the batch of training step `step`."""
         return [self.samples.row(self._sampler[position])["id"] for position in self.positions(step)]
 
     def stream(self, steps: range, part: slice = slice(None)) -> AbstractContextManager[Iterator[Arrays]]:
-        """Make the batches of `steps` ahead of their use. Any workers end with the `with` block.
+        """Return a context manager that gives an iterator over the training batches of `steps`.
+
+        Any worker processes make the batches ahead of their use, and end with the `with` block.
 
         Args:
             steps: must all have one frame size; see `phases`.

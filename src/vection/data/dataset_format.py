@@ -74,7 +74,7 @@ def nearby(folder: Path, names: Sequence[str], levels: int) -> Path | None:
 
 
 def unpacked(root: Path, part: str, archives: str) -> Path:
-    """Find one part of a dataset: in `root`, or in the folder that its archive was unpacked into there.
+    """Find a subfolder of a dataset, directly in `root` or inside a folder named after its archive.
 
     Args:
         part: its path within the dataset, such as `training/flow`.
@@ -149,7 +149,7 @@ def datasets_in(formats: Mapping[str, DatasetFormat], path: Path) -> Iterator[li
 
 
 def _first_match(formats: Mapping[str, DatasetFormat], root: Path) -> str | None:
-    """Return the name of the first format that `root` has, or None."""
+    """Return the name of the first dataset format that matches the layout of `root`, or None."""
     return next((name for name, dataset_format in formats.items() if dataset_format.matches(root)), None)
 
 

@@ -101,7 +101,7 @@ def missing(task: str, data: DataParams) -> list[str]:
 
 
 def with_preferred(task: str, data: DataParams) -> DataParams:
-    """Return the `data` params, changed to read the datasets that the recipe prefers.
+    """Return the `data` params, set to read the public datasets that the recipe is meant to train on.
 
     If those are absent and `data.path` holds exactly one other dataset, that one is read instead. The
     exception is an earlier training stage's dataset in a subfolder, which was downloaded for that stage.

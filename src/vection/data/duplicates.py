@@ -52,7 +52,10 @@ def with_copies_together(rows: list[Row], root: Path) -> list[Row]:
 
 
 def without_leaks(rows: list[Row]) -> list[Row]:
-    """Take a sample out of training, into the `gap`, if another source of the mixture validates on it."""
+    """Take a sample out of training if another dataset of the mix has the same images in validation.
+
+    Its split becomes `gap`.
+    """
     validated_by = {
         row["keys"]: row["source"] for row in rows if row["split"] == "validation" and row["keys"]
     }

@@ -37,7 +37,7 @@ def tables(root: Path) -> list[Path]:
 
 
 def has_table(root: Path, word: str) -> bool:
-    """Tell whether `root` is a table, or holds one whose start mentions `word`.
+    """Tell whether `root` is a CSV or TSV file, or a folder with one whose first lines mention `word`.
 
     The word is needed because a folder of frames may hold an unrelated table, such as one of timestamps.
     """
@@ -45,12 +45,12 @@ def has_table(root: Path, word: str) -> bool:
 
 
 def only_table(root: Path, word: str) -> Path:
-    """Return the one table that `has_table` finds, and refuse a folder with several."""
+    """Return the single CSV or TSV file at `root` that mentions `word`, and refuse a folder with several."""
     return the_only_table(root, _listings(root, word))
 
 
 def the_only_table(root: Path, found: list[Path]) -> Path:
-    """Return the one table that was `found` in `root`, and refuse several."""
+    """Return the only item of `found`, a folder's CSV or TSV files, or raise an error if it has several."""
     if len(found) > 1:
         raise VectionError(
             f"{root} holds several tables: {some([t.name for t in found])}. Keep one, or join them."
@@ -59,7 +59,7 @@ def the_only_table(root: Path, found: list[Path]) -> Path:
 
 
 def _listings(root: Path, word: str) -> list[Path]:
-    """List the tables at `root` that mention `word`; failing that, the empty ones named like a listing."""
+    """List the CSV and TSV files at `root` that mention `word`, or else empty ones named like `pairs.csv`."""
     found = [table for table in tables(root) if table == root or mentions(table, word)]
     return found or blank_listings(root)
 
@@ -142,12 +142,12 @@ def read_listing(table: Path, frames: Sequence[str], labels: Sequence[str]) -> I
 
 
 def user_columns(cells: Mapping[str, object]) -> Row:
-    """Return the user's own cells as text, leaving out the empty ones."""
+    """Select a table row's non-empty `user.*` columns, which hold the user's own tags, as text."""
     return {name: str(cell) for name, cell in cells.items() if name.startswith(USER_PREFIX) and str(cell)}
 
 
 def with_scenes_spelt_alike(lines: Iterable[Line]) -> Iterator[Line]:
-    """Give each scene one spelling, so that `Yard` and `yard` cannot end up on both sides of the split."""
+    """Unify the spelling of scene names in a table, so that `Yard` and `yard` are one scene in the split."""
     first: dict[str, str] = {}
     for line, cells in lines:
         scene = cells.get("scene", "")
@@ -156,7 +156,10 @@ def with_scenes_spelt_alike(lines: Iterable[Line]) -> Iterator[Line]:
 
 
 def grouping(where: str, cells: dict[str, str]) -> Row:
-    """Return a line's `scene` and `split`, if it has them. `where` names the line in an error."""
+    """Return the `scene` and `split` cells of a table's row, where filled in, and refuse an unknown split.
+
+    `where` names the row in that error.
+    """
     split = cells.get("split", "")
     if split and plain(split) not in _SPLIT_NAMES:
         raise VectionError(f'{where}: split must be train or validation, not "{split}"')
@@ -165,7 +168,7 @@ def grouping(where: str, cells: dict[str, str]) -> Row:
 
 
 def with_scenes(rows: list[Row], frames: Sequence[str]) -> list[Row]:
-    """Give a scene to each row that names none. Rows that are linked by shared images get the same one.
+    """Assign a scene to each sample that has none, so that samples which share an image share a scene.
 
     Args:
         frames: the columns that name images.

@@ -52,13 +52,13 @@ class Manifest:
 
     @classmethod
     def of(cls, task: str, name: str, rows: list[Row], root: Path, folder: Path) -> Self:
-        """Build a manifest from rows, making their paths relative to `root` or `folder`."""
+        """Build a manifest, the table of a dataset's samples, with paths relative to `root` or `folder`."""
         empty = cls(task, name, pd.DataFrame(), root, folder)
         cells = [{key: empty.cell(value) for key, value in row.items()} for row in rows]
         return replace(empty, table=pd.DataFrame(cells))
 
     def cell(self, value: Any) -> Any:
-        """Convert a row's value to the form that the table stores: a path becomes relative text."""
+        """Convert a value for storing in the table of samples: a path becomes relative text."""
         if not isinstance(value, Path):
             return value
         if value.is_relative_to(self.folder):
@@ -70,11 +70,11 @@ class Manifest:
 
     @property
     def title(self) -> str:
-        """The dataset's name for messages: where it was found, or else its format's `name`."""
+        """The dataset's name for messages: the paths that it was found at, or else its format's name."""
         return " + ".join(self.places) or self.name
 
     def scenes(self) -> list[str]:
-        """Name each sample's scene. Neighbours in time have the same name."""
+        """List the name of the scene that each sample belongs to, prefixed by the sample's source."""
         table = self.table.reindex(columns=["source", "scene", "id"]).astype(object)
         return [f"{source}/{name if pd.isna(scene) else scene}" for source, scene, name in table.to_numpy()]
 
@@ -106,14 +106,14 @@ class Manifest:
         return sample
 
     def pixels(self) -> int:
-        """Estimate the pixels in one frame of every sample together, from the first sample's size."""
+        """Estimate the dataset's size in pixels, as the number of samples times the first frame's area."""
         if not len(self):
             return 0
         height, width = self.load(0, labels=False)[TASKS[self.task].frames[0]].shape[:2]
         return len(self) * height * width
 
     def to_score(self, start: str | None) -> Self:
-        """Drop the model labels if their teacher is `start`, the model that the run started from.
+        """Drop the teacher's pseudo-labels from the samples, if the run started from that same model.
 
         Measured against its own starting predictions, a run could only get worse.
         """
@@ -122,7 +122,7 @@ class Manifest:
         return self
 
     def select(self, which: np.ndarray) -> Self:
-        """Keep the samples with these indices, or those where this mask is true."""
+        """Return a manifest of only the samples with these indices, or those where this mask is true."""
         return replace(self, table=self.table.iloc[which].reset_index(drop=True))
 
     def spread(self, count: int) -> Self:
@@ -143,7 +143,7 @@ class Manifest:
 
     @cached_property
     def _columns(self) -> dict[str, np.ndarray]:
-        """The table's columns as arrays, which are much quicker to index than a DataFrame."""
+        """The columns of the table of samples as arrays, which are quicker to index than a DataFrame."""
         return {str(name): column.to_numpy() for name, column in self.table.items()}
 
 

@@ -76,7 +76,7 @@ def prepare(
 
 
 def _generate(task: str, context: Context) -> list[Row]:
-    """Return the rows of the task's synthetic samples, each with its split."""
+    """List the task's synthetic samples as manifest rows, each assigned to training or validation."""
     rows = DATA[task].generate(context.data, context.scratch)
     return [row | {"generated": True, "labelled": True} | _fingerprint(task, row) for row in rows]
 
@@ -137,19 +137,19 @@ def _read_source(
 
 
 def _files(row: Row) -> list[Path]:
-    """List every file that a row depends on, including the videos that its frames were decoded from."""
+    """List every file that a sample depends on, including the videos that its frames were decoded from."""
     origins = [path for path, _ in row.get("origins", ())]
     return [value for value in row.values() if isinstance(value, Path)] + origins
 
 
 def _check(task: str, rows: list[Row]) -> None:
-    """Read every sample now, so that damage does not stop training hours later.
+    """Load every sample once, so that a damaged file is found now and not hours into training.
 
-    Each row gains its fingerprint, and a `labelled` flag.
+    Each sample's row gains the hashes of its content, and a `labelled` flag.
     """
 
     def check(row: Row) -> None:
-        """Load one sample, and update its row."""
+        """Load one sample to check it, and record its content hashes and whether it has ground truth."""
         sample = DATA[task].load(row, True)
         row.update(_fingerprint(task, row), labelled=bool(sample.keys() & TASKS[task].outputs.keys()))
         row.pop("origins", None)
@@ -162,7 +162,7 @@ def _check_flow_labels(task: str, rows: list[Row], root: Path) -> None:
     """Compare the flow labels of a few evenly spread samples with their frames, and warn if they disagree."""
 
     def labelled_pair(row: Row) -> LabelledPair:
-        """Load a row's two frames and its flow."""
+        """Load a sample's two frames and its ground-truth flow."""
         sample = DATA[task].load(row, True)
         first, second = _FRAMES_OF_FLOW[task]
         return LabelledPair(sample[first], sample[second], sample["flow"], row["flow"])
@@ -192,7 +192,7 @@ def _file_digest(path: Path, modified: int) -> str:
 
 
 def _fingerprint(task: str, row: Row) -> Row:
-    """Return the cells that identify a sample by its content: `digest` and `keys`.
+    """Hash a sample's files, and return the manifest columns `digest` and `keys` that identify it.
 
     `digest` covers all of its files, so that DVC sees any edit. `keys` has a hash for each image, by which
     `evaluate` recognises what a model was trained on.

@@ -31,7 +31,7 @@ def strata(weights: np.ndarray, levels: list[np.ndarray]) -> list[tuple[float, n
 
 
 def _by_label(labels: np.ndarray, members: np.ndarray) -> list[np.ndarray]:
-    """Split the sample indices `members` into one array for each label that they have."""
+    """Split the sample indices `members` into one array for each distinct value of their `labels`."""
     return [members[labels[members] == label] for label in np.unique(labels[members])]
 
 
@@ -42,7 +42,7 @@ class Sampler:
     """
 
     def __init__(self, groups: list[tuple[float, np.ndarray]], seed: int) -> None:
-        """Plan one cycle of turns for the `groups` that `strata` made."""
+        """Plan a repeating order of draws, in which each group of samples gets its fraction of the turns."""
         self._members = [members for _, members in groups]
         self._seed = seed
         self._counts = [max(1, round(fraction * CYCLE)) for fraction, _ in groups]
@@ -55,7 +55,7 @@ class Sampler:
         self._shuffles: dict[int, tuple[int, np.ndarray]] = {}  # Each group's latest epoch, and its order.
 
     def __getitem__(self, position: int) -> int:
-        """Return the index of the sample to draw after `position` others."""
+        """Return the index of the sample that training draws as its example number `position`."""
         cycles, turn = divmod(position, len(self._turns))
         group, rank = self._turns[turn].tolist()
         epoch, place = divmod(cycles * self._counts[group] + rank, len(self._members[group]))

@@ -37,7 +37,7 @@ def refuse_linked_folders(root: Path, watched: Path, section: str) -> None:
 
 
 def find_unwatched(used: Iterable[Path], watched: Path, section: str) -> list[Path]:
-    """Return those of the `used` files that lie outside the `watched` path, and warn if there are any.
+    """Return the `used` files that lie outside the path that DVC watches, and warn if there are any.
 
     `section` is `data` or `evaluate`, whose `path` the warning tells the user to change.
     """

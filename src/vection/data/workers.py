@@ -76,7 +76,7 @@ def in_workers(
 
 
 def _anonymous_file() -> BinaryIO:
-    """Open a file to share as memory. It has no name, so nothing is left behind if the trainer is killed."""
+    """Open a nameless file to use as shared memory, so that a killed process leaves nothing behind."""
     if hasattr(os, "memfd_create"):  # Linux keeps such a file in memory, and never writes it to a disk.
         return open(os.memfd_create("batches"), "r+b")
     return tempfile.TemporaryFile()
@@ -109,7 +109,7 @@ def _worker(memory: BinaryIO) -> Iterator[Connection]:
 
 
 def _serve(trainer: Connection, memory: BinaryIO) -> None:
-    """Make the batches that the trainer orders, and answer each order with None or with an exception."""
+    """Run a worker's loop: write each requested batch to shared memory, and reply None or an exception."""
     cv2.setNumThreads(0)  # Examples are made side by side, so OpenCV's own threads would only compete.
     make_example, layout = trainer.recv()
     slots = np.memmap(memory, layout, "r+")

@@ -61,7 +61,7 @@ def write_pfm(path: Path, values: np.ndarray) -> None:
 
 
 def read_npy(path: Path) -> np.ndarray:
-    """Read one field from a NumPy file as float32, dropping a leading batch axis of length 1."""
+    """Read the array in a `.npy` file as float32, dropping a leading batch axis of length 1."""
     require(path)
     try:
         # Mapping checks the header against the file's length before anything is allocated.

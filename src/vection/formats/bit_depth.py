@@ -102,7 +102,10 @@ class SteadyScale:
         return [self._convert(image) for image in images]
 
     def _convert(self, image: np.ndarray) -> np.ndarray:
-        """Convert one frame. A pair's second frame is the next pair's first, and is converted only once."""
+        """Convert one frame of a clip to 8-bit RGB, reusing the last result if the frame is the same.
+
+        That saves work, since a pair's second frame is the next pair's first.
+        """
         if image is not self._last_input:
             if image.dtype != np.uint8:
                 self._update_window(image)
@@ -111,7 +114,10 @@ class SteadyScale:
         return self._last_output
 
     def _update_window(self, image: np.ndarray) -> None:
-        """Take a frame's own window, if the current one would clip it or leave it with little contrast."""
+        """Choose anew which values become black and white, if the current range does not suit a frame.
+
+        A range does not suit a frame if it would clip too many pixels, or leave little contrast.
+        """
         own_window = _choose_window([image])
         low, high = self._window or (0, _MAX_COUNT)
         own_low, own_high = own_window or (0, _MAX_COUNT)
@@ -123,7 +129,10 @@ class SteadyScale:
 
 
 def _apply_window(image: np.ndarray, window: Window) -> np.ndarray:
-    """Map an image's values within `window` to [height, width, 3] uint8. NaN becomes black."""
+    """Convert an image to [height, width, 3] uint8, stretching the (low, high) `window` to 0 to 255.
+
+    NaN becomes black. With no window, 16-bit values keep their upper 8 bits. 8-bit values are unchanged.
+    """
     if image.dtype != np.uint8 and window is None:
         image = (image >> 8).astype(np.uint8)
     elif image.dtype != np.uint8 and window:
@@ -134,7 +143,7 @@ def _apply_window(image: np.ndarray, window: Window) -> np.ndarray:
 
 
 def _choose_window(images: list[np.ndarray]) -> Window:
-    """Choose the values that become black and white in images of over 8 bits."""
+    """Choose the values that become black and white when images of over 8 bits are reduced to 8."""
     values = np.concatenate([_sample_values(image) for image in images])
     if values.dtype != np.uint16:
         values = values[np.isfinite(values)]
@@ -157,7 +166,7 @@ def _sample_values(image: np.ndarray) -> np.ndarray:
 
 
 def _range_without_outliers(values: np.ndarray) -> tuple[float, float]:
-    """Return the least and greatest value, ignoring hot and dead pixels and a rectified image's border.
+    """Return the range of some pixel values, ignoring hot and dead pixels and a rectified image's border.
 
     An outlier lies further beyond the 1st or 99th percentile than those two lie apart.
     """

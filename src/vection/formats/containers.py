@@ -28,7 +28,7 @@ _ASF_BROADCAST_FLAG = 1
 
 
 def is_cut_short(path: Path, container: str) -> bool:
-    """Tell whether a video file is shorter than its headers promise. One that promises nothing is whole.
+    """Tell whether a video file is shorter than its headers say; False if they give no length.
 
     Args:
         container: FFmpeg's name for the file's format, such as `matroska,webm`.
@@ -49,7 +49,7 @@ def _read_at(file: BinaryIO, offset: int, length: int) -> bytes:
 
 
 def _mp4_length(file: BinaryIO) -> int:
-    """Return the byte at which an MP4 or QuickTime file's last box of video or index should end.
+    """Return the byte offset at which an MP4 or QuickTime file's video data and index should end.
 
     Other boxes do not count, since cameras append data of their own.
     """

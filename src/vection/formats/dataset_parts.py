@@ -1,4 +1,4 @@
-"""Recognise the truth and the frames of a dataset by where they lie, so that no result replaces them.
+"""Recognise a dataset's ground truth and frames by their paths, so that no prediction overwrites them.
 
 A command cannot list them as its inputs: predicting reads no truth, and the output may lie in another
 dataset altogether. These are the layouts that the readers in `vection.data` know.
@@ -32,7 +32,7 @@ _FLYINGTHINGS_TRUTH = ("optical_flow", "disparity", "disparity_change")
 
 
 def truth_in(folder: Path) -> Path | None:
-    """Return a file of true labels that results written to `folder` would replace, join or hide.
+    """Return a ground-truth file that writing predictions to `folder` would replace, mix with or hide.
 
     Predictions may serve as labels, so a folder that is empty or holds only marked results has no truth.
     """
@@ -46,14 +46,14 @@ def truth_in(folder: Path) -> Path | None:
 
 
 def dataset_files(paths: list[Path]) -> list[Path]:
-    """Select the existing files that are a dataset's truth or frames, and not results of ours."""
+    """Select the paths that are a dataset's ground truth or frames, and not vection's own predictions."""
     real = {path: Path(os.path.realpath(path)) for path in paths if path.is_file()}
     folders = {file.parent for file in real.values()}
     truth_folders = set(filter(_is_truth_folder, folders))
     frames_folders = set(filter(_is_frames_folder, folders))
 
     def belongs(file: Path) -> bool:
-        """Tell whether a file is of a type that the readers take from its folder."""
+        """Tell whether a file is a dataset's ground truth or frame, by its folder and its name."""
         if file.parent in truth_folders:
             return file.suffix.lower() in _TRUTH_SUFFIXES
         if file.parent in frames_folders:
@@ -64,7 +64,7 @@ def dataset_files(paths: list[Path]) -> list[Path]:
 
 
 def _is_truth_folder(folder: Path) -> bool:
-    """Tell whether the readers would look for labels in an absolute folder."""
+    """Tell whether an absolute path is a folder in which a known dataset layout keeps ground truth."""
     lineage = [folder, *folder.parents]
     for child, parent in pairwise(lineage):
         if parent.name in _FLYINGTHINGS_TRUTH and child.name in ("TRAIN", "TEST"):
@@ -84,7 +84,7 @@ def _labels_belong_in(folder: Path) -> bool:
 
 
 def _is_frames_folder(folder: Path) -> bool:
-    """Tell whether a folder holds one camera's frames of a dataset that has a second camera or truth."""
+    """Tell whether a folder holds a dataset's frames, judging by its name and the folders beside it."""
     if not _FRAMES_FOLDER.fullmatch(folder.name.lower()):
         return False
     beside = (entry for entry in entries(folder.parent) if entry != folder)
@@ -92,7 +92,7 @@ def _is_frames_folder(folder: Path) -> bool:
 
 
 def _is_truth_among_frames(file: Path) -> bool:
-    """Tell whether a file has the name of Middlebury's or FlyingChairs's truth, and lies by its frame."""
+    """Tell whether a file is named like Middlebury's or FlyingChairs' truth, and lies beside its frame."""
     for pattern, frame in _TRUTH_FILES.items():
         if named := pattern.fullmatch(file.name.lower()):
             return any(name.lower().startswith(named.expand(frame)) for name in os.listdir(file.parent))

@@ -38,7 +38,7 @@ def _stored(path: Path) -> np.ndarray:
 
 
 def _one_channel(path: Path) -> np.ndarray:
-    """Read a file as [height, width], and refuse one with several channels."""
+    """Read a disparity file as [height, width], and refuse one with several channels."""
     values = _stored(path)
     if values.ndim != 2:
         raise VectionError(f"{path} has several channels, like flow; disparity has one")
@@ -66,7 +66,7 @@ def read_disparity(path: Path, change: Path | None = None) -> np.ndarray:
 
 
 def read_grey_disparity(path: Path, levels: float) -> np.ndarray:
-    """Read the picture of Middlebury's older datasets, which has `levels` grey levels per pixel."""
+    """Read disparity from an older Middlebury PNG, in which `levels` grey levels mean one pixel."""
     grey = np.atleast_3d(read_png(path))[..., 0]
     return np.where(grey > 0, grey / np.float32(levels), np.nan)
 

@@ -1,4 +1,4 @@
-"""Listing users' files, and writing ours so that a failure leaves nothing half written."""
+"""Listing files and folders, and writing them so that a failure leaves nothing half written."""
 
 import hashlib
 import json
@@ -49,12 +49,12 @@ def subfolders(folder: Path) -> list[Path]:
 
 
 def walk(folder: Path, depth: int = 8) -> Iterator[Path]:
-    """Yield a folder and those up to `depth` levels below it, each once however many links lead to it."""
+    """Yield a folder and its subfolders, up to `depth` levels deep, visiting a linked folder only once."""
     top = Path(os.path.realpath(folder))
     seen = set()
 
     def is_redundant_link(child: Path) -> bool:
-        """Tell whether a link leads to a folder that is reached by its own name, or up into a loop."""
+        """Tell whether a symlink need not be followed: its target is walked anyway, or it makes a loop."""
         if not child.is_symlink():
             return False
         goal = Path(os.path.realpath(child))
@@ -62,7 +62,7 @@ def walk(folder: Path, depth: int = 8) -> Iterator[Path]:
         return is_reached_anyway or top.is_relative_to(goal)
 
     def visit(parent: Path, levels_left: int) -> Iterator[Path]:
-        """Yield a folder that has not been seen, and then those below it."""
+        """Yield a folder and then its subfolders, recursively, skipping any that were already visited."""
         real = Path(os.path.realpath(parent))
         if real in seen:
             return
@@ -93,7 +93,7 @@ def digest(path: Path) -> str:
 
 @contextmanager
 def atomically(target: Path) -> Iterator[Path]:
-    """Give a path to write a file or folder at, and move it to `target` if the block succeeds.
+    """Yield a temporary path to write a file or folder at, and move it to `target` on success.
 
     A folder is merged into one that already exists, so that the user's other files stay.
     """
@@ -153,7 +153,7 @@ _remove_abandoned_once = lru_cache(256)(remove_abandoned)
 
 @contextmanager
 def fresh_folder(target: Path) -> Iterator[Path]:
-    """Give an empty folder that replaces `target`, one of a stage's outputs, if the block succeeds."""
+    """Yield an empty temporary folder, which replaces the folder `target` if the `with` block succeeds."""
     remove_abandoned(target.absolute().parent)
     with atomically(target) as draft:
         draft.mkdir()
@@ -166,7 +166,7 @@ def fresh_folder(target: Path) -> Iterator[Path]:
 
 
 def _check_kinds(source: Path, target: Path) -> None:
-    """Refuse, before anything is moved, to put a file in a folder's place or the reverse."""
+    """Raise an error if moving `source` to `target` would replace a folder with a file, or the reverse."""
     if not target.exists():
         return
     if target.is_dir() != source.is_dir():
@@ -212,7 +212,7 @@ def read_json(path: Path) -> Any:
 
 
 def check_version(path: Path, found: object, supported: int) -> None:
-    """Refuse a stored format that only a later release can read."""
+    """Raise an error if a file's format version is newer than this release of vection can read."""
     if not isinstance(found, int) or found > supported:
         raise VectionError(
             f"{path} has format version {found}, and this vection reads up to {supported}. Upgrade vection."

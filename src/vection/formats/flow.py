@@ -93,7 +93,7 @@ def write_flow(path: str | PathLike[str], flow: np.ndarray) -> None:
 
 
 def read_true_flow(path: Path, invalid: Path | None = None, png: str | None = None) -> np.ndarray:
-    """Read a dataset's flow label, with one vector for each pixel of its frame.
+    """Read a dataset's ground-truth flow, with one vector for each pixel of its frame.
 
     Args:
         invalid: a mask that is not 0 where the flow is unknown: Sintel's PNG, or TartanAir's NumPy file.
@@ -196,7 +196,7 @@ def _read_tartanair_npz(path: Path) -> np.ndarray:
 
 
 def _read_member(path: Path, archive: zipfile.ZipFile, name: str) -> np.ndarray:
-    """Read one array of an `.npz` file, unless it would unpack to more than the largest flow field."""
+    """Read one array of an `.npz` file, refusing one that would unpack to more than the size limit."""
     if archive.getinfo(f"{name}.npy").file_size > _MAX_FLOW_BYTES:
         raise VectionError(f"{path}: {name} is larger than the limit of {MAX_PIXELS:,} pixels")
     with archive.open(f"{name}.npy") as file:
@@ -204,7 +204,7 @@ def _read_member(path: Path, archive: zipfile.ZipFile, name: str) -> np.ndarray:
 
 
 def _is_tartanair_png(path: Path) -> bool:
-    """Tell whether a file has the name and the folder, such as `flow_lcam_front`, of TartanAir 2's flow."""
+    """Tell whether a file is TartanAir 2's flow PNG, by its name and a folder such as `flow_lcam_front`."""
     in_its_folder = path.absolute().parent.name.startswith(("flow_lcam_", "flow_rcam_"))
     return in_its_folder and path.suffix == ".png" and bool(TARTANAIR_NAME.fullmatch(path.name))
 
@@ -229,7 +229,7 @@ def _read_png(encoding: str | None, path: Path) -> np.ndarray:
 
 
 def _decode_kitti_scale(values: np.ndarray) -> np.ndarray:
-    """Convert a PNG file's 16-bit values to pixels, by KITTI's scale."""
+    """Convert the 16-bit values of a KITTI flow PNG to flow in pixels."""
     return (values.astype(np.float32) - _PNG_ZERO) / _PNG_STEPS_PER_PX
 
 

@@ -120,18 +120,18 @@ class _Name:
     repeat: int
 
     def values(self, columns: Iterable[int]) -> tuple[Fraction | int, ...]:
-        """Return the values of the name's numbers in these columns."""
+        """Return the values of the numbers at the positions `columns` in this file name."""
         return tuple(self.numbers[column].value for column in columns)
 
     def with_value(self, column: int, value: Fraction | int) -> "_Name":
-        """Return a copy in which one number has another value."""
+        """Return a copy of this parsed file name, with `value` as its number at position `column`."""
         numbers = list(self.numbers)
         numbers[column] = numbers[column]._replace(value=value)
         return replace(self, numbers=tuple(numbers))
 
 
 def find_sequences(frames: list[Path], pairing: Pairing = Pairing.AUTO) -> list[FrameSequence]:
-    """Sort a folder's images, given in natural order, into sequences.
+    """Group a folder's images, given in natural order, into sequences of frames by their file names.
 
     An image that belongs with no other is a sequence by itself.
     """
@@ -157,7 +157,7 @@ def _warn_if_dates_are_ambiguous(frames: list[Path]) -> None:
 
 
 def _find_sequences(frames: list[Path], pairing: Pairing) -> list[FrameSequence]:
-    """Sort images into sequences: first by words such as `before` and `after`, and then by their numbers."""
+    """Group images into sequences by their file names: by words such as `before`, and then by numbers."""
     if pairing is Pairing.SEQUENCE:
         return [FrameSequence(_in_order(_parse(frames)), "in name order")]
     if len({frame.stem for frame in frames}) < len(frames):  # The same frames are there in two formats.
@@ -198,9 +198,10 @@ def frame_times(frames: list[Path]) -> list[Fraction | int] | None:
 
 
 def other_pairing(sequences: list[FrameSequence]) -> Pairing | None:
-    """Return another pairing that would also fit a folder's names, or None if there is none.
+    """Suggest another way to group a folder's frames that would also fit their file names, or None.
 
-    That is so if the names form a grid, such as `0_0` to `2_1`, and no word in them says which is the camera.
+    There is one if the names form a grid, such as `0_0` to `2_1`, and no word says which number is the
+    camera.
     """
     lengths = [len(one.frames) for one in sequences if len(one.frames) > 1 and not one.recording]
     if len(lengths) < 2 or len(set(lengths)) > 1:
@@ -219,12 +220,12 @@ def _grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
 
 
 def _grouped_by_columns(names: list[_Name], columns: list[int]) -> list[list[_Name]]:
-    """Group names that have the same numbers in these columns."""
+    """Group parsed file names that have equal numbers at the positions `columns`."""
     return _grouped(names, lambda name: name.values(columns))
 
 
 def _bursts_by_words(frames: list[Path]) -> list[list[Path]]:
-    """Group frames whose names differ only in words such as `before` and `after`, or in a last letter.
+    """Group frames whose file names differ only in words like `before` and `after`, or in a last letter.
 
     A set of words is used only if at least half of its groups have both a first and a second frame.
     """
@@ -247,7 +248,7 @@ def _bursts_by_words(frames: list[Path]) -> list[list[Path]]:
 
 
 def _twos(names: list[_Name]) -> list[list[Path]]:
-    """Pair up frames that share a number. Failing that, pair the first with the second, and so on."""
+    """Pair up frames whose file names share a number, or else the 1st with the 2nd, the 3rd with the 4th."""
     for column in range(min((len(name.numbers) for name in names), default=0)):
         groups = _grouped_by_columns(names, [column])
         sizes = [len(group) for group in groups]
@@ -258,9 +259,9 @@ def _twos(names: list[_Name]) -> list[list[Path]]:
 
 
 def _in_order(names: list[_Name]) -> list[Path]:
-    """Sort frames by their numbers if their words agree, else by their times if each has one.
+    """Sort frames by the numbers in their file names, if the names are otherwise the same.
 
-    Otherwise they keep the order in which they came.
+    Failing that, sort them by their timestamps if every name has one, or else keep their order.
     """
     if len({name.words for name in names}) == 1:
         columns = range(len(names[0].numbers))
@@ -271,7 +272,7 @@ def _in_order(names: list[_Name]) -> list[Path]:
 
 
 def _unwrapped(names: list[_Name], columns: Iterable[int]) -> list[_Name]:
-    """Let each counter in these columns count on where it wrapped, so that DSC_0001 follows DSC_9999."""
+    """Undo the wrap-around of counters in file names, so that DSC_0001 sorts after DSC_9999."""
     for column in columns:
         wrapped = _values_after_wrap([name.numbers[column] for name in names])
         if wrapped:
@@ -280,7 +281,9 @@ def _unwrapped(names: list[_Name], columns: Iterable[int]) -> list[_Name]:
 
 
 def _values_after_wrap(numbers: list[_Number]) -> dict[Fraction | int, Fraction | int]:
-    """Map a counter's values to ones that keep rising, if it wrapped; otherwise return nothing.
+    """Map the values of a frame counter that wrapped, as from 9999 to 0001, to ones that keep rising.
+
+    The result is empty if the counter did not wrap.
 
     It wrapped if its values have a fixed number of digits, lie at both ends of their range, and leave most
     of the range between them unused.
@@ -317,7 +320,7 @@ def _parse(frames: list[Path]) -> list[_Name]:
 
 
 def _without_copy_number(stem: str, all_stems: set[str], has_time: bool) -> tuple[str, int]:
-    """Remove the `(1)`, `~1` or `_1` that a camera adds when a name is taken, as by two shots in a second.
+    """Remove the `(1)`, `~1` or `_1` that a camera adds to a file name that is already taken.
 
     Returns:
         The name without it, and one more than its number. A name that is no such copy comes back with 0.
@@ -330,7 +333,7 @@ def _without_copy_number(stem: str, all_stems: set[str], has_time: bool) -> tupl
 
 
 def _to_number(text: str, time: Timestamp | None) -> _Number:
-    """Interpret one number of a name: as the name's timestamp, as a Unix time, or as a plain number."""
+    """Interpret one number in a file name: as a date or time, as a Unix time, or as a plain number."""
     if time and text == _TIME_PLACEHOLDER:
         return _Number(time.seconds, "", time.resolution)
     whole, _, decimals = text.partition(".")
@@ -342,7 +345,7 @@ def _to_number(text: str, time: Timestamp | None) -> _Number:
 
 
 def _dots_precede_counters(stems: list[str]) -> bool:
-    """Tell whether a dot starts a counter, as in `shot2.0001`, and not decimals as in `2.033`."""
+    """Tell whether a dot in these file names starts a counter (`shot2.0001`), and not decimals (`2.033`)."""
     matches = (re.search(r"\d\.(\d+)\D*$", stem) for stem in stems)
     endings = [match[1] for match in matches if match]
     if not _is_consecutive(map(int, endings)):
@@ -360,7 +363,7 @@ def _is_consecutive(values: Iterable[Fraction | int]) -> bool:
 
 
 def _sequences_by_number(families: list[list[_Name]], pairing: Pairing) -> list[FrameSequence]:
-    """Split names into clips by their numbers, and link the clips that show one recording from each camera.
+    """Split frames into clips by the numbers in their file names, and link clips that differ by camera.
 
     Args:
         families: the names, grouped by their words.
@@ -388,7 +391,7 @@ def _sequences_by_number(families: list[list[_Name]], pairing: Pairing) -> list[
 def _warn_if_time_is_ambiguous(
     clips: list[list[_Name]], clip_columns: list[int], time_columns: list[int]
 ) -> None:
-    """Warn if the last of two varying numbers was taken as the time, and its name does not confirm that.
+    """Warn if it is only a guess that the last of two varying numbers in frames' names gives the time.
 
     Args:
         clips: the names in each clip, as they were grouped.
@@ -417,7 +420,7 @@ def _warn_if_time_is_ambiguous(
 
 
 def _with_fractions(names: list[_Name]) -> list[_Name]:
-    """Join seconds with the milliseconds or nanoseconds that follow them as a number of their own."""
+    """Merge seconds and a separate number of milliseconds or nanoseconds in file names into one number."""
     example = names[0]
     for column in range(1, len(example.numbers)):
         parts = [name.numbers[column] for name in names]
@@ -432,7 +435,10 @@ def _with_fractions(names: list[_Name]) -> list[_Name]:
 
 
 def _join_fraction(name: _Name, column: int, unit: Fraction) -> _Name:
-    """Add the number in `column`, in units of `unit` seconds, to the seconds before it, and leave 0 there."""
+    """Add a fraction of a second in a parsed file name to the whole seconds that come before it.
+
+    The fraction is the number at position `column`, in units of `unit` seconds. It is replaced by 0.
+    """
     numbers = list(name.numbers)
     numbers[column - 1] = _Number(numbers[column - 1].value + numbers[column].value * unit, "", unit)
     numbers[column] = _Number(0, "")
@@ -440,10 +446,10 @@ def _join_fraction(name: _Name, column: int, unit: Fraction) -> _Name:
 
 
 def _column_roles(names: list[_Name], pairing: Pairing) -> tuple[list[int], list[int], list[int]]:
-    """Decide what each number that varies among names with the same words stands for.
+    """Decide whether each number that varies among similar file names gives the camera, clip or time.
 
     Returns:
-        The columns that say which camera, those that say which clip, and those that give the time.
+        The positions of the numbers that say which camera, which clip, and when.
     """
     example = names[0]
     value_counts = [len({name.numbers[n].value for name in names}) for n in range(len(example.numbers))]
@@ -455,7 +461,7 @@ def _column_roles(names: list[_Name], pairing: Pairing) -> tuple[list[int], list
         return [column for column in varying if column != time], [], [time]
 
     def is_camera(column: int) -> bool:
-        """Tell whether a column is a short number after a word such as `cam`."""
+        """Tell whether a number in the file names is a camera's: short, and after a word such as `cam`."""
         word = re.search(f"{_CAMERA}([-_ ]?)$", example.words[column])
         if word is None or not 0 < len(example.numbers[column].digits) <= _MAX_CAMERA_DIGITS:
             return False
@@ -471,10 +477,12 @@ def _column_roles(names: list[_Name], pairing: Pairing) -> tuple[list[int], list
 def _split_clips_from_time(
     names: list[_Name], cameras: list[int], undecided: list[int]
 ) -> tuple[list[int], list[int], list[int]]:
-    """Decide which of the `undecided` columns name clips, trying timestamps first and then from the left.
+    """Decide which of the `undecided` numbers in frames' file names say which clip, and which say when.
+
+    Timestamps are tried first as the clip's number, and then the other numbers from the left.
 
     Returns:
-        The columns that say which camera, those that say which clip, and those that give the time.
+        The positions of the numbers that say which camera, which clip, and when.
     """
     example = names[0]
     clip_columns: list[int] = []
@@ -501,11 +509,14 @@ def _split_clips_from_time(
 
 
 def _ordered_sequence(names: list[_Name], time_columns: list[int]) -> FrameSequence:
-    """Sort one clip's frames and find its gaps. A frame counter is trusted before a clock."""
+    """Sort one clip's frames by their file names, and find where frames are missing.
+
+    If the names have both a frame counter and a timestamp, the counter is used.
+    """
     names = _unwrapped(names, time_columns)
 
     def is_counter(column: int) -> bool:
-        """Tell whether a column counts the frames, with a different value for each."""
+        """Tell whether a number in the file names is a frame counter: unique, and mostly consecutive."""
         values = [name.numbers[column].value for name in names]
         return (
             not names[0].numbers[column].resolution
@@ -533,7 +544,7 @@ def _gaps(clock: list[_Number]) -> list[int]:
 
 
 def _long_steps(values: list[Fraction | int], rounding: Fraction | int) -> list[int]:
-    """Return the indices of the rising values after which the step is much longer than usual.
+    """Find the gaps in rising values: the indices after which the step is much longer than usual.
 
     Args:
         rounding: how much longer a step may seem because the values are rounded.

@@ -156,7 +156,10 @@ def read_pixels(path: Path) -> np.ndarray:
 
 
 def read_pages(path: Path, pages: Iterable[int] | None) -> Iterator[np.ndarray]:
-    """Read the pages with these numbers from a stack, each as `read_pixels` does. None is the first frame."""
+    """Yield the numbered pages of a multi-frame image file, each upright, opaque and at its own bit depth.
+
+    If `pages` is None, only the first frame is read.
+    """
     for colour, alpha in _decoded_pages(path, pages):
         yield colour if alpha is None else lay_on_background(colour, alpha)
 
@@ -179,12 +182,12 @@ def stacks(path: Path) -> list[list[int]]:
 
 
 def _first_frame(image: Image.Image) -> int:
-    """Return 1 for an animated PNG that begins with a picture for viewers that cannot play it, else 0."""
+    """Return the index of an image's first frame: 1 if an animated PNG starts with a fallback, else 0."""
     return int(bool(image.info.get("default_image")))
 
 
 def _decoded_pages(path: Path, pages: Iterable[int] | None) -> Iterator[ColourAndAlpha]:
-    """Decode the pages with these numbers, or only the first frame if `pages` is None."""
+    """Yield the colour and alpha of the numbered pages of an image file, or with None of its first frame."""
     if _is_tiff(path):
         yield from _decoded_tiff_pages(path, pages)
         return
@@ -229,7 +232,7 @@ def _decode_plain_tiff(path: Path, tiff: Tiff, page: int) -> ColourAndAlpha:
 
 
 def _open_tiff_with_pillow(path: Path, tiff: Tiff, page: int) -> Image.Image:
-    """Open a TIFF file that tifffile cannot decode, or name its kind if Pillow cannot either."""
+    """Open a TIFF file with Pillow, or raise an error that names its sample type and compression."""
     try:
         return Image.open(path, formats=["TIFF"])
     except Image.UnidentifiedImageError:
@@ -240,7 +243,7 @@ def _open_tiff_with_pillow(path: Path, tiff: Tiff, page: int) -> Image.Image:
 
 
 def _in_frame_type(values: np.ndarray) -> np.ndarray:
-    """Convert numbers of any type to a frame's: uint8 as it is, uint16 if they fit, and otherwise float32."""
+    """Convert pixel values to uint16 if they fit, and otherwise to float32. uint8 stays as it is."""
     if values.dtype in (np.uint8, np.uint16):
         return values
     fits = values.dtype.kind != "f" and values.min() >= 0 and values.max() < 2**16
@@ -248,7 +251,7 @@ def _in_frame_type(values: np.ndarray) -> np.ndarray:
 
 
 def _turned(values: np.ndarray, turn: Image.Transpose | None) -> np.ndarray:
-    """Turn or mirror an array of any type, as Pillow would an image."""
+    """Rotate or mirror an image array of any dtype, as Pillow's `Image.transpose` would."""
     if turn is None:
         return values
     height, width = values.shape[:2]
@@ -281,7 +284,7 @@ def _decode(path: Path, image: Any, page: int) -> ColourAndAlpha:
 
 
 def _orientation(image: Image.Image) -> Image.Transpose | None:
-    """Return the turn that sets an image upright by its EXIF tag. Damaged EXIF is ignored."""
+    """Return the rotation or flip that sets an image upright by its EXIF tag, ignoring damaged EXIF."""
     try:
         return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
     except _DAMAGE:
@@ -327,7 +330,7 @@ def write_image(path: Path, image: np.ndarray) -> None:
 
 
 def write_pixels(stem: Path, pixels: np.ndarray) -> Path:
-    """Store a frame at its own depth: 8 bits as JPEG, 16 bits as PNG, and floats as TIFF.
+    """Save a frame in a format that keeps its bit depth: 8 bits as JPEG, 16 as PNG, and floats as TIFF.
 
     Args:
         stem: the file's path, without an extension.

@@ -1,4 +1,4 @@
-"""Marking the pictures and videos that `predict` writes, so that they are never taken for footage."""
+"""Tagging the images and videos that `vection predict` writes, so that they are never read as input."""
 
 import os
 import struct
@@ -17,7 +17,7 @@ _PNG_END_BYTES = 12
 
 
 def mark_result(path: Path) -> None:
-    """Mark a PNG or MP4 file as our result, with a text chunk or a free box that viewers skip."""
+    """Tag a PNG or MP4 file as vection's output, with metadata that viewers ignore."""
     if path.suffix.lower() == ".png":
         content = path.read_bytes()
         body = b"tEXt" + _MARK
@@ -29,7 +29,7 @@ def mark_result(path: Path) -> None:
 
 
 def is_result(path: Path) -> bool:
-    """Tell whether a file is a picture or video that `mark_result` has marked."""
+    """Tell whether a PNG or MP4 file carries the tag that marks it as vection's own output."""
     if path.suffix.lower() not in (".png", ".mp4") or not path.is_file():
         return False
     with path.open("rb") as file:

@@ -1,4 +1,4 @@
-"""Write a command's results so that they replace no input or truth, and mix with no earlier run's."""
+"""Write a command's results without overwriting inputs or ground truth, or mixing with older results."""
 
 import os
 import re
@@ -44,7 +44,7 @@ def refuse_mixing_with_truth(folders: Iterable[Path]) -> None:
 def results(
     target: Path, inputs: Collection[Path], series: bool = False, extras: Collection[str] = ()
 ) -> Iterator[Path]:
-    """Give a draft path to write results at, and move them to `target` if the block succeeds.
+    """Yield a temporary path to write results at, and move them to `target` if the `with` block succeeds.
 
     If this run replaces some of an earlier run's files, the rest of them would pass for its own. They
     are moved to a folder beside `target` rather than deleted, since only their names say whose they are.
@@ -80,18 +80,18 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 def _stale(target: Path, written: set[Path], series: bool, extras: Collection[str]) -> list[Path]:
-    """List the files that an earlier run left in `target`, and that would pass for this run's.
+    """List the files of an earlier run in `target` that could be mistaken for this run's results.
 
     Only a run that replaces some files leaves any stale. The arguments are as for `results`.
     """
 
     def sample(path: Path) -> str:
-        """Return a file's name without its extensions; in a series, also without its numbers."""
+        """Return a file's name without its extensions, and for numbered frames also without its numbers."""
         stem = re.sub(r"(\.[a-z]+)+$", "", path.name)
         return re.sub(r"\d+", "#", stem) if series else stem
 
     def kind(path: Path) -> tuple[Path, str, str]:
-        """Return what a file shares with the other results of its run and type."""
+        """Return a key for grouping result files: their folder, their base name and their extension."""
         return path.parent, sample(path), path.suffix
 
     replaced = [path for path in written if path.exists()]

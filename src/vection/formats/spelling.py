@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def listed_path(listing: Path, entry: str) -> Path:
-    """Return the path for an entry of a list or table. It is relative to that, with either slash."""
+    """Resolve a path that is written in a list or table file, relative to that file, with either slash."""
     return as_stored(listing.parent / entry.replace("\\", "/"))
 
 
@@ -37,7 +37,7 @@ def _folded(name: str) -> str:
 
 @lru_cache(maxsize=32)
 def _spellings(folder: Path, modified: int) -> dict[str, list[str]]:
-    """Group a folder's names by their folded form.
+    """Group the file names in a folder by a form that ignores case and how accents are encoded.
 
     Args:
         modified: the folder's modification time. It only keeps the cache from going stale.

@@ -107,14 +107,14 @@ def read_table(
 
 
 def _column_names(cells: list[str], synonyms: Mapping[str, str] | None) -> list[str]:
-    """Turn a header's cells into the names by which their columns are known."""
+    """Normalise the cells of a table's header into column names, replacing any synonyms."""
     return [(synonyms or {}).get(name, name) for name in map(plain, cells)]
 
 
 def _find_header(
     path: Path, text: str, required: Collection[str], synonyms: Mapping[str, str] | None
 ) -> tuple[str, int, list[str]]:
-    """Find the row that has the most required columns, with any separator.
+    """Find a table's header and separator, by which row and separator give the most required columns.
 
     Returns:
         The separator, the header's line number, and its cells.
@@ -132,7 +132,7 @@ def _find_header(
 
 
 def _drop_thousands_marks(path: Path, table: list[Line], columns: list[str], separator: str) -> None:
-    """Rewrite numbers such as `1.020` in these columns, by the decimal mark that the table's others use.
+    """Remove thousands separators from a table's numbers, judging by the decimal mark of its other cells.
 
     `1.020` is 1020 among decimal commas, and so is `1,020` among decimal points. A number that the others
     do not settle is refused.
@@ -171,7 +171,7 @@ def _decimal_mark(cell: str) -> str | None:
 
 
 def _first_rows(path: Path, text: str, separator: str) -> list[tuple[int, list[str]]]:
-    """Return the rows among which the header may be, when the text is split at `separator`."""
+    """Return the first rows of a table's text, split at `separator`, as candidates for its header."""
     rows = []
     with suppress(VectionError):  # The wrong separator can unbalance quotes.
         for row in islice(read_rows(path, text[:_HEADER_WITHIN_CHARACTERS], separator), HEADER_WITHIN):
@@ -242,6 +242,6 @@ def _check_width(where: str, cells: list[str], columns: list[str], separator: st
 
 
 def _has_split_number(cells: list[str]) -> bool:
-    """Tell whether a row's numbers are all whole, as they are once decimal commas have split them."""
+    """Tell whether a CSV row looks split at decimal commas: it has several numbers, and none has a point."""
     numbers = [cell for cell in cells if re.fullmatch(r"-?[\d.]+", cell)]
     return len(numbers) > 1 and not any("." in number for number in numbers)

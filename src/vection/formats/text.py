@@ -60,7 +60,7 @@ def read_lines(path: Path, limit: int = MAX_BYTES) -> list[tuple[int, str]]:
 
 
 def only_text(path: Path, text: str) -> str:
-    """Return a file's `text`, or raise a clear error if it is binary, as a workbook is."""
+    """Return the `text` that was read from a file, or raise an error if the file is really binary."""
     if text[:_SNIFFED_CHARACTERS].rstrip("\0").count("\0") > _MAX_NULS:
         raise VectionError(f"{path} is not plain text. If it is a workbook, save it as CSV in UTF-8.")
     return text

@@ -36,30 +36,30 @@ class Tiff:
 
     @cached_property
     def first_page(self) -> int:
-        """The number of the first page that is not a thumbnail or a mask."""
+        """The index of the TIFF file's first page that is not a thumbnail or a mask."""
         return next((number for number, page in enumerate(self._file.pages) if _is_frame(page)), 0)
 
     def size(self, number: int) -> tuple[int, int]:
-        """Return a page's height and width as stored, before any rotation."""
+        """Return a TIFF page's height and width as stored, before any rotation."""
         header = self._header(number)
         return header.imagelength, header.imagewidth
 
     def bands(self, number: int) -> int:
-        """Return how many samples each pixel of a page has."""
+        """Return the number of channels in a TIFF page."""
         return self._header(number).samplesperpixel
 
     def orientation(self, number: int) -> int:
-        """Return a page's EXIF orientation, from 1 (upright) to 8."""
+        """Return a TIFF page's EXIF orientation, from 1 (upright) to 8."""
         return self._header(number).tags.valueof(_ORIENTATION_TAG, 1)
 
     def describe(self, number: int) -> str:
-        """Name a page's kind for an error message, such as `4 × uint16 a pixel with LZW compression`."""
+        """Describe a TIFF page's format for an error, as in `4 × uint16 a pixel with LZW compression`."""
         header = self._header(number)
         codec = getattr(header.compression, "name", header.compression)
         return f"{header.samplesperpixel} × {header.dtype} a pixel with {codec} compression"
 
     def is_plain(self, number: int) -> bool:
-        """Tell whether `read` can decode a page: whole-byte grey or RGB samples, with a built-in codec."""
+        """Tell whether tifffile alone can decode a TIFF page: whole-byte grey or RGB, a built-in codec."""
         header = self._header(number)
         return (
             header.compression in _BUILT_IN_CODECS
@@ -71,7 +71,7 @@ class Tiff:
         )
 
     def read(self, number: int) -> tuple[np.ndarray, np.ndarray | None]:
-        """Decode a page for which `is_plain` holds.
+        """Decode a TIFF page with tifffile. The page must have passed `is_plain`.
 
         Returns:
             Its colour as [height, width, 1 or 3] in the file's own type, and its [height, width] alpha or
@@ -107,7 +107,7 @@ class Tiff:
         return np.where(missing, np.uint16(0) if values.dtype == np.uint16 else np.nan, values)
 
     def sequences(self) -> list[list[int]]:
-        """List the pages of each sequence in time: one for each channel, slice and OME image."""
+        """List a TIFF file's page numbers as time sequences: one for each channel, slice and OME image."""
         self._check_complete()
         size = self.size(self.first_page)
         series: list[Any] = [one for one in self._file.series if _is_frame(one.keyframe)]
@@ -120,7 +120,10 @@ class Tiff:
         return [sorted(page.index for one in series for page in one if self._is_own(page))]
 
     def _sequences_in(self, series: Any) -> list[list[int]]:
-        """Split a series' pages along time: its T axis, or else its first axis that is not channels."""
+        """Split the page numbers of one TIFF series into time sequences, one for each channel or slice.
+
+        Time is the series' T axis, or else its first axis that is not channels.
+        """
         count = series.size // series.keyframe.size
         if series.is_truncated:
             numbers = np.arange(count)
@@ -146,18 +149,18 @@ class Tiff:
             raise EOFError("it ends before its last frame")
 
     def _is_own(self, page: Any) -> bool:
-        """Tell whether a series' page is in this file. An OME series may lack pages, or span files."""
+        """Tell whether a TIFF page is stored in this file. An OME-TIFF may lack pages, or span files."""
         return page is not None and page.parent is self._file and not page.is_subifd
 
     def _is_headerless(self, number: int) -> bool:
-        """Tell whether a frame lies in a stack that has only one directory."""
+        """Tell whether a TIFF frame has no header of its own, as in ImageJ's stacks of over 4 GB."""
         return number > 0 and not self._file.pages.is_multipage
 
     def _header(self, number: int) -> Any:
-        """Return the tifffile page whose tags describe a frame."""
+        """Return the TIFF page whose tags describe the frame with this number."""
         return self._file.pages[0 if self._is_headerless(number) else number].keyframe
 
 
 def _is_frame(page: Any) -> bool:
-    """Tell whether a page is a frame, as opposed to a thumbnail, a level of a pyramid or a mask."""
+    """Tell whether a TIFF page is a real frame, and not a thumbnail, a pyramid level or a mask."""
     return not (page.keyframe.is_reduced or page.keyframe.is_mask)

@@ -128,7 +128,7 @@ def _time_span(times: dict[str, Timestamp]) -> Fraction:
 
 
 def _to_timestamp(match: re.Match[str]) -> Timestamp:
-    """Turn a match of one of the spellings into a timestamp. An impossible date raises ValueError."""
+    """Convert a regex match of a date or time into a timestamp. An impossible date raises ValueError."""
     given = {name: text for name, text in match.groupdict().items() if text}
     month = given.get("month", "1")
     hour = int(given.get("hour", 0))

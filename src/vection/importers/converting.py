@@ -63,7 +63,7 @@ def _new_recipe_path(name: str) -> Path:
 
 
 def convert(system: System, tensors: Tensors, params: Params) -> Checkpoint:
-    """Return a step-0 checkpoint of the network that `params` describe, holding the file's weights."""
+    """Build the network that `params` describe, and return a step-0 checkpoint with the imported weights."""
     # This starts TensorFlow, which the error about an unknown file should not wait for.
     from vection.models.building import build_model
 

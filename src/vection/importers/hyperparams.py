@@ -38,7 +38,7 @@ _OUR_KEYS = {theirs: ours.key for theirs, ours in UNSUPFLOWNET.items() if theirs
 
 
 def import_hyperparams(file: Path, recipe: Path) -> None:
-    """Write the settings in `file` as the new `recipe`, and warn of each key that it cannot carry over."""
+    """Convert UnsupFlownet's settings `file` to a new `recipe`, warning of each key that is left out."""
     theirs = _read_settings(file)
     left_out = _remove_untranslatable(theirs)
     changes = {"extends": BASE_RECIPE} | nested(_translate(theirs))
@@ -53,7 +53,7 @@ def import_hyperparams(file: Path, recipe: Path) -> None:
 
 
 def _read_settings(file: Path) -> dict[str, Any]:
-    """Read the authors' file as one flat mapping, with dotted keys such as `photoParams.scale`."""
+    """Read UnsupFlownet's `hyperParams.json` as a flat mapping, with keys such as `photoParams.scale`."""
     content = read_json(file)
     settings: dict[str, Any] = {}
     for key, value in content.items() if isinstance(content, dict) else ():
@@ -75,7 +75,7 @@ def _read_settings(file: Path) -> dict[str, Any]:
 
 
 def _remove_untranslatable(theirs: dict[str, Any]) -> dict[str, str]:
-    """Remove from `theirs` the settings that we cannot express, and return the reason for each by key."""
+    """Remove the UnsupFlownet settings that vection cannot express, and return the reason for each by key."""
     reasons = {key: "the authors' trainer does not use it" for key in theirs if key not in _OUR_KEYS}
     if "snapFreq" in reasons:
         reasons["snapFreq"] = "the authors' trainer uses snapshotFreq instead"
@@ -91,7 +91,7 @@ def _remove_untranslatable(theirs: dict[str, Any]) -> dict[str, str]:
 
 
 def _translate(theirs: dict[str, Any]) -> dict[str, Any]:
-    """Return our settings, by dotted key, that mean the same as the authors' settings."""
+    """Translate UnsupFlownet's settings into the equivalent dotted keys and values of params.yaml."""
     ours = {_OUR_KEYS[key]: value for key, value in theirs.items()}
     if "dataset" in theirs:
         ours |= _DATASETS[theirs["dataset"]]
@@ -105,7 +105,7 @@ def _translate(theirs: dict[str, Any]) -> dict[str, Any]:
 
 
 def _check_values(file: Path, changes: dict[str, Any]) -> None:
-    """Refuse a value that the pipeline would refuse, naming its key as the authors' file does."""
+    """Validate settings imported from UnsupFlownet, naming any bad key as UnsupFlownet's own file does."""
     # These modules start TensorFlow, which a file that is not UnsupFlownet's should not wait for.
     from vection.models.flow.flownets import FlowNetSOptions
     from vection.models.flow.losses.unsupervised import UnsupervisedOptions

@@ -64,7 +64,7 @@ class _View:
     strides: tuple[int, ...]
 
     def read_from(self, data: bytes) -> np.ndarray:
-        """Return the tensor as an array that views `data`, the bytes of its storage."""
+        """Return this PyTorch tensor as a NumPy view of `data`, the bytes of its storage."""
         dtype = self.storage.dtype
         first = self.storage.start + self.offset
         if 0 in self.shape:
@@ -81,7 +81,7 @@ class _Inert:
     """A harmless stand-in for any object that was saved beside the weights, such as the run's arguments."""
 
     def __init__(self, *arguments: object, **keywords: object) -> None:
-        """Accept any arguments and do nothing. The other methods that a pickle may call are this one too."""
+        """Accept any arguments and do nothing, in place of any method that a pickle may call."""
 
     __call__ = __setstate__ = __setitem__ = append = extend = add = __init__
 
@@ -90,7 +90,10 @@ class _Unpickler(pickle.Unpickler):
     """Unpickles a PyTorch file into `_View` objects and plain containers, without importing anything."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        """Start reading at the file's current position. `dtypes` will collect each storage's type by key."""
+        """Set up a safe unpickler that reads a PyTorch file from its current position.
+
+        `dtypes` will collect the type of each tensor storage, by its key.
+        """
         super().__init__(file, encoding="latin1")  # Python 2's strings may hold any bytes.
         self.dtypes: dict[str, np.dtype] = {}
 
@@ -108,7 +111,7 @@ class _Unpickler(pickle.Unpickler):
         return type("Inert", (_Inert,), {})  # A new class each time, since a pickle can set attributes.
 
     def persistent_load(self, saved: Any) -> object:
-        """Resolve a reference to something outside the pickle: a storage, or a saved module's class."""
+        """Resolve a persistent id in a PyTorch pickle: to a tensor storage, or a saved module's class."""
         if saved[0] == "module":
             return saved[1]
         _, kind, key, _device, _size, *rest = saved
@@ -161,7 +164,10 @@ def _read_exactly(file: IO[bytes], size: int) -> bytes:
 
 
 def _weights(saved: object, read: Callable[[str], bytes]) -> Arrays:
-    """Return the arrays of the state dictionary in `saved`. `read` gives a storage's bytes for its key."""
+    """Return the weights of an unpickled PyTorch checkpoint as NumPy arrays, by name.
+
+    `read` gives the bytes of a tensor storage for its key.
+    """
     views = _state_dict(saved)
     storages = {key: read(key) for key in {view.storage.key for view in views.values()}}
     return {name: view.read_from(storages[view.storage.key]) for name, view in views.items()}

@@ -43,7 +43,7 @@ class System:
     unused: str = ""
 
     def count_marks(self, names: Collection[str]) -> int:
-        """Count how many of the system's `marks` match one of these tensor names."""
+        """Count how many of this network's typical tensor-name patterns match one of `names`."""
         return sum(any(re.fullmatch(mark, name) for name in names) for mark in self.marks)
 
 

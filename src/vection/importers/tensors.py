@@ -1,4 +1,4 @@
-"""Hand out the tensors of another code base's checkpoint, checking each one as it is taken."""
+"""Access to an imported checkpoint's tensors by name, with checks of their shapes and values."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Choosing the samples for the teacher to label. It is slow, and neighbouring frames teach much the same."""
+"""Choosing which samples a teacher model labels, since labelling is slow and nearby frames are alike."""
 
 from dataclasses import replace
 
@@ -31,7 +31,7 @@ def choose_samples_to_label(samples: Manifest, data: DataParams) -> Manifest:
 
 
 def _spread(table: pd.DataFrame, count: int) -> pd.DataFrame:
-    """Select up to `count` evenly spread rows: the middle one of each of `count` equal stretches."""
+    """Select up to `count` evenly spaced rows of a table: the middle row of each equal stretch."""
     count = min(count, len(table))
     return table.iloc[(2 * np.arange(count) + 1) * len(table) // max(1, 2 * count)]
 

@@ -14,7 +14,7 @@ DOUBTED = 0.3
 
 
 def trust(sample: Arrays, labels: Arrays) -> Arrays:
-    """Weigh each flow label for training, by the frames' support and by the teacher's confidence.
+    """Weigh a teacher's flow labels for training, by how well the frames match and by its confidence.
 
     Returns:
         `flow`: [height, width] weights, from 0 to 1.

@@ -36,7 +36,7 @@ TRUST = {"flow": flow.trust, "sceneflow": sceneflow.trust}
 
 
 def with_model_labels(samples: Manifest, params: Params) -> Manifest:
-    """Label the samples that have no truth with `data.teacher`, if one is set.
+    """Pseudo-label the samples that have no ground truth with the model `data.teacher`, if one is set.
 
     Returns:
         The manifest, with only the unlabelled samples that were chosen, each of which now names a file of
@@ -86,7 +86,7 @@ def with_model_labels(samples: Manifest, params: Params) -> Manifest:
 def _label(
     samples: Manifest, wanted: dict[Path, int], params: Params, teacher: Checkpoint, path: Path
 ) -> None:
-    """Run the teacher, and write each file of labels in `wanted`, which maps it to its sample's index."""
+    """Run the teacher model on samples, and save its labels. `wanted` maps each file to a sample's index."""
     from vection.labelling.network import open_teacher  # TensorFlow starts only if there is work for it.
 
     predict = open_teacher(params, teacher, path)

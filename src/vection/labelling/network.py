@@ -47,6 +47,6 @@ def open_teacher(params: Params, checkpoint: Checkpoint, path: Path) -> Predict:
 
 
 def _pretrained(task: str, max_side: int | None) -> Predict:
-    """Label with the pretrained model as `vection.load` runs it, whose geometric checks fix many errors."""
+    """Load the pretrained model, with its geometric checks, as a function that labels one sample."""
     model = vection.load(task=task, max_side=max_side)
     return lambda sample: model(*(sample[name] for name in TASKS[task].inputs))._asdict()

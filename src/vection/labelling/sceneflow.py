@@ -32,6 +32,6 @@ def from_flow(predict_flow: Predict) -> Predict:
 
 
 def trust(sample: Arrays, labels: Arrays) -> Arrays:
-    """Weigh each label at each pixel by how well the view that it points into bears it out."""
+    """Weigh a teacher's disparity and flow labels per pixel, by how alike the pixels that they match look."""
     flows = correspondences(labels)
     return {name: weigh(sample["left1"], sample[view], flows[view]) for name, view in _VIEWS.items()}

@@ -1,4 +1,4 @@
-"""The prepare stage, whose last step is labelling."""
+"""The pipeline's prepare stage, which lists, splits and optionally pseudo-labels the samples."""
 
 from dataclasses import replace
 
@@ -28,7 +28,7 @@ def run(params: Params) -> None:
 
 
 def _with_held_out(taught: Manifest, samples: Manifest) -> Manifest:
-    """Restore some validation samples that the teacher did not label, and put them all back in order.
+    """Add back some validation samples that were not chosen for pseudo-labelling, in their original order.
 
     The figure `mismatch` needs no labels, so they can still be scored. `samples` is the manifest from before
     labelling.

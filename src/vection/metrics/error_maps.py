@@ -25,23 +25,23 @@ class ErrorMap:
 
     @cached_property
     def limit(self) -> float:
-        """The error that gets the brightest colour, rounded up to one digit."""
+        """The error at the top of the map's colour scale, rounded up to one significant digit."""
         known = self.values[np.isfinite(self.values)]
         high = max(LEAST_LIMIT[self.unit], np.percentile(known, SHOWN_PERCENTILE) if known.size else 0)
         digit = 10 ** math.floor(math.log10(high))
         return math.ceil(high / digit) * digit
 
     def scale(self, limit: float | None = None) -> str:
-        """Say what the brightest colour of `picture` stands for, such as `20 px`."""
+        """Return the label for the top of the error map's colour scale, such as `20 px`."""
         return f"{limit or self.limit:g} {self.unit}"
 
     def picture(self, limit: float | None = None) -> np.ndarray:
-        """Draw the map in RGB, from 0 to `limit` or else to its own limit."""
+        """Draw the errors as an RGB heat map from 0 to `limit`, which by default is chosen from them."""
         return heat(self.values, limit or self.limit)
 
 
 def error_maps(task: str, sample: Arrays, prediction: Arrays) -> dict[str, ErrorMap]:
-    """Map a prediction's errors, by their captions. A driving sample has no map."""
+    """Compute a prediction's per-pixel error maps, keyed by their captions. The driving task has none."""
     if task == "flow" and "flow" not in sample:
         difference = np.abs(sample_at(sample["frame2"], prediction["flow"]) - sample["frame1"]).mean(-1)
         return {"photometric error": ErrorMap(difference, "grey levels")}

@@ -62,12 +62,12 @@ def summarise(task: str, lines: list[dict[str, float]]) -> Figures:
 
 
 def scalars(figures: Mapping[str, Any]) -> dict[str, float]:
-    """Select the figures that are single floats, leaving out groups of figures and counts."""
+    """Select the metrics that are single floats, leaving out nested groups and integer counts."""
     return {name: value for name, value in figures.items() if isinstance(value, float)}
 
 
 def _tidy(figures: Figures) -> Figures:
-    """Round nested figures, and remove those that are not finite, and any groups that this leaves empty."""
+    """Round a nested dictionary of metrics, dropping values that are not finite and groups left empty."""
     tidy: Figures = {}
     for name, value in figures.items():
         if isinstance(value, dict):
@@ -80,7 +80,7 @@ def _tidy(figures: Figures) -> Figures:
 
 
 def summarise_with_passes(task: str, lines: list[dict[str, float]], passes: Sequence[str | None]) -> Figures:
-    """Summarise all samples, and add a group of figures for the samples of each rendering pass.
+    """Compute the metrics over all samples, and also separately for the `clean` and `final` render passes.
 
     `passes` gives the pass of each of the `lines`: `clean`, `final` or None.
     """

@@ -69,7 +69,7 @@ class Verdict:
 
     @property
     def alarming(self) -> bool:
-        """Whether the model is worse, or so much worse on these samples that no interval is needed."""
+        """Whether the model is significantly worse than its rival, or has a far greater mean error."""
         return self.word == "worse" or self.after > RUINED * self.before
 
     @property
@@ -79,7 +79,7 @@ class Verdict:
 
     @property
     def evidence(self) -> str:
-        """Both errors and the interval, as part of a sentence."""
+        """A phrase that gives the model's and the rival's error, and the 95% interval of the change."""
         figure = f"{self.figure} (a proxy)" if self.figure in _PROXIES else self.figure
         text = f"{figure} is {self.after:.4g} against {self.before:.4g}"
         text += f", over {counted(self.samples, 'sample')}"
@@ -88,7 +88,10 @@ class Verdict:
         return text
 
     def text(self, rival: str, dataset: str, advice: str) -> str:
-        """Put the verdict into sentences. `advice` says how to get more samples, should they be too few."""
+        """Say in sentences how the model compares with its rival on a dataset.
+
+        `advice` says how to get more samples, and is added if they are too few to tell.
+        """
         if self.word != "too few to tell":
             scope = " That holds for this one recording only." if self.of_one_recording else ""
             return f"the model is {self.word} than {rival} on {dataset}: {self.evidence}.{scope}"
@@ -110,7 +113,7 @@ class Verdict:
 
 
 def judge(task: str, model: Lines, rival: Lines, scenes: Sequence[object]) -> Verdict | None:
-    """Compare two methods by the task's headline figure, on the samples that have it.
+    """Judge whether a model beats a rival on the task's main metric, from their scores for each sample.
 
     Args:
         scenes: each sample's scene. The samples of a scene are in order of time.
@@ -130,7 +133,7 @@ def judge(task: str, model: Lines, rival: Lines, scenes: Sequence[object]) -> Ve
 
 
 def sample_weight(figure: str, line: dict[str, float]) -> float:
-    """Give a sample's weight in the mean of `figure`: 1, or for an outlier rate its number of pixels."""
+    """Return a sample's weight in the mean of a metric: 1, or for an outlier rate its number of pixels."""
     return line.get(f"{figure}.all.pixels", 1)
 
 
@@ -190,14 +193,14 @@ class _Spread:
 
     @property
     def half_width(self) -> float:
-        """Half the width of the 95% interval."""
+        """Half the width of the 95% confidence interval for this variance, by Student's t."""
         return float(stdtrit(self.freedom, 0.975) * self.variance**0.5)
 
 
 def _summary(
     figure: str, model: np.ndarray, rival: np.ndarray, scenes: np.ndarray
 ) -> tuple[str, float, float, int, int]:
-    """Give the fields of a `Verdict` from `figure` to `scenes`."""
+    """Summarise a comparison: the metric, the rival's and the model's mean, and sample and scene counts."""
     return figure, float(rival.mean()), float(model.mean()), len(model), len(set(scenes))
 
 
@@ -207,7 +210,7 @@ def _log_ratio(after: float, before: float) -> float:
 
 
 def _decide(figure: str, before: float, after: float, half_width: float) -> tuple[Word, tuple[float, float]]:
-    """Choose the verdict's word, and compute the 95% interval of `after - before`.
+    """Rate a change in error as better, worse, no better or too few to tell, and give its 95% interval.
 
     Args:
         half_width: half the width of the 95% interval of the log ratio.
@@ -223,7 +226,7 @@ def _decide(figure: str, before: float, after: float, half_width: float) -> tupl
 
 
 def _spread_over_scenes(model: np.ndarray, rival: np.ndarray, scenes: np.ndarray) -> _Spread | None:
-    """Estimate the log ratio's variance between test sets like this; None with too few samples.
+    """Estimate the sampling variance of the log ratio of two models' errors; None with too few samples.
 
     The frames of a scene are alike, so only whole scenes count as independent evidence. A single recording
     is cut into stretches instead, which tells how much the ratio varies within that recording only.
@@ -250,7 +253,7 @@ def _spread_over_scenes(model: np.ndarray, rival: np.ndarray, scenes: np.ndarray
 
 
 def _jackknife(model: np.ndarray, rival: np.ndarray, blocks: np.ndarray) -> float:
-    """Estimate the log ratio's variance by leaving out each block of samples in turn.
+    """Estimate the variance of the log ratio of two models' errors, by a jackknife over blocks of samples.
 
     Args:
         blocks: [samples], the number of each sample's block.

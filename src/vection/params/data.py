@@ -149,14 +149,14 @@ class DataParams(Section):
 
     @model_validator(mode="after")
     def _leaves_room(self) -> Self:
-        """Check that generated samples leave part of each batch for the dataset itself."""
+        """Check that the synthetic and remixed fractions of a batch add up to less than 1."""
         if self.synthetic_share + self.remix_share >= 1:
             raise ValueError("must have a syntheticShare and a remixShare that add up to less than 1")
         return self
 
     @property
     def only_synthetic(self) -> bool:
-        """Whether nothing but synthetic samples is used."""
+        """Whether the run trains only on synthetic samples."""
         return self.format == "synthetic" and not self.mix
 
 
@@ -170,7 +170,7 @@ class OwnView(Section):
 
 
 class SmallStart(Section):
-    """A quick first part of a run, on smaller frames.
+    """The `augment.smallStart` section: training on smaller frames for the first part of a run.
 
     Small frames teach matching cheaply. But a coarse pyramid level is all border there, so a network that
     never sees larger frames fails on them.
@@ -246,6 +246,6 @@ class Augment(Section):
         return self
 
     def of_format(self, name: str) -> Self:
-        """Return these settings with any `byFormat` entry for the dataset format `name` applied."""
+        """Return these augmentation settings with the `byFormat` overrides for one dataset format applied."""
         own = next((own for own in self.by_format if own.format == name), None)
         return self.model_copy(update=own.model_dump(exclude={"format"}, exclude_none=True) if own else {})

@@ -1,4 +1,4 @@
-"""Settings by their dotted keys, as `dvc exp run -S` spells them."""
+"""Flattening nested settings into dotted keys, as `dvc exp run -S` spells them."""
 
 from collections.abc import Mapping
 from typing import Any

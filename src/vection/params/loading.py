@@ -145,7 +145,10 @@ def _with_stored_options(
 
 
 def _option_key(name: str, section: Section, built_in: Collection[str]) -> str:
-    """Return the key in `section` that holds the options of the variant `name`, refusing duplicates."""
+    """Return the key of params.yaml that holds the options of the model or loss `name`.
+
+    Options that are given under two different keys are refused.
+    """
     keys = [key for key in own_code.option_keys(name) if key == name or key not in built_in]
     given = [key for key in keys if key in (section.model_extra or {})]
     if len(given) > 1:
@@ -206,7 +209,7 @@ def _explain_unknown_key(schema: type[Section], parts: list[str], prefix: tuple[
 
 
 def _keys_at(schema: Any, location: list[str]) -> list[str]:
-    """List the valid keys of the section that the keys in `location` lead to."""
+    """List the valid keys of the section of params.yaml that lies at the key path `location`."""
     fields = {field.alias: field.annotation for field in getattr(schema, "model_fields", {}).values()}
     return _keys_at(fields.get(location[0]), location[1:]) if location else list(fields)
 

@@ -55,7 +55,7 @@ def migrate_params(values: dict[str, Any]) -> list[str]:
 
 
 def _turn_published_off(values: dict[str, Any]) -> None:
-    """Write `published: false` into each variant that format-1 params mention, since that was its default."""
+    """Add `published: false`, the old default, to each model or loss that format-1 params mention."""
     for key, variants in _PUBLISHED.items():
         section = values.get(key)
         if not isinstance(section, dict):

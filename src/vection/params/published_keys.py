@@ -1,4 +1,4 @@
-"""Our names for the settings in the published systems' own code.
+"""Tables that map the setting names in the published networks' own code to keys of params.yaml.
 
 docs/published.md shows the same tables, and a test keeps the two in step.
 """
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Equivalent(NamedTuple):
-    """Our dotted `key` for one of the authors' settings, with a `note` if its value must be converted."""
+    """The params.yaml `key` that matches a published network's setting, and a `note` on converting it."""
 
     key: str
     note: str = ""
@@ -118,9 +118,9 @@ PUBLISHED_KEYS = {
 
 
 def our_name_for(name: str) -> str:
-    """Say in a sentence what we call the published setting `name`; or return "" if no system has one.
+    """Say in a sentence which params.yaml key matches a setting `name` of a published network's code.
 
-    `name` may also be a section of the authors' file, or a key inside one.
+    `name` may also be a section of the authors' file, or a key inside one. An unknown name gives "".
     """
     clauses = []
     for system, keys in PUBLISHED_KEYS.items():

@@ -125,7 +125,7 @@ def load_recipe(name: str, project: Path | None = Path(), children: tuple[Path, 
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Return `base` with `changes` merged into it section by section, by the rules of `extends`."""
+    """Merge the nested settings `changes` into a copy of `base`, as when one recipe extends another."""
     result = dict(base)
     for key, value in changes.items():
         both_are_sections = isinstance(value, dict) and isinstance(base.get(key), dict)
@@ -183,7 +183,7 @@ def _lines(
 
 
 def _is_for_another_task(field: FieldInfo, task: str) -> bool:
-    """Tell whether a setting is marked as one that only a task other than `task` reads."""
+    """Tell whether a setting applies only to some task other than `task`."""
     return any(other in field.metadata for other in TASKS if other != task)
 
 

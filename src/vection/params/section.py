@@ -77,7 +77,7 @@ class Section(BaseModel):
         return value
 
     def without(self, annotation: str) -> Self:
-        """Return a copy in which every setting with this annotation, at any depth, has its default."""
+        """Copy these settings, resetting to its default each nested one that is marked `annotation`."""
         changes = {}
         for name, field in type(self).model_fields.items():
             value = getattr(self, name)

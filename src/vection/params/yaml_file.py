@@ -46,7 +46,7 @@ class _Constructor(SafeConstructor):
         return value
 
     def check_mapping_key(self, node: Any, key_node: Any, mapping: Any, key: Any, value: Any) -> bool:
-        """Refuse a key that its mapping already has, and otherwise return True so that it is stored."""
+        """Raise an error if a YAML mapping has a key twice. Otherwise return True, to store the key."""
         if key in mapping:
             raise VectionError(f"line {key_node.start_mark.line + 1}: {key} is set twice. Keep one.")
         return True

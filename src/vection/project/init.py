@@ -56,7 +56,7 @@ def create_project(folder: Path) -> None:
 
 
 def _write_files(folder: Path, files: dict[str, bytes]) -> list[str]:
-    """Write those of `files` that `folder` lacks, and return their names.
+    """Write the project `files` that do not yet exist in `folder`, and return their names.
 
     An existing file is kept, except that a rule file such as `.gitignore` gains our rules.
     """

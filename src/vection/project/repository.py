@@ -24,7 +24,7 @@ def dvc_root(folder: Path, top: Path) -> Path | None:
 
 
 def ignored(folder: Path, names: Iterable[str]) -> list[str]:
-    """Return those of `names` that git ignores. The names are relative to `folder`."""
+    """Select the file names, relative to `folder`, that git ignores."""
     return git(folder, "check-ignore", "--", *names).stdout.splitlines()
 
 

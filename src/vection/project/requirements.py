@@ -17,7 +17,7 @@ TOOLS = {"dvc", "filelock", "psutil", "rich", "tensorboard", "typer"}
 
 
 def requirement_files(name: str) -> dict[str, bytes]:
-    """Return the content of the requirements file `name`, and of any wheel that it needs, by file name.
+    """Build a project's pinned requirements file `name`, and any wheel it needs, as content by file name.
 
     vection's own wheel is included unless it was installed from a remote git repository.
     """

@@ -4,7 +4,7 @@ RULE_FILES = (".gitignore", ".dvcignore", ".gitattributes")
 
 
 def with_rules(name: str, theirs: bytes, ours: bytes) -> bytes:
-    """Return the user's rule file with those of our rules added that it lacks.
+    """Merge vection's missing rules into the user's `.gitignore`, `.dvcignore` or `.gitattributes` text.
 
     Args:
         name: the file's name, one of `RULE_FILES`.

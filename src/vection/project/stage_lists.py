@@ -51,7 +51,10 @@ def complete_stages(pipeline: Any, template: bytes) -> None:
 
 
 def _complete_stage(pipeline: Any, name: str, ours: Stage, our_outputs: set[PurePosixPath]) -> None:
-    """Add to the user's stage `name` the entries of `ours` that it lacks and can safely take."""
+    """Add to a stage in the user's dvc.yaml the params, dependencies and outputs that it now needs.
+
+    `ours` is that stage in a new project. An entry that DVC would refuse is not added.
+    """
     definition = pipeline["stages"][name]
     body = definition["do"] if "foreach" in definition else definition
     if body.get("wdir", ".") != ".":
@@ -65,7 +68,7 @@ def _complete_stage(pipeline: Any, name: str, ours: Stage, our_outputs: set[Pure
     repeated = "foreach" in definition or "matrix" in definition
 
     def can_add(key: str, entry: Any) -> bool:
-        """Tell whether the list `key` lacks this entry of ours, and DVC would accept it there."""
+        """Tell whether a dvc.yaml stage's list `key` lacks this entry, and DVC would accept it there."""
         path = _path(entry)
         if key in OUTPUT_LISTS:
             # DVC allows an output in only one stage, and not inside another output.
@@ -86,7 +89,7 @@ def _complete_stage(pipeline: Any, name: str, ours: Stage, our_outputs: set[Pure
 
 
 def _own_list(pipeline: Any, stage: Stage, key: str) -> list[Any]:
-    """Return a stage's list for editing, after copying it if an anchor shares it with another stage."""
+    """Return a list of a dvc.yaml stage for editing, after copying it if a YAML anchor shares it."""
     entries = stage.get(key) or []
     if _count_uses(entries, pipeline) > 1:
         entries = list(entries)

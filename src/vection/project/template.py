@@ -1,4 +1,4 @@
-"""Derive the text files of a new project from those of vection's own checkout."""
+"""Generate a new project's text files, such as dvc.yaml, from those in vection's own repository."""
 
 from pathlib import PurePosixPath
 
@@ -94,7 +94,7 @@ the files that git knows.
 
 
 def template_files() -> dict[str, bytes]:
-    """Return the unchanged content of each file in `COPIED`, by its path in the checkout."""
+    """Read the template files that new projects are made from, by their paths in vection's repository."""
     found = (path for pattern in COPIED for path in sorted(paths.TEMPLATE.glob(pattern)))
     return {path.relative_to(paths.TEMPLATE).as_posix(): path.read_bytes() for path in found}
 
@@ -119,7 +119,7 @@ def project_files(name: str, requirements: str, python: str) -> dict[str, bytes]
 
 
 def project_pipeline(checkout: str, requirements: str) -> str:
-    """Turn the text of the checkout's dvc.yaml into a project's.
+    """Adapt the text of the dvc.yaml in vection's own repository for a user's project.
 
     Each stage then depends on the project's `src/` and its `requirements` file, instead of vection's code.
     """

@@ -83,7 +83,7 @@ def _content(path: Path) -> bytes | None:
 
 
 def _edit(path: Path, edit: Callable[[Any], None]) -> Changes:
-    """Plan an edit to a YAML file. `edit` changes the file's mapping in place, or leaves it as it is."""
+    """Return `{path: new content}` for a YAML file after `edit` changes its mapping, or `{}` if unchanged."""
     content = edited_yaml(path, edit)
     return {} if content is None else {path: content}
 
@@ -101,7 +101,9 @@ def _is_unedited(path: Path) -> bool:
 
 
 def _upgrade_stage_scripts(template: dict[str, bytes], pipeline: bytes) -> Changes:
-    """Plan to replace the unedited scripts in `stages/`, and to remove the obsolete one if nothing uses it.
+    """Plan an upgrade of a project's `stages/` scripts: replace unedited ones, and drop the obsolete one.
+
+    The obsolete script stays if it was edited, or if anything uses it.
 
     Args:
         template: a new project's files, by name.
@@ -151,10 +153,10 @@ def _migrate(path: Path, values: Any) -> None:
 
 
 def _upgrade_requirements(path: Path) -> Changes:
-    """Plan to replace vection's wheel, and our lines of the requirements file at `path`.
+    """Plan an upgrade of a project's vection wheel, and of the pins in its requirements file at `path`.
 
-    The user's own lines follow ours. So do any extras that they added to our libraries, such as
-    `tensorflow[and-cuda]`, without their old version.
+    The user's own lines are kept, after vection's. So are any extras that they added to its libraries, such
+    as `tensorflow[and-cuda]`, without their old version.
     """
     new_files = requirement_files(path.name)
     our_lines = new_files[path.name].decode().splitlines()

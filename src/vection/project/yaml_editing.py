@@ -50,7 +50,7 @@ def _represent_null(representer: Any, _value: None) -> Any:
 
 
 def _put_new_keys_first(values: Any, original: Any) -> None:
-    """Move each key that `original` lacks to the start of its section.
+    """Move newly added keys, which `original` lacks, to the start of their section of a YAML mapping.
 
     At the end of a section, a key would come after the blank line and the comments of the next section.
     """

@@ -47,7 +47,7 @@ def random_view(size: tuple[int, ...], rng: Generator, options: Augment) -> np.n
 
 
 def nudged(view: np.ndarray, rng: Generator, options: Augment) -> np.ndarray:
-    """Derive the second frame's view from the first's, with a small extra shift, rotation and zoom."""
+    """Add a small random shift, rotation and zoom to a crop's affine map, for a pair's second frame."""
     turn, zoom, *shift = rng.uniform(-options.relative, options.relative, 4)
     linear = _rotation(turn) * np.exp(zoom)
     centre = (np.array(options.crop[::-1]) - 1) / 2
@@ -67,7 +67,7 @@ def crop_image(
 
 
 def crop_truth(values: np.ndarray, view: np.ndarray, crop: tuple[int, int]) -> np.ndarray:
-    """Resample float32 truth through `view` at the nearest pixel, without scaling its values.
+    """Crop float32 ground truth by the affine map `view`, at the nearest pixel, without scaling values.
 
     Beyond the image's edges the result is NaN. Interpolating would invent motion between two objects, and
     erode sparse truth.

@@ -78,7 +78,7 @@ def similarity(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def _thumbnails(first: np.ndarray, second: np.ndarray) -> list[np.ndarray]:
-    """Return two RGB frames small, in float32 grey, and without the black bars that they share."""
+    """Shrink two RGB frames to float32 grey thumbnails, and crop any black borders that both have."""
     scale = min(1, np.sqrt(_THUMBNAIL_PIXELS / (first.shape[0] * first.shape[1])))
     size = [max(1, round(side * scale)) for side in first.shape[1::-1]]
     greys = [
@@ -100,23 +100,26 @@ def _details(grey: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _best_correlation(blocks: list[np.ndarray], image: np.ndarray) -> np.floating:
-    """Return the median, over the blocks, of each one's best correlation anywhere in an image."""
+    """Template-match each block against an image, and return the median of their best correlations."""
     return np.median([cv2.matchTemplate(image, block, cv2.TM_CCOEFF_NORMED).max() for block in blocks])
 
 
 def goes_blank(first: np.ndarray, second: np.ndarray) -> bool:
-    """Return whether a picture gives way to a nearly uniform frame, as when a signal is lost."""
+    """Tell whether the second frame is nearly uniform and the first is not, as when a signal is lost."""
     before = _spread(first)
     return before > _MIN_SPREAD_LEVELS and _spread(second) < _BLANK_SPREAD_RATIO * before
 
 
 def is_poor_match(value: float) -> bool:
-    """Return whether a pair's similarity is so low that the pair before it was no cut, only hard to match."""
+    """Tell whether two frames' similarity score is low enough to count as a poor match.
+
+    If a suspected cut is followed by such a pair, the footage is only hard to match, and there was no cut.
+    """
     return value < CUT_BELOW + CUT_DROP
 
 
 def resumes(before: np.ndarray, later: np.ndarray) -> bool:
-    """Return whether a later frame shows the shot again whose last frame was `before`."""
+    """Tell whether the frame `later` continues the same shot as the frame `before`."""
     value = similarity(before, later)
     if np.isnan(value):  # A scene too plain to compare is taken to be back when the picture is.
         return _spread(before) > _FADED_LEVELS and not goes_blank(before, later)
@@ -124,7 +127,10 @@ def resumes(before: np.ndarray, later: np.ndarray) -> bool:
 
 
 def _spread(frame: np.ndarray) -> float:
-    """Return the mean distance of a frame's levels from their mean, which a small caption hardly raises."""
+    """Measure a frame's contrast, as the mean absolute deviation of its grey levels.
+
+    A small caption on a blank frame hardly raises this measure.
+    """
     grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
     return cv2.mean(cv2.absdiff(grey, np.full_like(grey, round(cv2.mean(grey)[0]))))[0]
 
@@ -136,7 +142,7 @@ def find_cuts(similarities: Sequence[float]) -> list[int]:
     """
 
     def neighbour(index: int, side: int) -> list[float]:
-        """Return the similarity of the pair before (-1) or after (1) this one, if there is such a pair."""
+        """Return the similarity of the previous (-1) or next (1) frame pair, in a list that may be empty."""
         near = [similarities[n] for n in (index + side, index + 2 * side) if 0 <= n < len(similarities)]
         # Where each frame is shown twice, a repeat says nothing about how fast things move.
         return near[-1:] if near and near[0] > _REPEAT else near[:1]
@@ -153,13 +159,13 @@ class Cuts:
     """Finds the cuts in clips of any length, whose pairs are given one at a time, and warns of them."""
 
     def __init__(self) -> None:
-        """Start before the first clip."""
+        """Start a detector of shot cuts that has seen no frames yet."""
         self._recent: deque[tuple[str, float]] = deque(maxlen=2 * _NEIGHBOURS + 1)
         self._found: list[str] = []
         self._clip: object = None
 
     def add(self, clip: object, name: str, value: float) -> None:
-        """Record the next pair of frames.
+        """Record the similarity of a clip's next pair of frames, to detect cuts between shots.
 
         Args:
             clip: any object that stays the same for all pairs of one clip.
@@ -173,10 +179,10 @@ class Cuts:
         self._decide(len(self._recent) - 1 - _NEIGHBOURS)
 
     def breaks_at_latest(self, frames: Sequence[np.ndarray], flow: np.ndarray) -> bool:
-        """Return whether the latest pair spans a cut or a flash, without waiting for the pairs after it.
+        """Tell whether the latest frame pair spans a shot cut or a flash, without seeing later frames.
 
-        In their place it takes a second look, with the frames aligned by the flow and their thin streaks
-        removed. Frames that match then are only moving fast, or are full of rain.
+        A suspect pair is compared again, with the frames aligned by the flow and their thin streaks removed.
+        Frames that match then are only moving fast, or are full of rain.
 
         Args:
             frames: that pair's RGB frames.
@@ -190,7 +196,7 @@ class Cuts:
         return not similarity(first, warp(second, flow)) > CUT_BELOW + CUT_DROP
 
     def warn(self) -> None:
-        """Print one warning that names the cuts, if there were any. Call it after the last pair."""
+        """Print one warning that lists any cuts between shots. Call this after the last pair of frames."""
         self._end_clip()
         if self._found:
             warn(
@@ -199,11 +205,11 @@ class Cuts:
             )
 
     def _end_clip(self) -> None:
-        """Decide on the clip's last pairs, for which no more neighbours will come."""
+        """Check a clip's last frame pairs for shot cuts, and clear the history for the next clip."""
         self._decide(*range(len(self._recent) - _NEIGHBOURS, len(self._recent)))
         self._recent.clear()
 
     def _decide(self, *indices: int) -> None:
-        """Note which of the recent pairs with these indices span a cut."""
+        """Record which of the recent frame pairs with these indices span a cut between shots."""
         cuts = find_cuts([value for _, value in self._recent])
         self._found += [self._recent[index][0] for index in cuts if index in indices]

@@ -69,7 +69,7 @@ class LabelledPair(NamedTuple):
 
 
 class _Corners(NamedTuple):
-    """The corners that move, by their labels or by tracking.
+    """The tracked and the labelled motion of an image's moving corners, for checking flow labels.
 
     Attributes:
         tracked: [corners, 2], the motion that the frames show, in pixels.
@@ -105,7 +105,7 @@ def warn_if_contradicted(pairs: Iterable[LabelledPair], dataset: Path) -> None:
 
 
 def _moving_corners(pair: LabelledPair) -> _Corners:
-    """Track a pair's labelled corners, and test their labels against the frames."""
+    """Track corners between a pair's frames, and mark those whose flow label the frames contradict."""
     first, second = (cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in (pair.frame1, pair.frame2))
     starts, tracked = _track_corners(first, second, np.isfinite(pair.flow).all(-1))
     columns, rows = starts.astype(int).T
@@ -157,7 +157,10 @@ def _track_corners(first: np.ndarray, second: np.ndarray, where: np.ndarray) -> 
 
 
 def _patch_difference(first: np.ndarray, second: np.ndarray, start: np.ndarray, motion: np.ndarray) -> float:
-    """Measure how much a patch differs from where `motion` takes it, in grey levels, ignoring brightness."""
+    """Measure how much a patch of one frame differs from the next frame's patch that is `motion` away.
+
+    The result is in grey levels, and ignores a change of brightness.
+    """
     end = np.clip(start + motion, 0, np.subtract(second.shape[::-1], 1))
     before, after = (
         cv2.getRectSubPix(frame, (_PATCH_SIDE_PX, _PATCH_SIDE_PX), centre.tolist(), patchType=cv2.CV_32F)
@@ -167,13 +170,16 @@ def _patch_difference(first: np.ndarray, second: np.ndarray, start: np.ndarray, 
 
 
 def _agree(motion: np.ndarray, other: np.ndarray) -> np.ndarray:
-    """Tell, for each of [corners, 2] vectors, whether `other` is within the tolerance of `motion`."""
+    """Tell, for each of [corners, 2] motion vectors, whether `other` nearly equals `motion`."""
     tolerance = _TOLERANCE_PX + _TOLERANCE_FRACTION * np.linalg.norm(motion, axis=1)
     return np.linalg.norm(motion - other, axis=1) <= tolerance
 
 
 def _best_correction(corners: _Corners) -> str | None:
-    """Describe the simplest change to the labels that makes most of them fit, if there is one."""
+    """Name the simplest change of sign, axis order or scale that fits flow labels to tracked motion.
+
+    The result is None if no such change makes most of the labels fit.
+    """
     fits = {}
     for description, corrected in _corrections(corners):
         agrees = _agree(corners.tracked, corrected)
@@ -183,7 +189,7 @@ def _best_correction(corners: _Corners) -> str | None:
 
 
 def _corrections(corners: _Corners) -> Iterator[tuple[str, np.ndarray]]:
-    """Yield each possible correction's description and the labels after it, the simplest first."""
+    """Yield candidate fixes for wrong flow labels, simplest first: a description, and the fixed labels."""
     turned = {name: corners.labelled @ np.transpose(matrix) for name, matrix in _SIGNS_AND_ORDERS.items()}
     yield from ((name, labels) for name, labels in turned.items() if name)
 
@@ -199,13 +205,13 @@ def _corrections(corners: _Corners) -> Iterator[tuple[str, np.ndarray]]:
 
 
 def _scale(tracked: np.ndarray, labelled: np.ndarray) -> float:
-    """Return the median ratio of tracked to labelled lengths, or 1 if all labels are 0."""
+    """Return the median ratio of tracked motion to labelled flow, or 1 if all labels are 0."""
     usable = labelled > _MIN_SCALE_RANGE * labelled.mean()
     return float(np.median(tracked[usable] / labelled[usable])) if usable.any() else 1.0
 
 
 def _example(path: Path, corners: _Corners) -> str:
-    """Describe one typical refuted label of a sample in a sentence."""
+    """Describe in a sentence one typical point whose flow label disagrees with its tracked motion."""
     refuted = np.flatnonzero(corners.refuted)
     typical = refuted[np.argsort(np.linalg.norm(corners.tracked[refuted], axis=1))[len(refuted) // 2]]
     x, y = corners.tracked[typical]

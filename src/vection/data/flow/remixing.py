@@ -23,7 +23,9 @@ _NORMAL_MEDIAN = 0.6745  # The median absolute value of a standard normal variab
 
 
 def remix(rows: list[Row], data: DataParams) -> list[Row]:
-    """Make the manifest rows of `data.synthetic.scenes` remixed scenes, from rows of real training samples.
+    """List synthetic flow samples that will be cut from real training frames, at their speed and noise.
+
+    `rows` are the real training samples, and `data.synthetic.scenes` says how many to list.
 
     As for other synthetic scenes, a row holds a seed and no pixels. It also names the frame to cut from.
     """
@@ -68,7 +70,7 @@ def _measure(row: Row) -> Row:
 
 
 def _flattest(frame: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Select the quarter of the `seen` pixels with the least gradient, where misalignment matters least."""
+    """Mask the quarter of the `seen` pixels with the least gradient, where noise is easiest to measure."""
     smooth = cv2.GaussianBlur(frame.mean(-1), (0, 0), 1)
     slope = cv2.blur(cv2.morphologyEx(smooth, cv2.MORPH_GRADIENT, np.ones((3, 3))), (9, 9))
     darkest, brightest = UNCLIPPED_LEVELS
@@ -77,7 +79,10 @@ def _flattest(frame: np.ndarray, seen: np.ndarray) -> np.ndarray:
 
 
 def _noise_deviations(differences: np.ndarray) -> list[float]:
-    """Estimate a full-size frame's noise in brightness and in colour, from [n, 3] half-size differences."""
+    """Estimate the standard deviations of brightness noise and colour noise in full-size frames.
+
+    `differences` is [n, 3]: the RGB differences between matching pixels of two half-size frames.
+    """
     shared = differences.mean(-1, keepdims=True)
     return [
         float(np.median(np.abs(part))) / _NORMAL_MEDIAN * 2**0.5 if part.size else 0.0

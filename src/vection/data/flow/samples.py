@@ -35,7 +35,7 @@ def load(row: Row, labels: bool = True) -> Arrays:
 
 
 def _generate(row: Row) -> Arrays:
-    """Draw the synthetic scene that a row's seed stands for: remixed from a real frame, or in a style."""
+    """Render the synthetic flow sample of a manifest row from its seed, and from any real frame it names."""
     seed, size = int(row["seed"]), (int(row["height"]), int(row["width"]))
     if "backdrop" in row:
         [picture] = read_frames([row["backdrop"]])

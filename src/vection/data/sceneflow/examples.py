@@ -45,7 +45,7 @@ def example(
 
 
 def _dilated(disparity: np.ndarray, radius: int) -> np.ndarray:
-    """Give each pixel the greatest known disparity within `radius` pixels. NaN stays NaN.
+    """Dilate a disparity map: each pixel takes the greatest known value within `radius`. NaN stays NaN.
 
     This offsets a bias of networks that match at half size: they lose thin objects, and erode edges.
     """

@@ -46,7 +46,7 @@ def load(row: Row, labels: bool = True) -> Arrays:
 
 
 def read_truth(row: Row, png: str | None = None) -> Arrays:
-    """Read whichever of the true disparities, flow and object mask a row names.
+    """Read whichever ground truth a scene-flow sample has: its disparities, flow and object mask.
 
     `png` names the encoding of a flow PNG, as for `read_flow`.
     """

@@ -78,7 +78,7 @@ def scene(seed: int, size: tuple[int, int], max_speed: float, max_disparity: flo
 
 
 def _slanted(rng: Generator, centre: np.ndarray, extent: np.ndarray, disparity: float) -> np.ndarray:
-    """Draw a slanted plane that has this disparity at `centre`, and a positive one everywhere in view."""
+    """Choose a random slanted plane with this disparity at `centre`, and a positive one across the image."""
     slope = rng.uniform(-0.45, 0.45, 2) * disparity / extent
     return np.array([*slope, disparity - slope @ centre])
 
@@ -91,7 +91,10 @@ def _motion(rng: Generator, centre: np.ndarray, extent: np.ndarray, speed: float
 
 
 def _views(plane: np.ndarray, move: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Return a moving plane's homographies from `left1` to `left1`, `right1`, `left2` and `right2`."""
+    """Return a moving plane's homographies from the first left view to each of the four stereo views.
+
+    Their order is `left1`, `right1`, `left2` and `right2`.
+    """
 
     def to_right(disparity: np.ndarray) -> np.ndarray:
         return STILL - np.outer([1, 0, 0], disparity)

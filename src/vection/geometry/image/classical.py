@@ -32,7 +32,7 @@ def dis(sample: Arrays, preset: int = cv2.DISOPTICAL_FLOW_PRESET_MEDIUM) -> Arra
 
 
 def _dis(pair: np.ndarray, preset: int) -> np.ndarray:
-    """Run DIS on [2, height, width] grey frames of any shape, by padding or splitting what it cannot take."""
+    """Run DIS optical flow on [2, height, width] grey frames, padding or splitting awkward shapes."""
     height, width = pair.shape[1:]
     if height > max(MAX_PADDED_SIDE_PX, MAX_ASPECT * width):
         return _dis(pair.swapaxes(1, 2), preset).swapaxes(0, 1)[..., ::-1]

@@ -80,7 +80,7 @@ def look_swapped(disparities: np.ndarray) -> bool:
 def _unambiguous_matches(
     views: list[np.ndarray], left_corners: np.ndarray, right_corners: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Pair the corners that are each other's clear best match, and return their places in both grey views."""
+    """Match corners between two grey views, and return the positions of the clear, mutual best matches."""
     distances = 1 - _patches(views[0], left_corners) @ _patches(views[1], right_corners).T
     partners = distances.argmin(1)
     best, runner_up = np.partition(distances, 1)[:, :2].T
@@ -92,7 +92,7 @@ def _unambiguous_matches(
 
 
 def _refined(views: list[np.ndarray], start: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    """Track each left corner from its guessed match, and return [2, matches, 2] for those that stay."""
+    """Refine corner matches by Lucas-Kanade, and return [2, matches, 2] for those that barely shift."""
     lighting = (LIGHTING_WINDOW_PX, LIGHTING_WINDOW_PX)
     left, right = (cv2.addWeighted(view, 1, cv2.blur(view, lighting), -1, 128) for view in views)
     window = (TRACKING_WINDOW_PX, TRACKING_WINDOW_PX)
@@ -104,7 +104,7 @@ def _refined(views: list[np.ndarray], start: np.ndarray, guess: np.ndarray) -> n
 
 
 def _patches(view: np.ndarray, corners: np.ndarray) -> np.ndarray:
-    """Describe each corner by 81 values of a grey view, scaled so that dot products are correlations."""
+    """Describe each corner by 81 grey values around it, normalised so that dot products are correlations."""
     reach = _PATCH_OFFSETS[-1]
     padded = np.pad(cv2.GaussianBlur(view.astype(np.float32), (0, 0), PATCH_BLUR_PX), reach, "edge")
     x, y = corners.T.astype(int)[..., None, None] + reach

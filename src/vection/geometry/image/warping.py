@@ -1,4 +1,4 @@
-"""Sample and warp images along flow or disparity, and check flow against the flow back."""
+"""Sample and warp images along flow or disparity, and check forward-backward consistency."""
 
 from functools import lru_cache
 
@@ -89,7 +89,7 @@ def speed(flow: np.ndarray) -> np.ndarray:
 
 
 def sample(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Sample an image bilinearly at the places in two 2-D arrays. Places outside it get its border."""
+    """Sample an image bilinearly at the coordinates `x` and `y`, repeating its border beyond its edges."""
     height, width = image.shape[:2]
     # Unlike `clip`, these also turn NaN into a place in the image.
     x = np.fmin(np.fmax(x, 0), width - 1).astype(np.float32)
@@ -109,7 +109,7 @@ def sample(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def sample_nearest(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
-    """Take the pixel of an image that is nearest to where `flow` points. Places outside it get its border."""
+    """Sample an image at the nearest pixel to where `flow` points, repeating its border beyond its edges."""
     height, width = image.shape[:2]
     x, y = _targets(flow)
     rows = np.rint(y).astype(np.intp).clip(0, height - 1)
@@ -118,7 +118,7 @@ def sample_nearest(image: np.ndarray, flow: np.ndarray) -> np.ndarray:
 
 
 def sample_right(right: np.ndarray, disparity: np.ndarray, whole: bool = False) -> np.ndarray:
-    """Sample a right view at each left pixel's match, bilinearly.
+    """Warp a stereo pair's right image into the left view by its disparity, bilinearly.
 
     Args:
         right: [height, width] or [height, width, channels]. Places outside it get its border.
@@ -140,7 +140,7 @@ def _pixel_planes(height: int, width: int) -> tuple[np.ndarray, ...]:
 
 
 def in_frame(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Tell whether each place is on one of `image`'s pixels, whose centres are at whole numbers."""
+    """Tell whether each point (x, y) lies inside `image`, whose pixel centres are at whole numbers."""
     return (x >= -0.5) & (y >= -0.5) & (x <= image.shape[1] - 0.5) & (y <= image.shape[0] - 0.5)
 
 

@@ -30,7 +30,7 @@ _OPTIONS = {
 
 
 def _dense_layers() -> list[tuple[str, str]]:
-    """List each dense layer as our name for it and the authors' scope of its bias.
+    """Pair vection's name for each dense layer of the CIL driving network with its bias's original scope.
 
     The order is the one in which the authors number their kernels, from `W_f_1`.
     """
@@ -44,7 +44,10 @@ def _dense_layers() -> list[tuple[str, str]]:
 
 
 def _convert(tensors: Tensors, shapes: Mapping[str, Shape]) -> Arrays:
-    """Return our model's weights by name, taken from the authors' tensors. `shapes` has the shape of each."""
+    """Convert the tensors of CARLA's imitation-learning checkpoint to vection's weights, by name.
+
+    `shapes` has the shape of each of vection's weights.
+    """
     weights = {}
     for index in range(len(_CONVOLUTIONS)):
         kernel = f"perception.{_LAYERS_PER_BLOCK * index}.kernel"

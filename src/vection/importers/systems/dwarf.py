@@ -32,7 +32,7 @@ OUTPUTS = (
 
 
 class Channels(NamedTuple):
-    """How the channels of one of our feature maps relate to those of the authors' feature map.
+    """The permutation and signs that map a feature map's channels from the original DWARF to vection's.
 
     Our channel `i` is `signs[i]` times their channel `order[i]`.
     """
@@ -41,7 +41,7 @@ class Channels(NamedTuple):
     signs: np.ndarray
 
     def after_dense_layer(self, width: int) -> "Channels":
-        """Return the relation once a densely connected layer has added `width` channels to the feature map.
+        """Return this mapping of channels, extended by the `width` channels that a DenseNet layer adds.
 
         The authors put the new channels last, and we put them first.
         """
@@ -53,7 +53,7 @@ class Channels(NamedTuple):
 
 @dataclass
 class _Copier:
-    """Copies layers from the authors' checkpoint, reordering and negating their channels to suit ours.
+    """Copies layers from an original DWARF checkpoint, reordering and negating channels to suit vection.
 
     Attributes:
         tensors: the authors' checkpoint.
@@ -68,7 +68,7 @@ class _Copier:
     weights: Arrays = field(default_factory=dict)
 
     def layer(self, ours: str, theirs: str, inputs: Channels | None = None, sign: int = 1) -> None:
-        """Copy one layer's kernel and bias.
+        """Copy one layer's kernel and bias from an original DWARF checkpoint into vection's weights.
 
         Args:
             ours: our name for the layer.
@@ -85,14 +85,17 @@ class _Copier:
         self.weights |= {f"{ours}.kernel": sign * kernel, f"{ours}.bias": sign * bias}
 
     def dense_block(self, ours: str, theirs: str, widths: list[int], inputs: Channels) -> Channels:
-        """Copy a block of densely connected layers of these `widths`, and return its output's channels."""
+        """Copy a DenseNet block's weights from a DWARF checkpoint, and return its output's channel map."""
         for index, width in enumerate(widths):
             self.layer(f"{ours}.{index}", f"{theirs}/estimator_block_{index}/Conv", inputs)
             inputs = inputs.after_dense_layer(width)
         return inputs
 
     def context_network(self, ours: str, theirs: str, inputs: Channels, sign: int) -> None:
-        """Copy the layers that refine one output. The first reads `inputs`, and the last takes the `sign`."""
+        """Copy the weights of a context network, which refines one output, from a DWARF checkpoint.
+
+        `inputs` maps the channels that its first layer reads, and `sign` multiplies its last layer's output.
+        """
         last = len(CONTEXT)
         for index in range(last + 1):
             self.layer(
@@ -104,7 +107,10 @@ class _Copier:
 
 
 def convert(tensors: Tensors, shapes: Mapping[str, Shape]) -> Arrays:
-    """Return our model's weights by name, taken from the authors' tensors. `shapes` has the shape of each."""
+    """Convert the tensors of an original DWARF checkpoint to vection's weights, by name.
+
+    `shapes` has the shape of each of vection's weights.
+    """
     # Every name starts with the `network_name` of the run's configuration: "dwarf", as released.
     scope = next(name.partition("decoder/")[0] for name in tensors.names if "decoder/block_" in name)
     copy = _Copier(tensors, shapes, scope)
@@ -133,7 +139,7 @@ def _conv_scope(index: int) -> str:
 
 
 def _input_channels(level: int) -> Channels:
-    """Relate our channels to the authors' for the input of a pyramid level's estimator.
+    """Map the input channels of one pyramid level's estimator from the original DWARF's order to ours.
 
     That input holds the cost volumes. Below the coarsest level, it also holds the first left frame's
     features, and the estimates and features that come from the level above.

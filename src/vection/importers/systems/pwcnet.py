@@ -19,7 +19,10 @@ UPSAMPLED_CHANNELS = 4
 
 
 def convert(tensors: Tensors, shapes: Mapping[str, Shape]) -> Arrays:
-    """Return our model's weights by name, taken from the authors' tensors. `shapes` has the shape of each."""
+    """Convert the tensors of NVlabs' PWC-Net checkpoint to vection's weights, by name.
+
+    `shapes` has the shape of each of vection's weights.
+    """
     weights = {}
     for ours, theirs, level in _layers():
         kernel = tensors.kernel(f"{theirs}.weight", shapes[f"{ours}.kernel"])
@@ -33,7 +36,10 @@ def convert(tensors: Tensors, shapes: Mapping[str, Shape]) -> Arrays:
 
 
 def _layers() -> Iterator[tuple[str, str, int | None]]:
-    """Yield each layer as our name, the authors' name, and the level whose dense block it reads or None."""
+    """Yield each PWC-Net layer's name in vection, its name in NVlabs' files, and a pyramid level or None.
+
+    The level is the one whose densely connected block the layer reads.
+    """
     for level in range(1, 7):
         for index, letters in enumerate(("aa", "a", "b") if level == 6 else ("a", "aa", "b")):
             yield f"encoder.{level - 1}.{index}", f"conv{level}{letters}.0", None
@@ -50,7 +56,7 @@ def _layers() -> Iterator[tuple[str, str, int | None]]:
 
 
 def _features_first(channels: int, features: int) -> np.ndarray:
-    """Return the index of the authors' input channel for each of ours, in a layer that reads a dense block.
+    """Return the permutation from NVlabs' order of a PWC-Net decoder layer's input channels to vection's.
 
     Their input ends with the cost volume, the first frame's features, and the channels from the level above.
     Ours has the features before the cost volume.

@@ -25,7 +25,7 @@ _BATCH_NORM = {
 
 @dataclass(frozen=True)
 class _Names:
-    """One code base's names for our layers.
+    """The names that another implementation of RAFT gives to each of vection's RAFT layers.
 
     Attributes:
         encoders: their name for each of our two encoders.
@@ -42,7 +42,10 @@ class _Names:
     small_half: str
 
     def translate(self, ours: str) -> str:
-        """Return their name for one of our layers, such as `context_encoder.blocks.2.convs.0.norm`."""
+        """Translate one of vection's RAFT layer names into the name that an imported checkpoint uses.
+
+        An example of `ours` is `context_encoder.blocks.2.convs.0.norm`.
+        """
         top, _, rest = ours.partition(".")
         if top not in self.encoders:
             return self.layers[ours]
@@ -98,7 +101,7 @@ _TORCHVISION = _Names(
 
 
 def _convert(names: _Names, small: bool, tensors: Tensors, shapes: Mapping[str, Shape]) -> Arrays:
-    """Return our model's weights by name, taken from a file that uses these `names`.
+    """Convert the tensors of a RAFT checkpoint, whose layers have these `names`, to vection's weights.
 
     `small` says whether it is RAFT-small, and `shapes` has the shape of each of our weights.
     """
@@ -119,7 +122,7 @@ def _convert(names: _Names, small: bool, tensors: Tensors, shapes: Mapping[str, 
 
 
 def _convert_gru(tensors: Tensors, gates: list[str], ours: str, shapes: Mapping[str, Shape]) -> Arrays:
-    """Return the weights of our GRU `ours`, rearranged from the authors' three `gates` (z, r and q).
+    """Rearrange the three GRU `gates` (z, r and q) of a RAFT checkpoint into vection's GRU weights.
 
     Each of their gates is one convolution over the hidden state, the context and the motion. The context is
     the same at every update, so we give its part of all three gates a convolution of its own.
@@ -139,7 +142,7 @@ def _convert_gru(tensors: Tensors, gates: list[str], ours: str, shapes: Mapping[
 
 
 def _system(names: _Names, small: bool, origin: str, terms: str) -> System:
-    """Describe RAFT, or with `small` RAFT-small, as the code base with these `names` stores it."""
+    """Describe how to recognise and import one code base's checkpoints of RAFT, or of RAFT-small."""
     only_in_this_size = (
         ["feature_encoder.blocks.0.convs.2.conv", "context_encoder.blocks.5.convs.2.conv"]
         if small

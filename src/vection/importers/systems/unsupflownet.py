@@ -20,7 +20,7 @@ def _nth(scope: str, index: int) -> str:
 
 
 def _scopes(residual: bool) -> dict[str, str]:
-    """Map each of our layers to the authors' scope for it, in the plain or the `residual` network."""
+    """Map each of vection's FlowNetS layers to its TensorFlow scope in an UnsupFlownet checkpoint."""
     plain = ["0.0", "1.0", *(f"{level}.{layer}" for level in range(2, _LEVELS) for layer in (0, 1))]
     scopes = {f"encoder.{at}": f"{_nth('reluConv', index)}/conv" for index, at in enumerate(plain)}
     for level in range(1, _LEVELS) if residual else ():
@@ -36,7 +36,10 @@ def _scopes(residual: bool) -> dict[str, str]:
 
 
 def _convert(tensors: Tensors, shapes: Mapping[str, Shape], residual: bool) -> Arrays:
-    """Return our model's weights by name, taken from the authors' tensors. `shapes` has the shape of each."""
+    """Convert the tensors of an UnsupFlownet checkpoint to vection's weights, by name.
+
+    `shapes` has the shape of each of vection's weights.
+    """
     scopes = _scopes(residual)
     kinds = {"kernel": "weights", "bias": "biases"}
     weights = {}
@@ -47,7 +50,7 @@ def _convert(tensors: Tensors, shapes: Mapping[str, Shape], residual: bool) -> A
 
 
 def _system(residual: bool) -> System:
-    """Describe the authors' plain network, or the `residual` one that their `resnet` setting gives."""
+    """Describe how to recognise and import UnsupFlownet's checkpoints, plain or `residual` (`resnet`)."""
     encoder = ("resBlock", "resBlock_4") if residual else ("reluConv_1", "reluConv_9")
     scopes = (*encoder, "predict_flow0", "predict_flow6", "flowRefinementConcat")
     options = {

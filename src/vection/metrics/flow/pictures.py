@@ -11,7 +11,7 @@ SHOWN = 16
 
 
 def draw(sample: Arrays, prediction: Arrays) -> Arrays:
-    """Draw the frames, any truth, and the prediction with its error and confidence, in RGB by caption."""
+    """Draw a flow sample's frames, truth, prediction, error and confidence, as RGB images by caption."""
     pictures = {"frame 1": sample["frame1"], "frame 2": sample["frame2"]}
     scale = colour_scale(sample.get("flow", prediction["flow"]))
     if "flow" in sample:

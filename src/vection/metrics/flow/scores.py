@@ -60,7 +60,7 @@ def compare(flow: np.ndarray, truth: np.ndarray) -> dict[str, float]:
 
 
 def pool(columns: Arrays) -> dict[str, float | dict[str, float]]:
-    """Combine the results of `compare` for many images.
+    """Combine many images' flow errors, as `compare` gives them, into figures for the whole dataset.
 
     `epe` is the mean of the images' means. `fl` and `epeBySpeed` count every pixel of every image equally.
     """
@@ -106,7 +106,7 @@ def _similarity(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def _visibility(end: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Give each vector 1 / n, where n vectors end in the same place as it; or 0 if it leaves the frame."""
+    """Estimate visibility from flow: 1 / n where n vectors end in one place, and 0 outside the frame."""
     targets = end.round().astype(int) @ (1, inside.shape[1])
     arrivals = np.bincount(targets[inside], minlength=inside.size).reshape(inside.shape).astype(np.float32)
     smoothed = cv2.GaussianBlur(arrivals, (0, 0), _OVERLAP_SIGMA_PX)
@@ -116,7 +116,7 @@ def _visibility(end: np.ndarray, inside: np.ndarray) -> np.ndarray:
 def mismatch(
     frame1: np.ndarray, frame2: np.ndarray, flow: np.ndarray, mask: np.ndarray | None = None
 ) -> float:
-    """Compute the percentage of the first frame that `flow` does not find in the second, without truth.
+    """Score flow without ground truth, as the percentage of pixels that it fails to match in `frame2`.
 
     Every pixel where `mask` is true counts, whatever its flow, so a flow cannot gain by hiding pixels. One
     that is sent out of the frame, or has no vector, is not found. If several are sent to one place, they
@@ -128,9 +128,9 @@ def mismatch(
 
 
 def measure(sample: Arrays, prediction: Arrays, predict: Predict) -> dict[str, float]:
-    """Score one sample's predicted flow against its truth, or if it has none, by the proxies.
+    """Score one sample's predicted flow against its ground truth, or else by measures that need none.
 
-    Two of the proxies need the backward flow, for which `predict` is called with the frames swapped.
+    Two of those measures need the backward flow, for which `predict` is called with the frames swapped.
     """
     flow = prediction["flow"]
     if "flow" in sample:
@@ -149,6 +149,6 @@ def measure(sample: Arrays, prediction: Arrays, predict: Predict) -> dict[str, f
 
 
 def summarise(columns: Arrays) -> Figures:
-    """Combine many samples' measurements into the errors against truth, and the means of the proxies."""
+    """Combine many samples' flow scores into overall errors, and means of the measures that need no truth."""
     figures: Figures = pool(columns) if "epe" in columns else {}
     return figures | {name: known_mean(columns[name]) for name in PROXIES if name in columns}

@@ -19,7 +19,7 @@ def disparity_pictures(disparities: list[np.ndarray]) -> list[np.ndarray]:
 
 
 def draw(sample: Arrays, prediction: Arrays) -> Arrays:
-    """Draw the views, and each output with its truth and error, as RGB pictures by caption."""
+    """Draw a scene-flow sample's views, and each output with its truth and error, as RGB by caption."""
     errors = error_maps("sceneflow", sample, prediction)
     views, outputs = (2, 1) if is_still(sample) else (3, 3)
     pictures = {name: sample[name] for name in list(SCENEFLOW.inputs)[:views]}

@@ -62,7 +62,7 @@ def compare(prediction: Mapping[str, np.ndarray], truth: Mapping[str, np.ndarray
 
 
 def measure(sample: Arrays, prediction: Arrays, predict: Predict) -> dict[str, float]:
-    """Score one sample's prediction against its truth, or if it has none, by the proxies."""
+    """Score one sample's predicted scene flow against its ground truth, or else by measures needing none."""
     if sample.keys() & SCENEFLOW.outputs.keys():
         return compare(prediction, sample)
     flows = correspondences(prediction)

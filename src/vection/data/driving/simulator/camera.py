@@ -52,7 +52,10 @@ class ForwardCamera:
     def __init__(
         self, town: Town, area: np.ndarray, rng: np.random.Generator, weather: Weather = CLEAR
     ) -> None:
-        """Paint the map around `area`, the [points, 2] places that the car will visit, in random colours."""
+        """Set up the simulated camera, and paint a top-down map of the roads around a route.
+
+        `area` is the [points, 2] places that the car will visit. The colours are random.
+        """
         low = np.floor(area.min(0) - _MAP_MARGIN)
         high = area.max(0) + _MAP_MARGIN
         self.origin = low
@@ -73,9 +76,10 @@ class ForwardCamera:
         self._weather = weather
 
     def _paint_junction(self, town: Town, node: Node) -> None:
-        """Paint a junction's plain asphalt onto the map, and its marked roads in directions 0 and 1.
+        """Paint a junction's asphalt, and two of its roads with their markings, on the top-down map.
 
-        Its other two roads are painted with the junctions that they lead to.
+        Those are the roads in directions 0 and 1. The other two are painted with the junctions that they lead
+        to.
         """
         for entry, way in permutations(town.exits(node), 2):
             if entry < way:
@@ -88,12 +92,12 @@ class ForwardCamera:
                 self._strip(road, offset, 0.2, PAINT)
 
     def paint_stop_lines(self, lines: Iterable[AbstractLane]) -> None:
-        """Paint stop lines onto the map. Each is given as a short piece of the lane that it crosses."""
+        """Paint stop lines on the top-down map. Each is given as a short piece of the lane it crosses."""
         for line in lines:
             self._strip([line], 0, LANE_WIDTH, PAINT)
 
     def _strip(self, lanes: list[AbstractLane], offset: float, width: float, shade: int) -> None:
-        """Paint a strip onto the map, `width` metres wide and `offset` metres to the right of the lanes."""
+        """Paint a strip along `lanes` on the top-down map, `width` m wide and `offset` m to their right."""
         places = [
             (lane, along)
             for lane in lanes
@@ -140,7 +144,7 @@ class ForwardCamera:
         return cv2.blendLinear(self._sky, colours, self._haze, 1 - self._haze)
 
     def _draw(self, image: np.ndarray, things: Sequence[Placed], eye: complex, turn: complex) -> None:
-        """Draw the faces of the solids that are in sight onto `image`, from far to near.
+        """Draw the visible cars and traffic lights onto the camera's `image`, from far to near.
 
         `eye` is the camera's position. Multiplying by `turn` rotates the map's axes into the camera's, in
         which a place is ahead + 1j * right.

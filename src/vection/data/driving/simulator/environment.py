@@ -126,7 +126,7 @@ class DrivingEnv(gymnasium.Env[Observation, np.ndarray]):
         self.failure = self._failure()
 
     def _failure(self) -> Failure | None:
-        """Find which rule the car has just broken, if any."""
+        """Return how the car has just failed its route, or None: off lane, collision, red light or late."""
         if abs(self.offset) > MAX_OFFSET:
             return Failure.LANE
         if self.traffic and self.traffic.collided():
@@ -143,7 +143,7 @@ class DrivingEnv(gymnasium.Env[Observation, np.ndarray]):
 
     @property
     def command(self) -> int:
-        """The index of the route's command where the car is: `follow`, except near a junction."""
+        """The index of the navigation command that the car gets now: `follow`, except near a junction."""
         junction = self.route.junction_at(self.distance)
         return junction.command if junction else COMMANDS.index("follow")
 

@@ -29,11 +29,11 @@ class GiveWay:
         self._open: int | None = None
 
     def shows(self, arm: int) -> Light:
-        """Return green for the arm that may enter, and amber for the others."""
+        """Return a junction's signal for one approach road: green if its cars may enter, else amber."""
         return Light.GREEN if arm == self._open else Light.AMBER
 
     def step(self, inside: set[int], waiting: list[int], seconds: float) -> None:
-        """Decide which arm may enter next.
+        """Decide which of a junction's approach roads, its arms, may send a car in next.
 
         Args:
             inside: the arms that have a car in the junction.
@@ -65,7 +65,10 @@ class TrafficLights:
         return self._light if arm == self._arm else Light.RED
 
     def step(self, inside: set[int], waiting: list[int], seconds: float) -> None:
-        """Let time pass, and change the lights if their phase is over. The arguments are `GiveWay.step`'s."""
+        """Advance a junction's traffic lights by `seconds`, and switch them if their phase is over.
+
+        The arguments are those of `GiveWay.step`.
+        """
         self._seconds_left -= seconds
         if self._seconds_left > 0:
             return
@@ -82,7 +85,10 @@ class TrafficLights:
             self._seconds_left = self._rng.uniform(*duration)
 
     def _next(self, waiting: list[int]) -> int:
-        """Choose the arm for the next green: the main one, or after that a side arm where a car waits."""
+        """Choose which road into a junction gets green next: the main road and a side road take turns.
+
+        A side road on which a car waits is preferred.
+        """
         if self._arm != self._main:
             return self._main
         return next((arm for arm in waiting if arm != self._main), self._sides[0])

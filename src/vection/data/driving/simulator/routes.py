@@ -50,17 +50,17 @@ class Junction:
 
     @property
     def start(self) -> float:
-        """The distance along the route at which its command is first given."""
+        """The distance along the route at which this junction's navigation command begins."""
         return self.entry - COMMAND_BEFORE
 
     @property
     def end(self) -> float:
-        """The distance along the route at which its command ends."""
+        """The distance along the route at which this junction's navigation command ends."""
         return self.exit + COMMAND_AFTER
 
     @property
     def stop_line(self) -> float:
-        """The distance along the route of its stop line."""
+        """The distance along the route of this junction's stop line."""
         return self.entry - STOP_LINE
 
 
@@ -101,7 +101,7 @@ class Route:
 
     @cached_property
     def track(self) -> np.ndarray:
-        """The position and the unit direction every `TRACK_STEP` metres, as [2, points] complex numbers."""
+        """The route's position and unit direction every `TRACK_STEP` metres, as [2, points] complex."""
         ends = [*self.starts, self.starts[-1] + self.lanes[-1].length]
         turns = (lane.heading_at(lane.length) - lane.heading_at(0) for lane in self.lanes)
         headings = np.cumsum([self.lanes[0].heading_at(0), *turns])
@@ -140,5 +140,5 @@ class Route:
         return near, offset
 
     def junction_at(self, distance: float) -> Junction | None:
-        """Return the junction whose command applies at `distance`, if there is one."""
+        """Return the junction whose navigation command applies at `distance` along the route, or None."""
         return next((j for j in self.junctions if j.start <= distance < j.end), None)

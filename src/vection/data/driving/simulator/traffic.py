@@ -83,17 +83,17 @@ class Car:
 
     @property
     def index(self) -> int:
-        """The index of the point of its route's track at which the car is."""
+        """The index of the sampled point of the route that is nearest to the car."""
         return max(0, round(self.distance / TRACK_STEP))
 
     @property
     def to_line(self) -> float:
-        """The metres from its front to its junction's stop line, which are negative once it has passed it."""
+        """The metres from the car's front to its next junction's stop line; negative once past it."""
         return self.junction.stop_line - self.distance - self.length / 2 if self.junction else math.inf
 
     @property
     def stopping_distance(self) -> float:
-        """The metres that it needs to stop from its present speed."""
+        """The metres that the car needs to stop from its present speed."""
         return self.speed**2 / (2 * BRAKING)
 
 
@@ -109,7 +109,7 @@ class Traffic:
     """
 
     def __init__(self, town: Town, route: Route, rng: np.random.Generator) -> None:
-        """Choose each junction's rule, and place cars on all roads that meet the route's junctions."""
+        """Set up a route's traffic: lights or give-way at each junction, and cars on the roads there."""
         self._town = town
         self._rng = rng
         self.ran_red = False
@@ -184,7 +184,7 @@ class Traffic:
         self._measure_gaps()
 
     def _control_junctions(self, seconds: float) -> None:
-        """Tell each junction which arms have cars waiting, and which have cars that can no longer stop."""
+        """Update each junction's lights or right of way, from the cars that wait there or cannot stop."""
         near = [car for car in (self.ego, *self.cars) if car.to_line < WAITING_M]
         near.sort(key=lambda car: (car is not self.ego, car.to_line))  # Others give way to the ego.
         for node, control in self.controls.items():
@@ -198,7 +198,7 @@ class Traffic:
             control.step(inside, waiting, seconds)
 
     def _drive(self, car: Car, seconds: float) -> None:
-        """Move one other car on, as fast as its cruising speed, the bends and the room ahead allow."""
+        """Advance one traffic car by `seconds`, as fast as its cruising speed, bends and headway allow."""
         car.pause -= seconds
         if self._rng.random() < seconds / PAUSE_EVERY_S and car.to_line > WAITING_M:
             car.pause = self._rng.uniform(*PAUSE_S)
@@ -209,7 +209,7 @@ class Traffic:
         car.move_to(car.distance + car.speed * seconds)
 
     def _come_and_go(self) -> None:
-        """Remove the cars that are far from the ego or at their route's end, and add those that it nears."""
+        """Add the traffic cars that the ego car approaches, and remove those far away or at their goal."""
         here = self.ego.position
         self.cars = [
             c for c in self.cars if abs(c.position - here) < VANISH_M and c.distance < c.route.length + 12
@@ -226,7 +226,7 @@ class Traffic:
                 self.cars.append(car)
 
     def _measure_gaps(self) -> None:
-        """Set each car's `gap`, by looking along its route for the rear, middle and front of the others."""
+        """Set each car's `gap`: the metres from its front to the next car along its route."""
         cars = [self.ego, *self.cars]
         points, directions = np.stack([c.route.track.take(c.index + _LOOKS, 1, mode="clip") for c in cars], 1)
         bodies = np.array([c.position + c.direction * c.length * end for c in cars for end in (-0.5, 0, 0.5)])
@@ -247,14 +247,14 @@ class Traffic:
         return Light.GREEN
 
     def room(self, car: Car, stopping_distance: float) -> float:
-        """Return the metres from a car's front to the next car, or to a line where it must and can stop."""
+        """Return the free metres ahead of a car: to the next car, or to a stop line that it must obey."""
         light = self.light(car)
         to_line = car.to_line
         must_stop = light != Light.GREEN and to_line > (stopping_distance if light == Light.AMBER else 0)
         return min(car.gap, to_line) if must_stop else car.gap
 
     def berth(self, distance: float) -> float:
-        """Return how many metres to the left the ego should swerve at `distance`, to pass parked cars."""
+        """Return how many metres the ego car should swerve left at `distance`, to pass parked cars."""
         # The swerve grows from 14 m to 7 m before a parked car, and fades from 4 m to 7 m after it.
         shifts = (
             shift * min(1, (distance - at + 14) / 7, (at + 7 - distance) / 3) for at, shift in self._to_pass
@@ -262,7 +262,7 @@ class Traffic:
         return max((0, *shifts))
 
     def collided(self) -> bool:
-        """Tell whether the ego's rectangle overlaps that of any other car, moving or parked."""
+        """Tell whether the ego car has hit another car, moving or parked: their outlines overlap."""
 
         def outline(position: complex, direction: complex, size: tuple[float, float]) -> tuple:
             place = position - self.ego.position  # OpenCV works in float32.
@@ -276,7 +276,7 @@ class Traffic:
         )
 
     def _vehicles(self) -> list[Placed]:
-        """List the other cars, moving and parked, as placed solids."""
+        """List the shape, position and direction of every car but the ego car, moving or parked."""
         return [(car.solid, car.position, car.direction) for car in self.cars] + self.parked
 
     def things(self) -> list[Placed]:
@@ -289,7 +289,7 @@ class Traffic:
         return things
 
     def stop_lines(self) -> Iterator[StraightLane]:
-        """Yield the half metre of each lane into a junction on which its stop line is painted."""
+        """Yield each junction's stop lines, each as the half metre of lane on which it is painted."""
         for _, _, end, direction in self._arms:
             near, far = (end - (STOP_LINE - depth) * direction for depth in (0, 0.5))
             yield StraightLane((near.real, near.imag), (far.real, far.imag))

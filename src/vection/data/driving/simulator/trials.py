@@ -89,7 +89,7 @@ def drive_routes(
 
 
 def _side_by_side(driver: Driver, seeds: Sequence[int], condition: str, filmed: bool) -> list[Trip]:
-    """Drive several routes in step, asking the driver once in each step for all that have not ended."""
+    """Simulate several routes in lockstep, calling the driver once a step with all unfinished ones."""
     going = {seed: CONDITIONS[condition]() for seed in seeds}
     for seed, env in going.items():
         env.begin(seed)
@@ -132,17 +132,17 @@ def by_expert(envs: list[DrivingEnv]) -> Arrays:
 
 
 def straight_ahead(envs: list[DrivingEnv]) -> Arrays:
-    """Drive with the expert's pedals but without steering, as a baseline."""
+    """Drive as a baseline that never steers, with the scripted expert's throttle and brake."""
     return by_expert(envs) | {"steer": np.zeros(len(envs))}
 
 
 def never_braking(envs: list[DrivingEnv]) -> Arrays:
-    """Drive as the expert does but without the brake, as a baseline."""
+    """Drive as a baseline that never brakes, with the scripted expert's steering and throttle."""
     return by_expert(envs) | {"brake": np.zeros(len(envs))}
 
 
 def misdirected(predict: Predict) -> Driver:
-    """Make a driver that gives a policy a random one of each junction's commands, in place of the route's.
+    """Wrap a driving policy so that at each junction it is told a random turn, and not the route's.
 
     A policy that obeys its commands then fails most routes. One that still succeeds has found the route by
     some other means.
@@ -187,7 +187,7 @@ def trip_figures(trips: list[Trip]) -> Figures:
 
 
 def traffic_figures(trips: list[Trip]) -> Figures:
-    """Summarise trips as `trip_figures` does, and add the fractions that ended in a collision or at red."""
+    """Summarise simulated trips in traffic: the closed-loop figures, and collision and red-light rates."""
     causes = {"collisionRate": Failure.COLLISION, "redLightRate": Failure.RED_LIGHT}
     failures = [trip.failure for trip in trips]
     return trip_figures(trips) | {

@@ -31,7 +31,7 @@ class Weather:
         return self.lit(blue + self.cloud * (blue.mean() - blue))
 
     def haze(self, ahead: np.ndarray) -> np.ndarray:
-        """Return the fraction of an object's colour that the sky's replaces, at `ahead` metres."""
+        """Return how much haze fades an object `ahead` metres away into the sky's colour, from 0 to 1."""
         return np.minimum(ahead / self.sight, 1) ** 2
 
 
@@ -53,5 +53,5 @@ CLIMATES = {
 
 
 def draw_weather(climate: str, rng: np.random.Generator) -> Weather:
-    """Choose one of a climate's kinds of weather at random."""
+    """Choose a weather at random from the named set of weathers, `climate`."""
     return CLIMATES[climate][rng.integers(len(CLIMATES[climate]))]

@@ -1,4 +1,4 @@
-"""The formats in which flow datasets lie on disk, and the rows of the synthetic dataset."""
+"""The supported layouts of optical flow datasets, and the listing of synthetic samples."""
 
 from pathlib import Path
 

@@ -31,7 +31,7 @@ class Folder:
         self.stems = {file.stem: file for file in files(path, suffixes)}
 
     def __getitem__(self, stem: str) -> Path:
-        """Return the file with this name, or raise an error that asks whether the dataset is complete."""
+        """Return the folder's file with this stem, or raise an error that the dataset may be incomplete."""
         if stem not in self.stems:
             raise VectionError(f"{self.path} has no file named {stem}. Is the dataset complete?")
         return self.stems[stem]
@@ -46,12 +46,12 @@ class Folder:
 
 
 def training(root: Path) -> Path:
-    """Return a dataset's `training` folder, or `root` itself if the user pointed at that folder."""
+    """Return a dataset's `training` subfolder, or `root` itself if it has none."""
     return root / "training" if (root / "training").is_dir() else root
 
 
 def submitted(root: Path) -> Path:
-    """Return the part of a benchmark to predict: its test set if it has one, and otherwise `training`."""
+    """Return the folder of a benchmark to predict on: its test set if present, and otherwise `training`."""
     for part in (root / "testing", root / "test"):
         if _is_benchmark(part):
             # KITTI's two parts use the same names, so `vection score` could not tell them apart.
@@ -94,7 +94,7 @@ def _sintel_part(root: Path, name: str) -> Path:
 
 
 def sintel_invalid(flow: Path) -> Row:
-    """Return the `invalid` cell for `flow/SCENE/frame_NNNN.flo`, if Sintel's masks lie beside `flow`."""
+    """Find Sintel's mask of invalid pixels for a flow file, as `{"invalid": path}`; or return `{}`."""
     flows = Path(os.path.abspath(flow)).parent.parent
     masks = flows.parent / "invalid"
     if flows.name != "flow" or not masks.is_dir():
@@ -192,7 +192,7 @@ def refuse_merged_kittis(part: Path) -> None:
 
 
 def kitti_frames(folders: tuple[str, ...], root: Path) -> Folder | None:
-    """Return the first of these folders of a dataset that holds KITTI's pairs, or None."""
+    """Return the first of the named subfolders of a KITTI dataset that holds frame pairs, or None."""
     for name in folders:
         frames = Folder(training(root) / name)
         if frames.before("_10"):
@@ -201,7 +201,7 @@ def kitti_frames(folders: tuple[str, ...], root: Path) -> Folder | None:
 
 
 def _kitti(folders: tuple[str, ...], root: Path, context: Context) -> Iterator[Row]:
-    """Yield a row for each KITTI pair, with its frames from the first of `folders` that has any."""
+    """Yield the files of each KITTI flow sample, taking frames from the first of `folders` that has any."""
     frames = kitti_frames(folders, root)
     assert frames is not None
     refuse_merged_kittis(training(root))
@@ -220,7 +220,7 @@ def _kitti(folders: tuple[str, ...], root: Path, context: Context) -> Iterator[R
 
 
 def _kitti_format(folders: tuple[str, ...]) -> DatasetFormat:
-    """Make the format of one year's KITTI, whose frames are in one of these folders."""
+    """Define the dataset format of KITTI 2012 or 2015 flow, whose frames are in one of `folders`."""
     return DatasetFormat(
         f"training/{folders[0]}/NNNNNN_10.png and _11.png, and training/flow_occ",
         lambda root: kitti_frames(folders, root) is not None,

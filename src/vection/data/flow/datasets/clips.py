@@ -54,7 +54,7 @@ class Clip:
         return not (self.frames or self.pages)
 
     def length(self) -> int:
-        """Return the number of frames. For a video it is what the header suggests, or 0."""
+        """Return the clip's number of frames. For a video, that is its header's estimate, or 0."""
         return video.Video(self.path).length if self.is_video else len(self.frames or self.pages)
 
     def read(self, step: int = 1) -> Iterator[tuple[Fraction | None, np.ndarray]]:
@@ -147,7 +147,7 @@ def find_clips(root: Path, reading: Reading, ignored: Path | None = None) -> lis
 def _clips_and_pictures(
     folders: list[Path], ignored: Path | None
 ) -> tuple[list[Clip], dict[Path, list[Path]]]:
-    """Sort the footage in these folders by kind, leaving out what `predict` wrote earlier.
+    """Separate the videos and image stacks in some folders from single images, skipping old predictions.
 
     Returns:
         The clips of the videos and stacks, and each folder's single pictures.

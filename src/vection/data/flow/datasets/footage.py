@@ -43,7 +43,7 @@ _MIN_CHANGE_LEVELS = 10
 
 
 def mask_column(context: Context) -> Row:
-    """Return the `mask` cell for each row: the image that `data.footage.mask` names or describes, if any."""
+    """Return `{"mask": path}` for the mask of ignored pixels that `data.footage.mask` sets, or `{}`."""
     mask = context.data.footage.mask
     if not mask:
         return {}
@@ -62,7 +62,7 @@ def mask_column(context: Context) -> Row:
 
 
 def _frames(clip: Clip, options: Footage, folder: Path) -> Iterator[tuple[Path, np.ndarray]]:
-    """Yield the file and the pixels of each frame that `options.step` keeps.
+    """Yield the file and the pixels of every `options.step`th frame of a clip.
 
     A frame that had to be decoded or shrunk is written to `folder`. Any other stays in the user's own file.
     """
@@ -153,7 +153,7 @@ def read_footage(root: Path, context: Context, places: Sequence[Path] = ()) -> l
     clips = [clip for place in places or [root] for clip in find_clips(place, reading, mask_file)]
 
     def name(path: Path) -> str:
-        """Name a clip's file by its path from `root`."""
+        """Return a file's path relative to the dataset's root, as a name for its clip."""
         return root.name if path == root else Path(os.path.relpath(path, root)).as_posix()
 
     rows = []

@@ -8,7 +8,7 @@ from vection.data.flow.datasets.footage import read_footage
 
 
 def _cameras(root: Path) -> list[Path]:
-    """Find the left colour camera's folders in one drive, in a day's drives, or in several days'.
+    """Find the left colour camera's frame folders in KITTI raw data: a drive, a day, or several days.
 
     The other three cameras film the same things, so they would teach little more.
     """
@@ -16,7 +16,7 @@ def _cameras(root: Path) -> list[Path]:
 
 
 def _samples(root: Path, context: Context) -> list[Row]:
-    """List the pairs of the left colour camera in every drive."""
+    """List the pairs of consecutive frames from the left colour camera of every KITTI raw drive."""
     return read_footage(root, context, _cameras(root))
 
 

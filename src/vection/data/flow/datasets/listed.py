@@ -22,7 +22,7 @@ _SUFFIXES = {*images.SUFFIXES, *flow.SUFFIXES}
 
 
 def _list_folder(root: Path) -> Path | None:
-    """Find the folder of the training lists: `root`, or `datalists` in it."""
+    """Find the folder of UnsupFlownet's text lists of training frames: `root`, or its `datalists`."""
     places = (root, root / "datalists")
     return next((place for place in places if any((place / name).is_file() for name in _LISTS)), None)
 
@@ -38,7 +38,7 @@ def _read_list(listing: Path) -> list[tuple[str, Path]]:
     lines = list(dropwhile(lambda line: Path(line[1]).suffix.lower() not in _SUFFIXES, lines)) or lines
 
     def path_from(folder: Path, entry: str) -> Path:
-        """Return an entry's path as if the list were in `folder`."""
+        """Resolve a path from a list of frames, relative to `folder`."""
         return listed_path(folder / listing.name, entry)
 
     base = listing.parent
@@ -56,7 +56,7 @@ def _read_list(listing: Path) -> list[tuple[str, Path]]:
 
 
 def _read_parallel_lists(folder: Path, names: Sequence[str]) -> list[Row]:
-    """Make a row from each line of the lists of first frames, of second frames and, if named, of truth."""
+    """Read text files that list first frames, second frames and any true flow, as one sample per line."""
     lists = [_read_list(folder / name) for name in names]
     for name, other in zip(names, lists, strict=True):
         if len(other) != len(lists[0]):
@@ -72,7 +72,7 @@ def _read_parallel_lists(folder: Path, names: Sequence[str]) -> list[Row]:
 
 
 def _samples(root: Path, context: Context) -> list[Row]:
-    """List the training pairs, and the validation pairs if they have lists too."""
+    """List the training and any validation frame pairs that UnsupFlownet-style text lists name."""
     folder = _list_folder(root) or root
     rows = _read_parallel_lists(folder, _LISTS)
     if all((folder / name).is_file() for name in _VALIDATION_LISTS):

@@ -58,7 +58,7 @@ def prediction_names(table: Path, rows: list[Row]) -> list[str]:
 
 
 def _inner_path(table: Path, frame: Path) -> str:
-    """Return a frame's path from the table, without its extension or any part that leads out of a folder."""
+    """Return a frame's path relative to the table that lists it, without its extension, root or `..`."""
     path = frame.relative_to(table.parent) if frame.is_relative_to(table.parent) else frame
     parts = [part for part in path.with_suffix("").parts if part not in ("..", path.anchor)]
     return str(PurePosixPath(*parts))

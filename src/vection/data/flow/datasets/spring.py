@@ -19,7 +19,7 @@ from vection.formats.flow import SPRING_NAME
 
 
 def _flow_folders(root: Path) -> list[Path]:
-    """List the folders of flow in the dataset, in its `train` folder, or in one scene."""
+    """List the folders of flow files in the Spring dataset, in its `train` folder, or in one scene."""
     for place in ("train/*/", "[0-9]*/", ""):
         folders = sorted(root.glob(f"{place}flow_[FB]W_*/"))
         folders = [folder for folder in folders if any(folder.glob("*.flo5"))]
@@ -29,7 +29,7 @@ def _flow_folders(root: Path) -> list[Path]:
 
 
 def _samples(root: Path, context: Context) -> Iterator[Row]:
-    """Yield a row for each flow file. Both cameras and both directions of a scene share its name."""
+    """Yield a sample for each of Spring's flow files, for both cameras and both directions of time."""
     for folder in _flow_folders(root):
         scene = folder.absolute().parent.name
         frame_folder = f"frame_{folder.name.rpartition('_')[2]}"

@@ -25,7 +25,7 @@ _DIFFICULTIES = ("Easy", "Hard", "Data_easy", "Data_hard")
 
 
 def _trajectories(root: Path) -> Iterator[Path]:
-    """Yield what may be trajectory folders. `root` is the dataset, or any level down to one of them."""
+    """Yield the candidates for TartanAir's trajectory folders, such as `P000`, at or below `root`."""
     yield root
     yield from root.glob("P[0-9]*/")
     environments = [root]
@@ -48,7 +48,7 @@ def _flow_folders(root: Path) -> Iterator[Path]:
 
 
 def _samples(root: Path, context: Context) -> Iterator[Row]:
-    """Yield a row for each flow file.
+    """Yield a sample for each of TartanAir's flow files.
 
     An environment's trajectories show the same things, so each environment is one scene, and is held out
     whole. If there is only one environment, each trajectory is a scene.
@@ -65,7 +65,7 @@ def _samples(root: Path, context: Context) -> Iterator[Row]:
 
 
 def _pairs(folder: Path) -> Iterator[Row]:
-    """Yield the files and the time of each pair in one camera's folder of flow."""
+    """Yield the frames, flow file and time of each pair in one of TartanAir's flow folders."""
     camera = "left" if folder.name == "flow" else folder.name.removeprefix("flow_")
     frames = Folder(folder.parent / f"image_{camera}")
     # Where a pair has both, the generated .npz file is more precise than the PNG, and so replaces it.

@@ -24,7 +24,7 @@ _LISTED_FRAME = re.compile(r"((?:TRAIN|TEST)/[A-Z]/\d+)/(?:LEFT|RIGHT)/(\d+)")
 
 
 def _passes(root: Path) -> dict[str, Path]:
-    """Find the folder of frames for each pass that is present, preferring the lossless download."""
+    """Find FlyingThings3D's folder of frames for each rendering pass, preferring the lossless download."""
     found: dict[str, Path] = {}
     for rendering, names in PASSES.items():
         for name in names:
@@ -35,7 +35,7 @@ def _passes(root: Path) -> dict[str, Path]:
 
 
 def _unused_frames(root: Path) -> set[tuple[str, str]]:
-    """Return the (clip, frame name) of each frame that the authors list as unused.
+    """Return the (clip, frame name) of each frame on FlyingThings3D's official list of unused frames.
 
     Those have extreme disparity or motion. The set is empty unless the list is nearby.
     """
@@ -56,13 +56,13 @@ def _unused_frames(root: Path) -> set[tuple[str, str]]:
 
 
 def _consecutive_names(frames: Folder) -> Iterator[tuple[str, str]]:
-    """Yield the names of each two frames with consecutive numbers. The flow leads only to the very next."""
+    """Yield the names of each pair of frames in a folder whose numbers differ by exactly one."""
     numbered = (stem for stem in frames.stems if stem.isdecimal())
     return ((first, second) for first, second in pairwise(numbered) if int(second) == int(first) + 1)
 
 
 def _clips(pass_folder: Path) -> Iterator[tuple[Path, str]]:
-    """Yield each clip's folder in a pass, such as `TRAIN/A/0000`, with its side of the official split."""
+    """Yield each clip folder of a FlyingThings3D pass, such as `TRAIN/A/0000`, with its official split."""
     for part, split in (("TRAIN", "train"), ("TEST", "validation")):
         for letter in subfolders(pass_folder / part):
             for clip in subfolders(letter):
@@ -123,7 +123,7 @@ def subset_pairs(root: Path) -> Iterator[tuple[Row, Path]]:
 
 
 def _full(root: Path, context: Context) -> Iterator[Row]:
-    """Yield the full dataset's rows for the chosen passes, and reversed training pairs if asked for."""
+    """Yield the full FlyingThings3D's flow samples for the chosen passes, and reversed ones if asked for."""
     options = context.data.things
     truth = unpacked(root, "optical_flow", ARCHIVES)
     backward_flows = cache(lambda place: Folder(truth / place / "into_past/left", {".pfm"}))
@@ -141,7 +141,7 @@ def _full(root: Path, context: Context) -> Iterator[Row]:
 
 
 def _subset(root: Path, context: Context) -> Iterator[Row]:
-    """Yield a row for each pair of the subset."""
+    """Yield a flow sample for each pair of frames in the FlyingThings3D subset."""
     return (row for row, _ in subset_pairs(root))
 
 

@@ -74,7 +74,7 @@ def render(
 
 
 def _bounds(layer: Layer, matrix: np.ndarray, size: tuple[int, int]) -> list[list[int]]:
-    """Return the (left, top) and (right, bottom) of the part of a view that the layer may cover."""
+    """Return the bounding box of a warped layer within the image, as (left, top) and (right, bottom)."""
     side = len(layer.texture)
     corners = matrix @ np.array([[0, side, 0, side], [0, 0, side, side], [1, 1, 1, 1]])
     passes_behind_camera = (corners[2] < 0.1).any()

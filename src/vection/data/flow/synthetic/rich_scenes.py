@@ -79,7 +79,7 @@ def rich_scene(seed: int, size: tuple[int, int], max_speed: float) -> dict[str, 
 
 
 def _surface(rng: Generator, size: int) -> np.ndarray:
-    """Make a random texture, [size, size, 3] uint8. Of these, 12% are dark and 4% are almost blank."""
+    """Make a random texture, [size, size, 3] uint8, which is sometimes dark (12%) or almost blank (4%)."""
     image = texture(rng, size, surfaces.pictures())
     kind = rng.random()
     if kind < 0.12:
@@ -107,7 +107,7 @@ def _large_object(rng: Generator, extent: np.ndarray, camera: np.ndarray, speed:
 def _small_object(
     rng: Generator, extent: np.ndarray, camera: np.ndarray, speed: float, max_speed: float
 ) -> Layer:
-    """Make an object with a radius of 6 to 27 pixels. Half of them may be fast even in a slow scene."""
+    """Make the layer of a moving object of 6 to 27 pixels' radius, which may be fast even in a slow scene."""
     centre = rng.random(2) * extent
     radius = 6 * 4.5 ** rng.random()
     own_motion = motion(rng, centre, extent, rng.choice([speed, 0.6 * max_speed]) * rng.random())
@@ -130,7 +130,7 @@ def _object(rng: Generator, centre: np.ndarray, radius: float, move: np.ndarray)
 
 
 def _shadow(rng: Generator, caster: Layer) -> list[Layer]:
-    """Make an object's shadow, as zero, one or two black layers that move with it.
+    """Make the shadow of a synthetic object, as zero, one or two black layers that move with the object.
 
     Each is less than half opaque, so the pixels that it darkens keep their own flow.
     """
@@ -143,7 +143,7 @@ def _shadow(rng: Generator, caster: Layer) -> list[Layer]:
 
 
 def _street(rng: Generator, extent: np.ndarray, camera: np.ndarray, advance: float) -> list[Layer]:
-    """Make a road, two walls, and objects that stand on the road, each with the parallax of its depth."""
+    """Make the layers of a synthetic street: a road, two walls and objects, each moving with its parallax."""
     masks, moves, inverse_depths = zip(*corridor(rng, extent, advance), strict=True)
     road, *walls = (
         _backdrop(rng, extent, mask, camera @ move) for mask, move in zip(masks, moves, strict=True)
@@ -191,7 +191,7 @@ def _blurred(rng: Generator, layer: Layer, shutter: float) -> Layer:
 def _bent(
     rng: Generator, frame: np.ndarray, owner: np.ndarray, flow: np.ndarray, amount: float
 ) -> tuple[np.ndarray, ...]:
-    """Distort the first frame smoothly by about `amount` pixels, so that nothing moves as a plane.
+    """Distort a scene's first frame smoothly by about `amount` pixels, so that its flow is not planar.
 
     Returns:
         The distorted frame, with its layer indices and its flow corrected to match.
@@ -206,7 +206,7 @@ def _bent(
 
 
 def _recorded(rng: Generator, views: list[np.ndarray], speed: float) -> list[np.ndarray]:
-    """Add a camera's flaws to both views, and sometimes haze and JPEG artefacts."""
+    """Add blur, flicker and noise to a synthetic pair of frames, and sometimes haze and JPEG artefacts."""
     if rng.random() < HAZE_CHANCE:
         views = _behind_haze(rng, views, speed)
     views = photograph(rng, views)
@@ -216,7 +216,7 @@ def _recorded(rng: Generator, views: list[np.ndarray], speed: float) -> list[np.
 
 
 def _behind_haze(rng: Generator, views: list[np.ndarray], speed: float) -> list[np.ndarray]:
-    """Blend both views with a faint, blurred texture that drifts by itself, like haze or a reflection."""
+    """Overlay a pair of frames with a faint, blurred, drifting texture, like haze or a reflection."""
     height, width = views[0].shape[:2]
     blur = rng.uniform(1, 8)
     haze = cv2.GaussianBlur(_surface(rng, max(height, width)), (0, 0), blur)

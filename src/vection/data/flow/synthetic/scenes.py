@@ -67,7 +67,7 @@ def scene(seed: int, size: tuple[int, int], max_speed: float) -> dict[str, np.nd
 
 
 def canvas_size(extent: np.ndarray) -> int:
-    """Return the side, in pixels, of a backdrop's square texture for a frame of this (width, height)."""
+    """Return the side, in pixels, of the square background texture for a frame of this (width, height)."""
     return int(1.5 * extent.max())
 
 

@@ -1,4 +1,4 @@
-"""The formats of stereo and scene-flow datasets on disk, and the rows of synthetic ones."""
+"""The supported layouts of stereo and scene-flow datasets, and the listing of synthetic samples."""
 
 from pathlib import Path
 
@@ -20,6 +20,6 @@ FORMATS = {
 
 
 def generate(data: DataParams, folder: Path) -> list[Row]:
-    """List the rows of a synthetic dataset: those of the flow task, each with its largest disparity."""
+    """List the synthetic scene-flow samples: the flow task's rows, each with a maximum disparity added."""
     disparity = data.synthetic.max_disparity
     return [row | {"disparity": disparity} for row in flow_datasets.generate(data, folder)]

@@ -34,10 +34,10 @@ def note_if_unoccluded(folder: Path) -> None:
 
 
 class Labels:
-    """Finds each sample's label files, in KITTI's label folders within a root or within its `labels`."""
+    """Finds each sample's ground-truth files, in KITTI-style folders under a root or under its `labels`."""
 
     def __init__(self, root: Path, context: Context) -> None:
-        """Choose the best folder for each label; none at all if `context` wants no labels."""
+        """Find the preferred folder for each kind of ground truth, unless `context` wants no labels."""
         self._folders: dict[str, Path] = {}
         self._listing = cache(lambda folder: Folder(folder, SUFFIXES))
         if not context.labels:
@@ -49,13 +49,13 @@ class Labels:
                 note_if_unoccluded(folder)
 
     def of(self, sample: str) -> Row:
-        """Return each label's file for a sample, whose name may include subfolders."""
+        """Return a sample's ground-truth files, by kind. The sample's name may include subfolders."""
         wanted = {label: folder / sample for label, folder in self._folders.items()}
         return {label: self._listing(path.parent)[path.name] for label, path in wanted.items()}
 
 
 def _calibrations(root: Path, context: Context) -> Folder:
-    """Find the folder with a calibration file for each scene. It is empty if there is none."""
+    """Find KITTI's folder of calibration files, one for each scene. The result is empty if there is none."""
     places = [root / "calib_cam_to_cam", root / "calib"]
     if not context.labels:  # KITTI offers them as a download of its own, which only `predict` uses.
         places.append(above(above(root)) / "data_scene_flow_calib" / root.absolute().name / places[0].name)
@@ -63,9 +63,10 @@ def _calibrations(root: Path, context: Context) -> Folder:
 
 
 def _samples(cameras: tuple[str, ...], root: Path, context: Context) -> Iterator[Row]:
-    """List a benchmark's samples, from the first of the left `cameras` folders that it has.
+    """List the samples of a KITTI stereo or scene-flow benchmark.
 
-    The stereo benchmarks come without the second frames, and so give pairs without a second moment.
+    The left frames come from the first of the `cameras` folders that it has. The stereo benchmarks have no
+    second frames, so their samples are single stereo pairs.
     """
     left = kitti_frames(cameras, root)
     assert left is not None
@@ -95,7 +96,10 @@ def _samples(cameras: tuple[str, ...], root: Path, context: Context) -> Iterator
 
 
 def _format(cameras: tuple[str, ...], truth: str) -> DatasetFormat:
-    """Describe one year's benchmark by its left `cameras` folders, and its `truth` for error messages."""
+    """Define the dataset format of KITTI 2012 or 2015 stereo, whose left frames are in one of `cameras`.
+
+    `truth` describes its ground-truth folders, for error messages.
+    """
     return DatasetFormat(
         f"training/{cameras[0]} and {RIGHT[cameras[0]]}, with NNNNNN_10.png and any _11.png; and {truth}",
         lambda root: kitti_frames(cameras, root) is not None,

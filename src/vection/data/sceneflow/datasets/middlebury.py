@@ -18,7 +18,7 @@ MAX_INFO_BYTES = 2**20
 
 
 def _views(scene: Path) -> list[Path]:
-    """Find a scene's left and right view; none if the folder is not a scene."""
+    """Find the left and right image in a Middlebury or ETH3D scene folder, or return an empty list."""
     images = Folder(scene).stems
     for left, right in VIEWS:
         if left in images and right in images:
@@ -27,7 +27,7 @@ def _views(scene: Path) -> list[Path]:
 
 
 def _truth(scene: Path) -> Row:
-    """Return the cells for a scene's true disparity: a PFM file, or else a grey picture and its scale."""
+    """Find a Middlebury scene's true disparity: a PFM file, or else a grey PNG and its scale."""
     for name in ("disp0GT.pfm", "disp0.pfm"):
         if (scene / name).is_file():
             return {"disparity1": scene / name}
@@ -48,7 +48,7 @@ def _levels(info: Path) -> int:
 
 
 def _samples(root: Path, context: Context) -> Iterator[Row]:
-    """List a row for each scene: with its truth if labels are wanted, and otherwise with its calibration."""
+    """List each Middlebury or ETH3D scene as a sample, with its truth if wanted, or else its calibration."""
     for scene in subfolders(root):
         views = _views(scene)
         if not views:

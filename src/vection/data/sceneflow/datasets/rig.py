@@ -46,7 +46,7 @@ class Recording(NamedTuple):
 
 
 def _cameras(folder: Path) -> dict[str, Path]:
-    """Find a recording's folders of frames, by "left" and "right". Either may be missing."""
+    """Find a stereo recording's folders of frames, keyed by "left" and "right". Either may be missing."""
     named = {side.name.lower(): side for side in subfolders(folder)}
     for left, right in CAMERAS:
         # KITTI's benchmarks have these folders too, with frames that end in _10.
@@ -56,7 +56,7 @@ def _cameras(folder: Path) -> dict[str, Path]:
 
 
 def _frames_by_side(folder: Path) -> dict[str, list[Path]]:
-    """List each camera's frames: from its own folder, or by their names if one folder holds both cameras'."""
+    """List a stereo recording's left and right frames, told apart by their folders or their file names."""
     if cameras := _cameras(folder):
         places = {side: path / "data" if (path / "data").is_dir() else path for side, path in cameras.items()}
         return {side: files(path, images.SUFFIXES) for side, path in places.items()}
@@ -68,7 +68,7 @@ def _frames_by_side(folder: Path) -> dict[str, list[Path]]:
 
 
 def _calibration(folder: Path) -> Row:
-    """Find the calibration of a KITTI recording, which lies with its sequence or with the day's drives."""
+    """Find a KITTI recording's calibration file, in its folder or the one above, and whether it is grey."""
     cameras = tuple(path.name.lower() for path in _cameras(folder).values())
     if cameras not in CAMERAS:
         return {}
@@ -79,7 +79,7 @@ def _calibration(folder: Path) -> Row:
 
 
 def partners(lefts: list[Path], rights: list[Path]) -> dict[Path, Path]:
-    """Map each left frame to its right one: the one with the same name but for the side, or else in time."""
+    """Pair each left frame of a stereo recording with its right frame, by file name or else by timestamp."""
     left = _by_sideless_name(lefts, "left")
     right = _by_sideless_name(rights, "right")
     unpaired = [frame for name, frame in (left | right).items() if name not in left or name not in right]
@@ -127,7 +127,7 @@ def warn_of_gaps(sequences: list[FrameSequence]) -> None:
 
 
 def _folders(root: Path, context: Context) -> Iterator[Row]:
-    """List a sample for each two consecutive pairs of each recording, with any labels that it has."""
+    """List a scene-flow sample for each two consecutive stereo pairs in a rig's folders, with any labels."""
     shared_labels = Labels(root, context)
     for folder, right, _ in recordings(root):
         own_labels = Labels(folder, context)

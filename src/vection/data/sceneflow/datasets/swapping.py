@@ -51,10 +51,10 @@ def warn_if_negated(rows: list[Row]) -> None:
 
 
 def with_swap_warnings(dataset_format: DatasetFormat) -> DatasetFormat:
-    """Wrap a format so that listing its samples warns of swapped views and negative disparity."""
+    """Wrap a stereo dataset format so that listing it warns of swapped views and of negative disparity."""
 
     def samples(root: Path, context: Context) -> list[Row]:
-        """List the format's rows, and check a few of them."""
+        """List a stereo dataset's samples, and check a few for swapped views and negative disparity."""
         rows = list(dataset_format.samples(root, context))
         if context.labels:  # Predicting has checks of its own, on the rectified views.
             warn_if_swapped(rows)

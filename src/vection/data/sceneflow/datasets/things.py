@@ -14,13 +14,13 @@ COLUMNS = {"flow": ["flow"], "disparity1": ["disparity1"], "disparity2": ["dispa
 
 
 def in_subset(disparity: Path) -> bool:
-    """Tell whether a file lies where the subset keeps the left view's disparity, which it stores negated."""
+    """Tell whether a path is a left disparity file of the FlyingThings3D subset, which stores it negated."""
     place = Path(os.path.abspath(disparity))
     return any(place.match(f"{part}/disparity/left/*.pfm") for part in ("train", "val"))
 
 
 def _with_stereo(pair: Row, right: Path, disparity: Path, change: Path) -> Row:
-    """Extend a flow pair's row with the files in the folders of its right views, disparity and change."""
+    """Turn a FlyingThings3D flow sample into a scene-flow one, by adding its right views and disparities."""
     row = dict(pair)
     first, second = row.pop("frame1"), row.pop("frame2")
     row |= {"left1": first, "right1": right / first.name, "left2": second, "right2": right / second.name}

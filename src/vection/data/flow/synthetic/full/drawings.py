@@ -1,4 +1,4 @@
-"""Hundreds of procedural pictures, and the textured surfaces that are cut from them."""
+"""Procedural pictures, and the random textures that are cut from them for synthetic scenes."""
 
 from functools import cache
 
@@ -38,7 +38,7 @@ def smooth_noise(
 
 
 def _fractal(rng: Generator, slope: float, stretch: float = 1) -> np.ndarray:
-    """Draw unit fractal noise. A greater `slope` makes it smoother, and `stretch` widens its features."""
+    """Draw fractal noise of unit variance. A greater `slope` smooths it, and `stretch` widens it."""
     octaves = (3, 7, 16, 37, 85, 200, _SIDE)
     total = sum(smooth_noise(rng, (_SIDE, _SIDE), (int(n / stretch), n)) * n**-slope for n in octaves)
     return total / np.std(total)
@@ -126,7 +126,10 @@ def _panels(rng: Generator) -> np.ndarray:
 
 @cache
 def drawing(number: int) -> np.ndarray:
-    """Paint the procedural picture with this number, as RGB uint8. It is a little dirty, and may ripple."""
+    """Paint the procedural texture image that has this number as its seed, as RGB uint8.
+
+    Faint stains are blended into it, and it is sometimes distorted by ripples.
+    """
     rng = np.random.default_rng([number, 3])
     kinds = (_dead_leaves, _dead_leaves, _clouds, _clouds, _strokes, _tiles, _panels)
     image = kinds[number % len(kinds)](rng)
@@ -140,7 +143,7 @@ def drawing(number: int) -> np.ndarray:
 
 
 def _random_picture(rng: Generator) -> np.ndarray:
-    """Choose a drawing, or a photograph at one of its three largest sizes."""
+    """Choose a random source image for a texture: a procedural drawing, or a large photograph."""
     if rng.random() < PHOTO_CHANCE:
         smallest = SIZES_PER_PHOTO * rng.integers(len(photos()) // SIZES_PER_PHOTO)
         return photos()[smallest + rng.integers(SIZES_PER_PHOTO - 3, SIZES_PER_PHOTO)]
@@ -148,7 +151,7 @@ def _random_picture(rng: Generator) -> np.ndarray:
 
 
 def _patch(rng: Generator, size: tuple[int, int], contrast: float, view: np.ndarray) -> np.ndarray:
-    """Cut a rotated patch from a random picture, and recolour it. `view` is as for `surface`."""
+    """Cut a rotated texture patch from a random picture, warp it by the homography `view`, and tint it."""
     picture = _random_picture(rng)
     angle = rng.uniform(0, 360) if rng.random() < 0.4 else 90 * rng.integers(4) + rng.normal(0, 2)
     turn = np.vstack([cv2.getRotationMatrix2D((0, 0), angle, 1.5 * 4 ** -rng.random()), [0, 0, 1]])

@@ -55,12 +55,18 @@ class TravellingCamera:
     turn: np.ndarray
 
     def move(self, plane: np.ndarray, own_travel: np.ndarray | float = 0) -> np.ndarray:
-        """Return the homography between the frames of a plane, which may itself move by `own_travel`."""
+        """Return the homography that takes a scene plane from the first frame to the second.
+
+        `own_travel` is the plane's own translation, besides the camera's.
+        """
         right, down, forward = self.travel - own_travel
         return self.turn @ (STILL - np.outer([*([right, down] + forward * self.vanishing), forward], plane))
 
     def bend(self, rng: Generator, centre: np.ndarray, relief: float) -> np.ndarray:
-        """Draw the `Sprite.bend` that imitates an uneven surface, whose nearness varies by `relief`."""
+        """Choose a random distortion for a sprite, to imitate the parallax of an uneven surface.
+
+        `relief` is how much the surface's inverse depth varies. The result is a `Sprite.bend`.
+        """
         parallax = relief * (self.travel[:2] - self.travel[2] * (centre - self.vanishing))
         return np.array([parallax.clip(-MAX_BEND_PX, MAX_BEND_PX) * rng.random(), [0, 0]])
 
@@ -144,9 +150,10 @@ def _paint_markings(rng: Generator, road: np.ndarray, vanishing: np.ndarray, hei
 def _camera(
     rng: Generator, extent: np.ndarray, vanishing: np.ndarray, nearest: float, speed: float, stereo: float
 ) -> TravellingCamera:
-    """Choose how the camera moves: sideways as between a rig's views, along its axis, or in any direction.
+    """Choose how a synthetic scene's camera moves: sideways as in stereo, along its axis, or freely.
 
-    What has the nearness `nearest` moves by about `speed` pixels. `stereo` is the chance of a rig.
+    A point with the inverse depth `nearest` moves by about `speed` pixels. `stereo` is the probability of the
+    sideways motion.
     """
     if rng.random() < stereo:
         baseline = speed / nearest * rng.choice([1, -1], p=[0.7, 0.3])
@@ -203,7 +210,10 @@ def _standing(
     nearness: float,
     own_travel: np.ndarray | float = 0,
 ) -> Sprite:
-    """Make an object that roughly faces the camera, with the parallax of its nearness, and often a relief."""
+    """Make the sprite of an object that faces the camera, and moves with the parallax of its depth.
+
+    Its surface is often slightly uneven.
+    """
     slope = rng.normal(0, 0.1 * nearness / max(radii.max(), 0.1 * camera.extent[0]), 2)
     plane = np.array([*slope, nearness - slope @ centre])
     sprite = things.thing(rng, centre, radii, camera.move(plane, own_travel))
@@ -233,7 +243,10 @@ def street(rng: Generator, extent: np.ndarray, speed: float) -> list[Sprite]:
 
 
 def _buildings(rng: Generator, camera: TravellingCamera, nearest: float) -> _Groups:
-    """Make up to three walls along each side of the road. Those nearer to the road are painted later."""
+    """Make the sprites of up to three walls on each side of a synthetic road, each with a painting order.
+
+    Those nearer to the road are painted later.
+    """
     walls = []
     for side, frame_edge in ((-1, 0), (1, camera.extent[0])):
         for _ in range(rng.integers(4)):
@@ -277,7 +290,7 @@ def _street_object(
 def _van(
     rng: Generator, camera: TravellingCamera, x: float, nearness: float, own_travel: np.ndarray
 ) -> list[Sprite]:
-    """Make a van whose back is centred on the column `x`: first its visible side, and then its back."""
+    """Make the sprites of a van's visible side and of its back, which is centred on pixel column `x`."""
     right = (x - camera.vanishing[0]) / nearness
     inner_edge = right - np.sign(right) * VAN_HALF_WIDTH
     height = rng.uniform(0.7, 1.6)

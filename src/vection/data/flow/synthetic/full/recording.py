@@ -37,7 +37,7 @@ def _grain_tile(number: int) -> np.ndarray:
 
 
 def _grain(rng: Generator, tile: int, like: np.ndarray) -> np.ndarray:
-    """Repeat a tile of noise, from a random offset, over the size of the image `like`."""
+    """Make an image of sensor noise of the size of `like`, by tiling a noise pattern at a random offset."""
     matrix = np.column_stack([np.eye(2), rng.integers(_GRAIN_SIDE_PX, size=2)])
     return cv2.warpAffine(
         _grain_tile(tile), matrix, like.shape[1::-1], flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_WRAP
@@ -97,7 +97,7 @@ def recorded(rng: Generator, views: list[np.ndarray], video: bool) -> list[np.nd
 
 
 def _sometimes(rng: Generator, value: float, chance: float) -> float:
-    """Return `value` with this chance, and otherwise 0."""
+    """Return `value` with the probability `chance`, and otherwise 0."""
     return value if rng.random() < chance else 0.0
 
 
@@ -111,7 +111,7 @@ def _unevenly_lit(rng: Generator, view: np.ndarray, vignette: np.ndarray, flicke
 def _exposed(
     rng: Generator, image: np.ndarray, tone_curve: np.ndarray, gain: float, flicker: float
 ) -> np.ndarray:
-    """Apply a [256, 1] tone curve, with an exposure and a white balance that vary by about `flicker`."""
+    """Apply a [256, 1] tone curve to an image, with random exposure and white balance of about `flicker`."""
     exposure = gain * np.exp(rng.normal(0, flicker) + rng.normal(0, flicker / 4, 3))
     curve = tone_curve * exposure
     return cv2.LUT(image, (255 * curve[None]).round().clip(0, 255).astype(np.uint8))

@@ -1,4 +1,4 @@
-"""Composing a scene of the `full` style: its kind, its speed, and what obscures its frames."""
+"""Composing a synthetic flow scene of the `full` style: its layout, its speed, and overlays like mist."""
 
 from dataclasses import replace
 
@@ -61,7 +61,7 @@ def full_scene(seed: int, size: tuple[int, int], max_speed: float) -> dict[str, 
 
 
 def _action(rng: Generator, extent: np.ndarray, speed: float, max_speed: float) -> list[Sprite]:
-    """Build a scene of objects that move by themselves, in front of a flat background.
+    """Make the sprites of a synthetic scene of independently moving objects before a flat background.
 
     The camera is still (15%), drifts by up to `speed` pixels (67%), or pans by up to `max_speed` (18%).
     """
@@ -82,7 +82,7 @@ def _action(rng: Generator, extent: np.ndarray, speed: float, max_speed: float) 
 
 
 def _large_object(rng: Generator, extent: np.ndarray, turn: np.ndarray, speed: float) -> list[Sprite]:
-    """Make the sprites of a jointed figure or a plain object, which moves on top of the camera's `turn`.
+    """Make the sprites of a large jointed figure or rigid object, whose motion adds to the camera's.
 
     Its radius is from 0.07 to 0.42 of the frame's mean side. It may bend, and it may cast a shadow.
     """
@@ -102,7 +102,7 @@ def _large_object(rng: Generator, extent: np.ndarray, turn: np.ndarray, speed: f
 def _small_object(
     rng: Generator, extent: np.ndarray, turn: np.ndarray, speed: float, max_speed: float
 ) -> Sprite:
-    """Make an object with a radius of about 5 to 25 pixels, which moves on top of the camera's `turn`."""
+    """Make the sprite of an object of about 5 to 25 pixels' radius, whose motion adds to the camera's."""
     centre = rng.random(2) * extent
     radii = 5 * 5 ** rng.random() * rng.uniform(0.7, 1.4, 2)
     own_speed = rng.choice([speed, 0.15 * max_speed]) * rng.random()
@@ -110,12 +110,12 @@ def _small_object(
 
 
 def _own_motion(rng: Generator, centre: np.ndarray, extent: np.ndarray, speed: float) -> np.ndarray:
-    """Draw an object's homography, which turns and zooms more than a camera's of the same speed."""
+    """Choose a random homography for an object's own motion, with more rotation and zoom than a camera's."""
     return motion(rng, centre, extent * rng.uniform(0.4, 1), speed)
 
 
 def _fast_small_object(rng: Generator, extent: np.ndarray, max_speed: float) -> Sprite:
-    """Make a small object that moves by about its own size or more, which a coarse pyramid level loses."""
+    """Make the sprite of a small, fast object, of the kind that coarse-to-fine flow methods miss."""
     centre = rng.random(2) * extent
     radii = 9 * 3.5 ** rng.random() * np.exp(rng.uniform(-0.5, 0.5, 2))
     angle = rng.uniform(0, 2 * np.pi)
@@ -136,7 +136,7 @@ def _mist(rng: Generator, extent: np.ndarray, speed: float) -> Sprite:
 
 
 def _windscreen(rng: Generator, extent: np.ndarray) -> Sprite:
-    """Make a dashboard's faint reflection, which stands still while the road moves behind it."""
+    """Make the sprite of a dashboard's faint reflection in a windscreen, which stays still in the frame."""
     width = int(extent[0])
     height = int(extent[1] * rng.uniform(0.25, 0.7))
     stretched = np.diag([12 ** -rng.random(), 1, 1])

@@ -159,7 +159,7 @@ def _bending(rng: Generator, size: np.ndarray, bend: np.ndarray) -> np.ndarray:
 
 
 def _with_reflection(sprite: Sprite, reflection: np.ndarray | None, slide: np.ndarray) -> np.ndarray:
-    """Return the sprite's image, blended with any `reflection` after shifting that by `slide` pixels."""
+    """Return a sprite's image, blended with an optional `reflection` that is shifted by `slide` pixels."""
     if reflection is None:
         return sprite.image
     size = sprite.image.shape[1::-1]

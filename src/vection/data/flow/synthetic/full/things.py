@@ -107,7 +107,7 @@ def figure(rng: Generator, centre: np.ndarray, radius: float, move: np.ndarray, 
 def _segment(
     skin: np.ndarray, joint: np.ndarray, bone: np.ndarray, thickness: int, move: np.ndarray
 ) -> Sprite:
-    """Cut one straight piece of a limb from the square texture `skin`, from `joint` to `joint + bone`."""
+    """Make the sprite of one straight limb segment, from `joint` to `joint + bone`, textured by `skin`."""
     side = len(skin)
     ends = fixed_point(side / 2 + np.array([-bone, bone]) / 2)
     mask = cv2.line(np.zeros((side, side), np.uint8), *ends, 255, thickness, cv2.LINE_AA, SUBPIXEL_BITS)
