@@ -8,6 +8,7 @@ import numpy as np
 
 from vection.core.console import VectionError
 from vection.geometry.image.stereo_corners import MAX_SIDE_PX, SWAPPED, look_swapped, matched_corners
+from vection.geometry.image.warping import sample_right
 
 NEGLIGIBLE_OFFSET_PX = 0.5
 """A row offset under this, at the size at which corners are matched, is left alone: resampling would blur."""
@@ -52,10 +53,9 @@ class Pair:
 
     def sees(self, disparity: np.ndarray) -> np.ndarray:
         """Find the left pixels that were recorded, and whose match at `disparity` was recorded too."""
-        width = disparity.shape[1]
-        columns = np.rint(np.arange(width) - disparity).astype(np.intp)
-        match_seen = np.take_along_axis(self.seen[1], columns.clip(0, width - 1), 1)
-        return (self.seen[0] > 0) & (match_seen > 0) & (columns >= 0)
+        match_seen = sample_right(self.seen[1], disparity, whole=True)
+        in_view = disparity <= np.arange(disparity.shape[1], dtype=np.float32) + 0.5
+        return (self.seen[0] > 0) & (match_seen > 0) & in_view
 
 
 def aligned(pair: Pair, offset: float = 0) -> Pair:

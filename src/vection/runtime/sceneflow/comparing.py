@@ -17,6 +17,8 @@ TEXTURE_WINDOW_PX = 9
 """The side of the square over which that slope is averaged: a census window and a small margin."""
 EXPOSURE_WINDOW_PX = 61
 """The side of the square over which exposure is compared. It is large, so that texture averages out."""
+EXPOSURE_ROW_STRIDE = 4
+"""Exposure is compared on every so many rows only, since it changes slowly."""
 MAX_EXPOSURE_DIFFERENCE_GREY = 25
 """Differences count as at most this many grey levels, since larger ones come from wrong matches."""
 UNTRUSTED_WEIGHT = 0.01
@@ -28,7 +30,7 @@ OUT_OF_VIEW_WEIGHT = 1e-4
 def census_distance(view: np.ndarray, warped: np.ndarray) -> np.ndarray:
     """Measure how many census bits differ between two aligned grey views, as a mean around each pixel."""
     bits = semiglobal.hamming(semiglobal.census(view), semiglobal.census(warped))
-    return cv2.blur(bits.astype(np.float32), (CENSUS_WINDOW_PX, CENSUS_WINDOW_PX))
+    return cv2.boxFilter(bits, cv2.CV_32F, (CENSUS_WINDOW_PX, CENSUS_WINDOW_PX))
 
 
 def census_distance_along(frame1: np.ndarray, frame2: np.ndarray, flow: np.ndarray) -> np.ndarray:
@@ -76,12 +78,16 @@ def match_exposure(
     Returns:
         `left`, minus its local mean difference from the right view.
     """
-    in_view = disparity < np.arange(left.shape[1])
-    weights = ((confidence + UNTRUSTED_WEIGHT) * in_view + OUT_OF_VIEW_WEIGHT).astype(np.float32)
-    difference = cv2.subtract(left, sample_right(right, disparity), dtype=cv2.CV_32F)
+    height, width = disparity.shape
+    rows = slice(min(EXPOSURE_ROW_STRIDE // 2, height - 1), None, EXPOSURE_ROW_STRIDE)
+    in_view = disparity[rows] < np.arange(width, dtype=np.float32)
+    weights = ((confidence[rows] + UNTRUSTED_WEIGHT) * in_view + OUT_OF_VIEW_WEIGHT).astype(np.float32)
+    difference = cv2.subtract(left[rows], sample_right(right[rows], disparity[rows]), dtype=cv2.CV_32F)
     difference.clip(-MAX_EXPOSURE_DIFFERENCE_GREY, MAX_EXPOSURE_DIFFERENCE_GREY, out=difference)
     difference *= cv2.merge([weights] * 3)
-    window = (EXPOSURE_WINDOW_PX, EXPOSURE_WINDOW_PX)
+    window = (EXPOSURE_WINDOW_PX, EXPOSURE_WINDOW_PX // EXPOSURE_ROW_STRIDE)
     local_mean = cv2.blur(difference, window)
     local_mean /= cv2.merge([cv2.blur(weights, window)] * 3)
-    return cv2.subtract(left, local_mean, dtype=cv2.CV_8U)
+    correction = np.rint(local_mean).astype(np.int16)
+    correction = correction.take(np.arange(height) // EXPOSURE_ROW_STRIDE, 0, mode="clip")
+    return cv2.subtract(left, correction, dtype=cv2.CV_8U)

@@ -20,13 +20,14 @@ VOTE_COLOUR_GREY = 8
 MIN_CHANGE_PX = 1
 """A pixel keeps its disparity if the vote is this close, since on a slope its own value is the finer one."""
 
-_OFFSETS_X, _OFFSETS_Y = np.rint(spiral(VOTERS, VOTER_REACH_PX, VOTER_SPREAD))
+_OFFSETS_X, _OFFSETS_Y = np.rint(spiral(VOTERS, VOTER_REACH_PX, VOTER_SPREAD)).astype(np.intp)
 """Where the voters are. The first is the pixel itself."""
-_VOTE_BY_DIFFERENCE = np.rint(255 * np.exp(-np.arange(256) / VOTE_COLOUR_GREY)).astype(np.uint8)
+_VOTE_BY_SUMMED_DIFFERENCE = np.rint(255 * np.exp(-np.arange(256) / 3 / VOTE_COLOUR_GREY)).astype(np.uint8)
+"""A vote for each sum of the three channels' differences."""
 _STEPS_PER_PX = 16
-"""Disparities are sorted as integers, in this many steps per pixel."""
-_BATCH_PIXELS = 2**14
-"""How many pixels are corrected at once. OpenCV's remap takes fewer than 2**15 rows."""
+"""Disparities are compared as integers, in this many steps per pixel."""
+_BATCH_PIXELS = 2**12
+"""How many pixels are corrected at once, so that their voters stay in a core's own cache."""
 
 
 def snap_to_colour_edges(disparity: np.ndarray, view: np.ndarray) -> np.ndarray:
@@ -37,31 +38,61 @@ def snap_to_colour_edges(disparity: np.ndarray, view: np.ndarray) -> np.ndarray:
         view: [height, width, 3] uint8.
     """
     window = np.ones((JUMP_WINDOW_PX, JUMP_WINDOW_PX), np.uint8)
-    places = np.argwhere(cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, window) > MIN_JUMP_PX)
-    result = disparity.copy()
+    near_jump = cv2.morphologyEx(disparity, cv2.MORPH_GRADIENT, window) > MIN_JUMP_PX
+    places = np.flatnonzero(np.pad(near_jump, VOTER_REACH_PX))
+    result = _padded(disparity)
+    steps = (_STEPS_PER_PX * result).astype(np.int16)
+    # With a fourth channel, a colour is one 32-bit number, which is quick to look up.
+    colours = _padded(cv2.cvtColor(view, cv2.COLOR_RGB2RGBA)).view(np.uint32)
+    offsets = _OFFSETS_Y * result.shape[1] + _OFFSETS_X
+
     for start in range(0, len(places), _BATCH_PIXELS):
-        rows, columns = places[start : start + _BATCH_PIXELS].T
-        colours = _at_voters(view, rows, columns)
-        disparities = _at_voters(disparity, rows, columns)
-        channel_differences = cv2.absdiff(colours, colours[:, :1].repeat(VOTERS, 1))
-        differences = cv2.transform(channel_differences, np.full((1, 3), 1 / 3))
-        median = _weighted_median(disparities, cv2.LUT(differences, _VOTE_BY_DIFFERENCE))
-        own = disparities[:, 0]
-        result[rows, columns] = np.where(np.abs(median - own) > MIN_CHANGE_PX, median, own)
-    return result
+        voters = offsets[:, None] + places[start : start + _BATCH_PIXELS]
+        choices = steps.take(voters)
+        votes = _votes(colours.take(voters))
+        outvoted = np.flatnonzero(_is_outvoted(choices, votes))
+        median = _weighted_median(choices.T[outvoted], votes.T[outvoted])
+        result.put(voters[0, outvoted], median / _STEPS_PER_PX)
+    return result[VOTER_REACH_PX:-VOTER_REACH_PX, VOTER_REACH_PX:-VOTER_REACH_PX]
 
 
-def _at_voters(image: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Read an image at the voters of each given pixel, as [pixels, VOTERS] with any channels."""
-    x = np.float32(columns[:, None] + _OFFSETS_X)
-    y = np.float32(rows[:, None] + _OFFSETS_Y)
-    return cv2.remap(image, x, y, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REFLECT)
+def _padded(image: np.ndarray) -> np.ndarray:
+    """Mirror an image beyond its borders, as far as a voter can lie."""
+    reach = VOTER_REACH_PX
+    return cv2.copyMakeBorder(image, reach, reach, reach, reach, cv2.BORDER_REFLECT)
 
 
-def _weighted_median(disparities: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    """Return the median of each row of `disparities`, weighted by the uint8 `votes` of the same shape."""
+def _votes(colours: np.ndarray) -> np.ndarray:
+    """Weigh each voter from 0 to 255, by how close its colour is to that of the first, the pixel itself.
+
+    Args:
+        colours: [VOTERS, pixels] uint32, each of which is four bytes of RGBA.
+    """
+    own = colours[:1].repeat(VOTERS, 0)
+    differences = cv2.absdiff(colours.view(np.uint8), own.view(np.uint8)).reshape(VOTERS, -1, 4)
+    red, green, blue, _ = cv2.split(differences)
+    return cv2.LUT(cv2.add(cv2.add(red, green), blue), _VOTE_BY_SUMMED_DIFFERENCE)
+
+
+def _is_outvoted(choices: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Tell which pixels' weighted median is over `MIN_CHANGE_PX` from their own choice, without finding it.
+
+    Args:
+        choices: [VOTERS, pixels] int16, the voters' disparities in steps.
+        votes: [VOTERS, pixels] uint8.
+    """
+    change = choices - choices[0]
+    least = MIN_CHANGE_PX * _STEPS_PER_PX
+    total = votes.sum(0, np.uint16)
+    for_nearer = (votes * (change > least).view(np.uint8)).sum(0, np.uint16)
+    for_further = (votes * (change < -least).view(np.uint8)).sum(0, np.uint16)
+    return (2 * for_nearer > total) | (2 * for_further >= total)
+
+
+def _weighted_median(choices: np.ndarray, votes: np.ndarray) -> np.ndarray:
+    """Return the median of each row of whole numbers, weighted by the uint8 `votes` of the same shape."""
     # With the vote in the low byte, one sort orders both.
-    ranked = np.sort((_STEPS_PER_PX * disparities).astype(np.int32) << 8 | votes)
+    ranked = np.sort(choices.astype(np.int32) << 8 | votes)
     running_votes = (ranked & 0xFF).cumsum(1, np.int32)
     middle = (2 * running_votes >= running_votes[:, -1:]).argmax(1)
-    return (ranked[np.arange(len(ranked)), middle] >> 8) / _STEPS_PER_PX
+    return ranked[np.arange(len(ranked)), middle] >> 8

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 
 from vection.geometry.image.warping import sample_right
+from vection.runtime.sceneflow.planes import where
 
 COLOUR_TOLERANCE_PX = 0.5
 """A pixel may have any colour that the right view has this near to its match, since the two cameras
@@ -79,7 +80,7 @@ def has_own_evidence(
         [height, width] bool, a subset of `matched`.
     """
     error = _relative_colour_error(left, right, disparity, matched)
-    excess_error = np.minimum(error, MAX_PIXEL_ERROR) - MAX_REGION_ERROR
+    excess_error = error.clip(0, MAX_PIXEL_ERROR) - MAX_REGION_ERROR
     region_error, region_repeats = _sum_over_regions([excess_error, _repetition(left)], left)
     return (
         matched
@@ -94,6 +95,8 @@ def _relative_colour_error(
     left: np.ndarray, right: np.ndarray, disparity: np.ndarray, matched: np.ndarray
 ) -> np.ndarray:
     """Measure how far each pixel's colour is from its match's, in multiples of the usual error nearby."""
+    # OpenCV interpolates four channels in half the time that it takes for three.
+    left, right = (cv2.cvtColor(view, cv2.COLOR_RGB2RGBA) for view in (left, right))
     before = sample_right(right, disparity + COLOUR_TOLERANCE_PX)
     centre = sample_right(right, disparity)
     after = sample_right(right, disparity - COLOUR_TOLERANCE_PX)
@@ -161,7 +164,7 @@ def _repetition(view: np.ndarray) -> np.ndarray:
     strength = distance(np.full_like(slope, flat))
     change_leftward = distance(sample_right(slope, period, whole=True))
     change_rightward = distance(sample_right(slope, -period, whole=True))
-    change = np.where(period > 0, cv2.min(change_leftward, change_rightward), strength)
+    change = where(period > 0, cv2.min(change_leftward, change_rightward), strength)
     return cv2.addWeighted(strength, 1, change, -1, -REPEAT_NOISE_GREY, dtype=cv2.CV_32F)
 
 
@@ -173,7 +176,8 @@ def _periods(view: np.ndarray) -> np.ndarray:
         It is 0 where that has no peak.
     """
     height, width = view.shape[:2]
-    bands = cv2.resize(view, (width, -(-height // TILE_HEIGHT_PX)), interpolation=cv2.INTER_AREA)
+    whole_tiles = cv2.copyMakeBorder(view, 0, -height % TILE_HEIGHT_PX, 0, 0, cv2.BORDER_REFLECT)
+    bands = whole_tiles.reshape(-1, TILE_HEIGHT_PX, width, 3).sum(1, np.uint16)
     slopes = cv2.Sobel(bands, cv2.CV_32F, 1, 0, ksize=1).transpose(0, 2, 1)
     window = 2 * MAX_PERIOD_PX
     tiles = []
@@ -187,7 +191,7 @@ def _periods(view: np.ndarray) -> np.ndarray:
         beyond_centre = np.logical_or.accumulate(correlation <= 0, 1)
         tiles.append((correlation * beyond_centre).argmax(1))
     periods = np.stack(tiles, 1).astype(np.float32).repeat(TILE_WIDTH_PX, 1)[:, :width]
-    return cv2.resize(periods, (width, height), interpolation=cv2.INTER_NEAREST)
+    return periods.repeat(TILE_HEIGHT_PX, 0)[:height]
 
 
 def _sum_over_regions(planes: list[np.ndarray], view: np.ndarray) -> list[np.ndarray]:
@@ -222,6 +226,6 @@ def _sum_along_columns(values: np.ndarray, links: np.ndarray) -> np.ndarray:
 
 
 def _largest_channel(image: np.ndarray) -> np.ndarray:
-    """Return the largest of each pixel's three channels."""
-    red, green, blue = cv2.split(image)
+    """Return the largest of each pixel's red, green and blue."""
+    red, green, blue, *_ = cv2.split(image)
     return cv2.max(cv2.max(red, green), blue)

@@ -14,7 +14,7 @@ import numpy as np
 from vection.core.console import VectionError, warn
 from vection.core.tasks import SCENEFLOW
 from vection.formats.bit_depth import as_frames
-from vection.formats.images import check_same_size, shrink
+from vection.formats.images import check_same_size
 from vection.geometry.image.classical import dis
 from vection.geometry.rig.aligning import Pair, aligned
 from vection.geometry.rig.calibration import Calibration
@@ -25,6 +25,7 @@ from vection.runtime.sceneflow.comparing import MAX_CENSUS_BITS, census_distance
 from vection.runtime.sceneflow.matches import MATCH_NOISE_PX, Matches, matches_from_field, matches_from_flow
 from vection.runtime.sceneflow.odometry import next_pose
 from vection.runtime.sceneflow.piecewise import explain
+from vection.runtime.sceneflow.planes import scaled_size, shrunk
 from vection.runtime.sceneflow.projector import has_projected_dots, without_projected_dots
 from vection.runtime.sceneflow.results import Estimate, MovingScene, Prediction, Scene
 from vection.runtime.sceneflow.stereo import MIN_CONFIDENCE, Disparity, estimate_disparity
@@ -164,7 +165,7 @@ class Stereo(_Matcher):
         halved_pixels = math.prod(self._model.working_size(max(1, height // 2), max(1, width // 2)))
         # Halving saves nothing if the network has a fixed size.
         if working_pixels > max(HINT_PIXELS, halved_pixels):
-            left, right = (shrink(view, max(height, width) // 2) for view in (left, right))
+            left, right = (shrunk(view, scaled_size(view.shape, 1 / 2)) for view in (left, right))
         flow, confidence = self._model.estimate(left, right)
         confidence = confidence * (np.abs(flow[..., 1]) < MAX_HINT_ROW_ERROR_PX)
         disparity = -width / left.shape[1] * flow[..., 0]

@@ -4,10 +4,13 @@ A volume is [height, levels, width] uint8: each pixel's cost for each whole disp
 The costs and penalties below are chosen so that their sums fit in that byte.
 """
 
+import math
+from collections.abc import Iterator
 from itertools import product
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from vection.geometry.image.classical import grey
 
@@ -35,10 +38,21 @@ SMOOTHING_SIGMA_PX = 0.5
 """The blur that is applied before the census transform, so that noise flips fewer bits."""
 CENSUS_REACH_PX = 3
 """How far the census window extends from its pixel. It is 7×7."""
+WIDE_VIEW_PX = 512
+"""From this width on, the rows of one cost window share their horizontal paths. Those are much alike, and the
+vertical paths still tell each row from the next. A smaller view has too little detail to spare."""
 
 _CENSUS_NEIGHBOURS = [(y, x) for y, x in product(range(2 * CENSUS_REACH_PX + 1), repeat=2) if (y + x) % 2]
 """Every second pixel of the window, as on a chessboard. Those 24 fill three bytes."""
-_BIT_COUNTS = np.array([octet.bit_count() for octet in range(256)], np.uint8)
+_QUARTERS = np.uint8(4)
+"""A pixel's cost is added up in quarters, so that it needs no floating point."""
+_HALF_IN_QUARTERS = np.uint8(2)
+"""Adding this before dividing rounds to the nearest whole cost."""
+_CENSUS_BIT_QUARTERS = np.uint8(_QUARTERS * CENSUS_BIT_COST)
+_BAND_PIXELS = 2**16
+"""Costs are computed for this many pixels at a time, whose planes then stay in a core's own cache."""
+_BAND_CELLS = 2**17
+"""For the same reason, the best levels are found in this many cells at a time."""
 _SATURATED = 0xFF00
 """A total cost of 255 in the high byte, which is where sums stop. Such a level did not match."""
 
@@ -50,23 +64,32 @@ def census(view: np.ndarray) -> np.ndarray:
         [3, height, width] uint8, with a bit set for each neighbour that is darker than the pixel.
     """
     height, width = view.shape
-    padded = np.pad(view, CENSUS_REACH_PX, "edge")
-    octets = np.zeros((3, height, width), np.uint8)
+    reach = CENSUS_REACH_PX
+    # One more row at the bottom lets the last neighbours' slices run past the end of theirs.
+    padded = cv2.copyMakeBorder(view, reach, reach + 1, reach, reach, cv2.BORDER_REPLICATE).ravel()
+    row_length = width + 2 * reach
+
+    def neighbours(y: int, x: int) -> np.ndarray:
+        """Return each pixel's neighbour at this place in its window, as one contiguous run."""
+        return padded[y * row_length + x :][: height * row_length]
+
+    centres = neighbours(reach, reach)
+    octets = np.zeros((3, len(centres)), np.uint8)
     for bit, (y, x) in enumerate(_CENSUS_NEIGHBOURS):
         octet = octets[bit // 8]
         octet += octet  # This shifts left by one bit, which NumPy's own shift does more slowly.
-        octet += (padded[y : y + height, x : x + width] < view).view(np.uint8)
-    return octets
+        octet += (neighbours(y, x) < centres).view(np.uint8)
+    return octets.reshape(3, height, row_length)[..., :width]
 
 
 def hamming(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Count the bits in which two census transforms differ, as [height, width] uint8."""
-    low, middle, high = first ^ second
-    # Counting bits is the slow part. A full adder leaves two bytes to count in place of three.
-    odd = low ^ middle
-    ones = odd ^ high
-    twos = low & middle | odd & high
-    return cv2.LUT(ones, _BIT_COUNTS) + cv2.LUT(twos, 2 * _BIT_COUNTS)
+    """Count the bits in which two census transforms differ. They are [3, ...], and the result is [...]."""
+    # NumPy counts the bits of three bytes faster than those of one 32-bit number.
+    octets = first ^ second
+    low, middle, high = np.bitwise_count(octets, out=octets)
+    low += middle
+    low += high
+    return low
 
 
 def brightness(view: np.ndarray) -> np.ndarray:
@@ -90,17 +113,16 @@ def match(
     Returns:
         [height, width] float32 for each view. It is NaN where nothing matches.
     """
-    totals = aggregate(_costs(left, right, levels, hint, trust), grey(left))
-    width = left.shape[1]
-    best = np.full((2, *hint.shape), 0xFFFF, np.uint16)
-    best_left, best_right = best
-    for level in range(levels):
-        # With the level in the low byte, a running minimum is an argmin, at a fraction of NumPy's time.
-        ranked = totals[:, level] * np.uint16(256) + np.uint16(level)
-        np.minimum(best_left, ranked, out=best_left)
-        np.minimum(best_right[:, : width - level], ranked[:, level:], out=best_right[:, : width - level])
-    from_left, from_right = np.where(best < _SATURATED, best & 0xFF, np.float32(np.nan))
-    return from_left, from_right
+    rows_per_path = COST_WINDOW_PX if left.shape[1] >= WIDE_VIEW_PX else 1
+    costs = _costs(left, right, levels, hint, trust)
+    return _best_levels(aggregate(costs, grey(left), rows_per_path=rows_per_path))
+
+
+def _bands(height: int, row_size: int, band_size: int) -> list[slice]:
+    """Split `height` rows, of `row_size` values each, into even bands of about `band_size` values."""
+    count = math.ceil(height * row_size / band_size)
+    rows = math.ceil(height / count)
+    return [slice(top, top + rows) for top in range(0, height, rows)]
 
 
 def _costs(
@@ -108,27 +130,100 @@ def _costs(
 ) -> np.ndarray:
     """Build the cost volume: census distance, colour difference, and distance from the hint."""
     height, width = hint.shape
-    left_census = census(brightness(left))
-    right_census = census(brightness(right))
+    censuses = np.stack([census(brightness(view)) for view in (left, right)])
+    colours = np.stack([cv2.split(view) for view in (left, right)])
     hinted_level = np.rint(hint).clip(0, MAX_LEVELS - 1).astype(np.uint8)
-    hint_limit = np.rint(MAX_HINT_COST * trust).clip(0, MAX_LEVELS - 1).astype(np.uint8)
-    colour_limit = np.full_like(hinted_level, MAX_COLOUR_COST)
+    hint_limit = np.rint(MAX_HINT_COST * trust).clip(0, MAX_HINT_COST).astype(np.uint8)
 
     volume = np.empty((height, levels, width), np.uint8)
-    appearance = np.empty_like(hinted_level)
-    for level in range(levels):
-        colour = grey(cv2.absdiff(left[:, level:], right[:, : width - level]))
-        colour = cv2.min(colour, colour_limit[:, level:])
-        bits = hamming(left_census[..., level:], right_census[..., : width - level])
-        appearance[:, :level] = OUT_OF_VIEW_COST
-        cv2.addWeighted(bits, CENSUS_BIT_COST, colour, 1, 0, appearance[:, level:])
-        departure = np.minimum(cv2.absdiff(hinted_level, np.full_like(hinted_level, level)), hint_limit)
-        np.add(cv2.blur(appearance, (COST_WINDOW_PX, COST_WINDOW_PX)), departure, out=volume[:, level])
+    for band in _bands(height, width, _BAND_PIXELS):
+        _fill_band(
+            volume[band], censuses[:, :, band], colours[:, :, band], hinted_level[band], hint_limit[band]
+        )
+    # With its levels side by side, the volume is one image, which one call can blur.
+    side_by_side = volume.reshape(height, -1)
+    cv2.blur(side_by_side, (COST_WINDOW_PX, COST_WINDOW_PX), side_by_side)
     return volume
 
 
+def _fill_band(
+    band: np.ndarray,
+    censuses: np.ndarray,
+    colours: np.ndarray,
+    hinted_level: np.ndarray,
+    hint_limit: np.ndarray,
+) -> None:
+    """Write the costs of single pixels into some rows of a volume.
+
+    Args:
+        band: [rows, levels, width].
+        censuses: [2, 3, rows, width], the left and the right view's census transforms.
+        colours: [2, 3, rows, width], their red, green and blue.
+        hinted_level: [rows, width], the likely disparity.
+        hint_limit: [rows, width], the most that leaving it costs.
+    """
+    levels = band.shape[1]
+    colour_limit = np.full_like(hinted_level, _QUARTERS * MAX_COLOUR_COST)
+    level_plane = np.empty_like(hinted_level)
+    left_census = censuses[0].copy()
+    left_colours = colours[0].reshape(3, -1).copy()
+    shifted = zip(_shifts(censuses[1], levels), _shifts(colours[1].reshape(3, -1), levels), strict=True)
+    for level, (right_census, right_colours) in enumerate(shifted):
+        red, green, blue = cv2.absdiff(left_colours, right_colours).reshape(colours.shape[1:])
+        # Green counts twice, as it about does in brightness. These sums stop at 255.
+        for channel in (green, green, blue):
+            cv2.add(red, channel, red)
+        cost = hamming(left_census, right_census)
+        cost *= _CENSUS_BIT_QUARTERS
+        cost += np.minimum(red, colour_limit, out=red)
+        cost += _HALF_IN_QUARTERS
+        cost //= _QUARTERS
+        cost[:, :level] = OUT_OF_VIEW_COST
+
+        level_plane.fill(level)
+        departure = cv2.absdiff(hinted_level, level_plane)
+        cv2.add(cost, np.minimum(departure, hint_limit, out=departure), band[:, level])
+
+
+def _shifts(planes: np.ndarray, count: int) -> Iterator[np.ndarray]:
+    """Yield an array moved 0, 1, 2 and so on places along its rows. What enters a row is meaningless.
+
+    Each is a contiguous view of one buffer, on which arithmetic is far quicker than on sliced rows.
+    """
+    padded = np.concatenate([np.zeros(count, planes.dtype), planes.ravel()])
+    for start in range(count, 0, -1):
+        yield padded[start : start + planes.size].reshape(planes.shape)
+
+
+def _best_levels(totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Find the cheapest level of a volume for each left pixel and each right one; NaN if none matched."""
+    height, levels, width = totals.shape
+    bands = _bands(height, levels * width, _BAND_CELLS)
+    # With the level in the low byte, a minimum is an argmin, at a fraction of NumPy's time.
+    padded = np.full((bands[0].stop, levels, width + levels), _SATURATED, np.uint16)
+    by_left_pixel = padded[..., :width]
+    # A right pixel's candidates lie on a diagonal: one column further for each level.
+    by_right_pixel = sliding_window_view(padded, width, 2).diagonal(axis1=1, axis2=2).swapaxes(1, 2)
+    level_numbers = np.arange(levels, dtype=np.uint16)[:, None]
+
+    best = np.empty((2, height, width), np.uint16)
+    for band in bands:
+        rows = len(totals[band])
+        np.multiply(totals[band], np.uint16(256), out=by_left_pixel[:rows])
+        padded |= level_numbers
+        np.minimum.reduce(by_left_pixel[:rows], 1, out=best[0, band])
+        np.minimum.reduce(by_right_pixel[:rows], 1, out=best[1, band])
+    found = best.astype(np.uint8).astype(np.float32)
+    found[best >= _SATURATED] = np.nan
+    return found[0], found[1]
+
+
 def aggregate(
-    costs: np.ndarray, guide: np.ndarray, step: int = STEP_PENALTY, jump: int = JUMP_PENALTY
+    costs: np.ndarray,
+    guide: np.ndarray,
+    step: int = STEP_PENALTY,
+    jump: int = JUMP_PENALTY,
+    rows_per_path: int = 1,
 ) -> np.ndarray:
     """Sum the cheapest paths to each cell of a volume from above, below, left and right. Sums stop at 255.
 
@@ -137,9 +232,17 @@ def aggregate(
         guide: [height, width] grey levels, across whose edges a jump is cheaper.
         step: the penalty for neighbours that are one level apart.
         jump: the penalty for neighbours that are further apart.
+        rows_per_path: how many neighbouring rows share the horizontal paths of their middle one.
     """
-    along_rows = _sweep(_transposed(costs), cv2.transpose(guide), step, jump)
-    return _sweep(costs, guide, step, jump, _transposed(along_rows))
+    height = len(costs)
+    middles = slice(min((rows_per_path - 1) // 2, height - 1), None, rows_per_path)
+    turned = _transposed(costs[middles])
+    along_rows = np.zeros_like(turned)
+    _sweep(turned, guide[middles].T, step, jump, along_rows)
+    along_rows = _transposed(along_rows)
+    totals = along_rows.take(np.arange(height) // rows_per_path, 0, mode="clip")
+    _sweep(costs, guide, step, jump, totals)
+    return totals
 
 
 def _transposed(volume: np.ndarray) -> np.ndarray:
@@ -150,20 +253,22 @@ def _transposed(volume: np.ndarray) -> np.ndarray:
     return turned
 
 
-def _sweep(
-    costs: np.ndarray, guide: np.ndarray, step: int, jump: int, totals: np.ndarray | None = None
-) -> np.ndarray:
-    """Add the costs of the paths down and up the columns to `totals`, a whole row at a time."""
-    contrast = np.abs(np.diff(guide.astype(np.float32), axis=0, prepend=0, append=0))
+def _jump_penalties(guide: np.ndarray, step: int, jump: int) -> np.ndarray:
+    """Return the penalty for a jump into each row from the one before, as [height + 1, width] uint8."""
+    padded = cv2.copyMakeBorder(guide.astype(np.float32), 1, 1, 0, 0, cv2.BORDER_REPLICATE)
+    contrast = cv2.absdiff(padded[1:], padded[:-1])
     cheapest_jump = min(step, jump / MAX_JUMP_DISCOUNT)
-    jump_penalties = np.maximum(jump / (1 + contrast / EDGE_GREY), cheapest_jump).astype(np.uint8)
-    step_penalty = np.uint8(step)
-    if totals is None:
-        totals = np.zeros(costs.shape, np.uint8)
+    return (jump / (1 + contrast / EDGE_GREY)).clip(cheapest_jump, jump).astype(np.uint8)
+
+
+def _sweep(costs: np.ndarray, guide: np.ndarray, step: int, jump: int, totals: np.ndarray) -> None:
+    """Add the costs of the paths down and up the columns to `totals`, a whole row at a time."""
+    jump_penalties = _jump_penalties(guide, step, jump)
+    step_penalty = np.array(step, np.uint8)
     stepped = np.empty_like(costs[0])
     for direction in (1, -1):
         path = np.zeros_like(stepped)
-        # These views are made once, since this loop's time is mostly the overhead of its calls.
+        # These views are made once, since much of this loop's time is the overhead of its calls.
         lower_levels, higher_levels = path[:-1], path[1:]
         step_up, step_down = stepped[:-1], stepped[1:]
         rows = zip(costs[::direction], totals[::direction], jump_penalties[::direction], strict=False)
@@ -175,4 +280,3 @@ def _sweep(
             path += cost
             path -= np.minimum.reduce(path)
             cv2.add(total, path, total)
-    return totals

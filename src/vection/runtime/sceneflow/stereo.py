@@ -9,13 +9,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vection.formats.images import shrink
 from vection.geometry.rig.aligning import Pair
 from vection.runtime.sceneflow import semiglobal
 from vection.runtime.sceneflow.comparing import MAX_CENSUS_BITS, compare_stereo, match_exposure, textured
 from vection.runtime.sceneflow.edges import snap_to_colour_edges
 from vection.runtime.sceneflow.evidence import has_own_evidence
 from vection.runtime.sceneflow.holes import despeckled, fill_from_background, left_right_checked, occluded
+from vection.runtime.sceneflow.planes import resized, resized_mask, scaled_size, shrunk, where
 
 MAX_CELLS = 2**27
 """The largest cost volume, in pixels times disparities at three bytes each. Larger views are shrunk."""
@@ -91,7 +91,7 @@ def estimate_disparity(
         confidence: [height, width], the network's confidence from 0 to 1.
         scale: the largest fraction of the views' width at which to match.
     """
-    learned = np.nan_to_num(learned, posinf=0).clip(0)
+    learned = np.nan_to_num(learned, posinf=0).clip(0).astype(np.float32, copy=False)
     exposed = match_exposure(pair.left, pair.right, learned, confidence)
     surveyed = _survey(exposed, pair.right)
     confidence = _doubt_short_matches(confidence, learned, surveyed)
@@ -99,9 +99,9 @@ def estimate_disparity(
 
     size = _matching_size(learned.shape, search_range, scale)
     scale = size[0] / learned.shape[1]
-    recorded, left, right = (_shrunk(view, size) for view in (pair.left, exposed, pair.right))
-    hint = _resized(learned * scale, size)
-    matched = _match(left, right, hint, _resized(confidence, size), search_range * scale)
+    recorded, left, right = (shrunk(view, size) for view in (pair.left, exposed, pair.right))
+    hint = resized(learned * scale, size)
+    matched = _match(left, right, hint, resized(confidence, size), search_range * scale)
 
     dense, unexplained = _fill_holes(matched)
     distance, both_textured = compare_stereo(left, right, _prefer_network(dense, hint, SAME_SURFACE_PX))
@@ -115,7 +115,7 @@ def estimate_disparity(
 
     full_size = (learned.shape[1], learned.shape[0])
     disparity = _prefer_network(cv2.resize(dense, full_size) / scale, learned, SAME_SURFACE_PX / scale)
-    valid = _resized_mask(measured, full_size) & pair.sees(disparity)
+    valid = resized_mask(measured, full_size) & pair.sees(disparity)
     valid = _confirmed_by_own_evidence(exposed, pair.right, disparity, valid, scale)
     return Disparity(disparity - pair.shift, valid)
 
@@ -126,9 +126,8 @@ def _survey(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     Returns:
         [height, width], disparity in the pixels of the views given; 0 where none was found.
     """
-    small_left, small_right = (
-        shrink(view, min(SURVEY_SIDE_PX, max(view.shape) // 2)) for view in (left, right)
-    )
+    size = scaled_size(left.shape, min(SURVEY_SIDE_PX / max(left.shape), 1 / 2))
+    small_left, small_right = (shrunk(view, size) for view in (left, right))
     small_width = small_left.shape[1]
     no_hint = np.zeros(small_left.shape[:2], np.float32)
     levels = max(1, round(SURVEY_REACH_FRACTION * small_width))
@@ -137,7 +136,7 @@ def _survey(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     distance, both_textured = compare_stereo(small_left, small_right, fill_from_background(matched))
     measured = np.nan_to_num(matched) * (both_textured & (distance < MAX_CENSUS_BITS))
     height, width = left.shape[:2]
-    return _resized(measured * (width / small_width), (width, height))
+    return resized(measured * (width / small_width), (width, height))
 
 
 def _doubt_short_matches(confidence: np.ndarray, learned: np.ndarray, surveyed: np.ndarray) -> np.ndarray:
@@ -164,8 +163,7 @@ def _matching_size(shape: tuple[int, ...], search_range: float, scale: float) ->
     height, width = shape
     fits_levels = semiglobal.MAX_LEVELS / search_range
     fits_memory = (MAX_CELLS / (height * width * search_range)) ** (1 / 3)
-    scale = min(scale, fits_levels, fits_memory)
-    return max(1, round(width * scale)), max(1, round(height * scale))
+    return scaled_size(shape, min(scale, fits_levels, fits_memory))
 
 
 def _match(
@@ -191,13 +189,13 @@ def _fill_holes(matched: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _prefer_network(matched: np.ndarray, learned: np.ndarray, tolerance: float) -> np.ndarray:
     """Take the network's disparity where it is within `tolerance` of matching's, since it is finer."""
-    return np.where(np.abs(learned - matched) < tolerance, learned, matched)
+    return where(np.abs(learned - matched) < tolerance, learned, matched)
 
 
 def _bridge_gaps(dense: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
     """Give doubtful pixels the disparity of a nearer surface that lies closely above and below them."""
     closed = cv2.morphologyEx(dense, cv2.MORPH_CLOSE, np.ones((MAX_GAP_ROWS, 1), np.uint8))
-    return np.where(doubtful, closed, dense)
+    return where(doubtful, closed, dense)
 
 
 def _confirmed_by_windows(
@@ -214,7 +212,7 @@ def _confirmed_by_windows(
     """
     off_edges = cv2.morphologyEx(dense, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < MIN_EDGE_STEP_PX
     supported = np.abs(hint - dense) < HINT_SUPPORT_PX
-    alike = distance < np.where(supported, MAX_CENSUS_BITS, STRICT_CENSUS_BITS)
+    alike = (distance < STRICT_CENSUS_BITS) | (supported & (distance < MAX_CENSUS_BITS))
     unmoved = np.abs(matched - dense) < MAX_CORRECTION_PX
     return np.isfinite(despeckled(matched, both_textured & off_edges & alike & unmoved, SPECKLE_FRACTION))
 
@@ -227,24 +225,9 @@ def _confirmed_by_own_evidence(
     check_scale = MAX_CHECK_ENLARGEMENT * scale
     if check_scale >= 1:
         return has_own_evidence(left, right, disparity, valid)
-    size = max(1, round(check_scale * width)), max(1, round(check_scale * height))
-    small_disparity = _resized(disparity, size) * (size[0] / width)
+    size = scaled_size(valid.shape, check_scale)
+    small_disparity = resized(disparity, size) * (size[0] / width)
     kept = has_own_evidence(
-        _shrunk(left, size), _shrunk(right, size), small_disparity, _resized_mask(valid, size)
+        shrunk(left, size), shrunk(right, size), small_disparity, resized_mask(valid, size)
     )
-    return valid & _resized_mask(kept, (width, height))
-
-
-def _shrunk(view: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Shrink a view to (width, height) by averaging."""
-    return cv2.resize(view, size, interpolation=cv2.INTER_AREA)
-
-
-def _resized(values: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Resize a map to (width, height) by taking the nearest value, which does not blend two surfaces."""
-    return cv2.resize(values, size, interpolation=cv2.INTER_NEAREST_EXACT)
-
-
-def _resized_mask(mask: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Resize a boolean mask to (width, height)."""
-    return _resized(mask.view(np.uint8), size) > 0
+    return valid & resized_mask(kept, (width, height))
