@@ -167,7 +167,7 @@ def _cell(value: float) -> str:
     return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
 
 
-def _markdown(table: pd.DataFrame) -> str:
+def as_markdown(table: pd.DataFrame) -> str:
     """Lay out a table of figures as Markdown."""
     cells = table.map(_cell)
     lines = [["", *cells.columns], ["---"] * (len(cells.columns) + 1), *cells.reset_index().to_numpy()]
@@ -189,4 +189,4 @@ if __name__ == "__main__":
     given = parser.parse_args()
     with clear_errors():
         for title in given.only:
-            print(f"\n{title}\n\n{_markdown(TABLES[title](given.data))}", flush=True)
+            print(f"\n{title}\n\n{as_markdown(TABLES[title](given.data))}", flush=True)
