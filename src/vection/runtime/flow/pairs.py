@@ -98,6 +98,7 @@ class Pairs:
         finish: Callable[[Pair, Step], T],
         most: int | None = None,
         both_ways: bool = False,
+        known: dict[Fraction, Step] | None = None,
     ) -> Iterator[T]:
         """Run a model on each pair, and yield what `finish` makes of its flow, in order.
 
@@ -106,6 +107,7 @@ class Pairs:
         Args:
             most: if given, only this many pairs are run, evenly spread.
             both_ways: whether the network also computes the flow from the second frame to the first.
+            known: steps that were run already, by their pair's `time`. Each is removed as it is used.
         """
         step = max(1, math.ceil(self.count / most)) if most else 1
         pairs = islice(self.every(step), most)
@@ -120,8 +122,10 @@ class Pairs:
         def work(job: tuple[Pair, list[np.ndarray]]) -> T:
             """Run the network on one pair's shrunk frames as soon as a lane is free, and finish the pair."""
             pair, shrunk = job
-            with free_lanes:
-                result = Step(session, pair.frames, shrunk, pair.place, both_ways)
+            result = known.pop(pair.time, None) if known else None
+            if result is None:
+                with free_lanes:
+                    result = Step(session, pair.frames, shrunk, pair.place, both_ways)
             return finish(pair, result)
 
         jobs = ((pair, shrink(pair.frames)) for pair in chain([first], pairs))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 
@@ -29,6 +30,9 @@ SCALE_PAIRS = 6
 """How many pairs, spread over a clip, decide its colour scale."""
 _SCALE_PERCENTILE = 80
 """Of those pairs' own scales. It is below the largest, so that one cut between shots cannot decide it."""
+_MAX_KEPT_PIXELS = 2**20
+"""Those pairs' flow is kept for their own results, if a frame has at most this many pixels. That takes up to
+150 MB, and spares a short clip much of its time."""
 _MIN_CONSISTENCY = 0.5
 """`--mask` marks a pixel whose forward and backward flow agree no better than this, from 0 to 1."""
 
@@ -120,13 +124,14 @@ def predict(model: Model, inputs: list[Path], output: str, options: PredictOptio
     sources = [model.path, *_sources(inputs), *pairs.listed_files]
     outputs.refuse_overwriting([target], sources)
     scale = options.max_flow
+    known: dict[Fraction, Step] = {}
     if form is not Format.PNG:
         options.refuse(("side_by_side", "max_flow"), "needs colours: a .png or .mp4 file, or --format png")
     elif scale is None and pairs.count != 1:
-        scale = _one_scale(model, pairs)
+        scale, known = _one_scale(model, pairs)
 
     finish = Finisher(form, scale, options.side_by_side, options.mask, confidence, quick=is_video)
-    results = _results(model, pairs, finish)
+    results = _results(model, pairs, finish, known)
     if is_video:
         with outputs.results(target, sources) as draft:
             timed = ((result.pair.time, result.values) for result in results)
@@ -210,18 +215,28 @@ def _format(target: Path, suffix: str, pairs: Pairs, options: PredictOptions) ->
     return options.format or Format(suffix[1:])
 
 
-def _one_scale(model: Model, pairs: Pairs) -> float:
-    """Choose one colour scale for all pairs, in pixels a frame, so that the colours do not flicker."""
-    scales = list(pairs.through(model, lambda _, step: colour_scale(step.coarse_flow()), SCALE_PAIRS))
+def _one_scale(model: Model, pairs: Pairs) -> tuple[float, dict[Fraction, Step]]:
+    """Choose one colour scale for all pairs, in pixels a frame, so that the colours do not flicker.
+
+    Returns:
+        The scale, and the steps that were run for it and kept, by their pair's `time`.
+    """
+    scales = []
+    known = {}
+    for time, step in pairs.through(model, lambda pair, step: (pair.time, step), SCALE_PAIRS):
+        scales.append(colour_scale(step.coarse_flow()))
+        if step.frame[..., 0].size <= _MAX_KEPT_PIXELS:
+            known[time] = step
     scale = float(np.percentile(scales, _SCALE_PERCENTILE, method="lower"))
     say(f"Full colour is {scale:.1f} px per frame (--max-flow)")
-    return scale
+    return scale, known
 
 
-def _results(model: Model, pairs: Pairs, finish: Finisher) -> Iterator[Result]:
+def _results(model: Model, pairs: Pairs, finish: Finisher, known: dict[Fraction, Step]) -> Iterator[Result]:
     """Yield each pair's result, show progress, and at the end warn of any cuts between shots.
 
     A pair that spans a cut gets a result too, so that a video of results stays in step with its source.
+    `known` is as for `Pairs.through`.
     """
     clips = [clip for _, clip in pairs.clips]
     # A video's header may be wrong about its length, so its pairs are counted as they are read.
@@ -230,7 +245,7 @@ def _results(model: Model, pairs: Pairs, finish: Finisher) -> Iterator[Result]:
         say(f"Read as {describe(clips, pairs.count)}")
     done = 0
     cuts = Cuts()
-    results = pairs.through(model, finish, both_ways=finish.mask)
+    results = pairs.through(model, finish, both_ways=finish.mask, known=known)
     for result in track(results, "Predicting", pairs.count or None):
         yield result
         done += 1
