@@ -12,6 +12,7 @@ from vection import load, read_flow
 from vection.core import paths
 from vection.formats.images import read_image, write_image
 from vection.formats.video import Video, write_timed_video, write_video
+from vection.runtime.onnx_runtime import Session
 
 from tests.formats.test_video import encode
 from tests.support import clip, frames, picture
@@ -303,3 +304,15 @@ def test_bad_input_gets_one_error_and_leaves_nothing(cli, arguments, message):
     before = set(Path().rglob("*"))
     assert message in cli("predict", *arguments.split(), fails=True)
     assert set(Path().rglob("*")) == before
+
+
+def test_the_pairs_that_decide_the_colour_scale_are_not_run_again(cli, monkeypatch):
+    runs = []
+    predict = Session.predict
+    monkeypatch.setattr(Session, "predict", lambda *arguments: runs.append(1) or predict(*arguments))
+    for index, right in enumerate((0, 2, 0, 2, 4, 2, 4, 2, 0)):
+        write_image(Path(f"in/{index}.png"), picture(right=right))
+    cli("predict", "in", "-o", "out/", "--format", "png")
+    assert len(runs) == 8
+    red = [np.median(read_image(Path(f"out/{index}.png"))[..., 0]) > 250 for index in range(8)]
+    assert red == [True, False, True, True, False, True, False, False]  # Red moves right.

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from vection.runtime.sceneflow import semiglobal
+from vection.runtime.sceneflow.evidence import _sum_along_columns
 from vection.runtime.sceneflow.holes import fill_from_background
 from vection.runtime.sceneflow.planes import shrunk
 
@@ -40,3 +41,12 @@ def test_shrinking_keeps_things_in_place(size):
     ramps = np.dstack(np.mgrid[:75, :201]).astype(np.float32)
     averaged = cv2.resize(ramps, size, interpolation=cv2.INTER_AREA)
     assert shrunk(ramps, size) == pytest.approx(averaged, abs=0.1)
+
+
+def test_a_region_sum_weighs_each_row_by_the_links_on_the_way_to_it():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(6, 3))
+    links = rng.random((5, 3))
+    expected = [sum(values[j] * links[min(i, j) : max(i, j)].prod(0) for j in range(6)) for i in range(6)]
+    _sum_along_columns(values, links)
+    assert values == pytest.approx(np.array(expected))

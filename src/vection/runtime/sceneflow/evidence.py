@@ -6,6 +6,8 @@ that would belong to the same thin object: the pixel itself, its row, its column
 of its colour.
 """
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -95,6 +97,7 @@ def _relative_colour_error(
     left: np.ndarray, right: np.ndarray, disparity: np.ndarray, matched: np.ndarray
 ) -> np.ndarray:
     """Measure how far each pixel's colour is from its match's, in multiples of the usual error nearby."""
+    contrast = _largest_channel(cv2.morphologyEx(left, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
     # OpenCV interpolates four channels in half the time that it takes for three.
     left, right = (cv2.cvtColor(view, cv2.COLOR_RGB2RGBA) for view in (left, right))
     before = sample_right(right, disparity + COLOUR_TOLERANCE_PX)
@@ -108,7 +111,6 @@ def _relative_colour_error(
     counted = matched.view(np.uint8)
     total = cv2.boxFilter(error.clip(0, MAX_NOISE_GREY) * counted, cv2.CV_32F, window, normalize=False)
     count = cv2.boxFilter(counted, cv2.CV_32F, window, normalize=False)
-    contrast = _largest_channel(cv2.morphologyEx(left, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)))
     usual = total / (count + 1) + MIN_NOISE_GREY + CONTRAST_NOISE_FRACTION * contrast.astype(np.float32)
     return error / usual
 
@@ -209,20 +211,22 @@ def _sum_over_regions(planes: list[np.ndarray], view: np.ndarray) -> list[np.nda
         view = cv2.transpose(view)
         if len(view) > 1:
             links = cv2.LUT(_largest_channel(cv2.absdiff(view[1:], view[:-1])), weights)
-            values = _sum_along_columns(values, cv2.merge([links] * len(planes)))
+            _sum_along_columns(values, cv2.merge([links] * len(planes)))
     return list(cv2.split(values))
 
 
-def _sum_along_columns(values: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """Add to each row all others, each weighted by the product of the `links` between the two."""
-    from_above = values.copy()
-    from_below = values.copy()
-    for sums, weights in ((from_above, links), (from_below[::-1], links[::-1])):
-        for previous, current, weight in zip(sums, sums[1:], weights, strict=False):
-            cv2.accumulateProduct(previous, weight, current)
-    from_above += from_below
-    from_above -= values  # Both sweeps counted the row itself.
-    return from_above
+def _sum_along_columns(values: np.ndarray, links: np.ndarray) -> None:
+    """Add to each row, in place, all others, each weighted by the product of the `links` between the two."""
+    steps = list(zip(pairwise(values), links, strict=True))
+    carried = np.empty_like(values[0])
+    for (above, below), link in steps:
+        below += np.multiply(above, link, out=carried)
+    # Each row now has all that lies above it. It gets the whole sum of the next, less its own part in that.
+    for (above, below), link in reversed(steps):
+        np.multiply(above, link, out=carried)
+        np.subtract(below, carried, out=carried)
+        carried *= link
+        above += carried
 
 
 def _largest_channel(image: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from vection.core.console import VectionError, track
+from vection.core.overlapping import overlapped
 from vection.formats import video
 from vection.formats.bit_depth import to_8_bits
 from vection.formats.images import check_same_size
@@ -23,6 +24,9 @@ from vection.runtime.sceneflow.models import FromExport, SceneFlow, Stereo
 from vection.runtime.sceneflow.odometry import Odometry
 from vection.runtime.sceneflow.recordings import Moment, Recordings, Sample, find_recordings
 from vection.runtime.sceneflow.writing import Result
+
+_Job = tuple[Sample, list[np.ndarray], Calibration | CalibrationFile | None]
+"""A sample, its views and its calibration."""
 
 
 def predict(
@@ -95,10 +99,26 @@ def _write_folder(
 def _predict_each(
     matcher: Any, found: Recordings, options: PredictOptions
 ) -> Iterator[tuple[Sample, Result]]:
-    """Read and predict one sample at a time, and yield it with its result."""
+    """Yield each sample with its result. One is predicted while the next is read and the last is written."""
+
+    def work(job: _Job) -> tuple[Sample, Result]:
+        """Predict one sample, and name it in any error."""
+        sample, views, calibration = job
+        try:
+            return sample, _predict_one(matcher, views, calibration, options)
+        except VectionError as error:
+            raise VectionError(f"{sample[0].label}: {error}") from None
+
+    # There is one worker, since a matcher remembers the last pair.
+    scenes = overlapped(work, _read_each(found, options), workers=1)
+    yield from track(scenes, "Predicting", found.count or None)
+
+
+def _read_each(found: Recordings, options: PredictOptions) -> Iterator[_Job]:
+    """Read one sample at a time, and yield it with its 8-bit views and its calibration."""
     last_moment = None
     frames: list[np.ndarray] = []
-    for sample in track(found.samples, "Predicting", found.count or None):
+    for sample in found.samples:
         first = sample[0]
         calibration = _calibration(options, first)
         # In a clip, a sample begins with the moment that the last one ended with, which is read already.
@@ -111,11 +131,7 @@ def _predict_each(
         sources = [source for moment in sample for source in moment.sources]
         if len(sources) == len(views) and isinstance(sources[0], Path):
             check_same_size(dict(zip(sources, views, strict=True)))
-        try:
-            result = _predict_one(matcher, views, calibration, options)
-        except VectionError as error:
-            raise VectionError(f"{first.label}: {error}") from None
-        yield sample, result
+        yield sample, views, calibration
     if last_moment is None:
         hint = " that --frames and --stride leave" if options.frames or options.stride else ""
         raise VectionError(

@@ -24,6 +24,8 @@ SPECKLE_FRACTION = 1 / 2000
 
 SURVEY_SIDE_PX = 224
 """The longer side of the small views in which near objects are looked for. It keeps that search cheap."""
+QUICK_SURVEY_SIDE_PX = 160
+"""The same when the views are matched at a reduced size, as with `fast`. It takes half the time."""
 SURVEY_REACH_FRACTION = 0.75
 """The fraction of the width that the survey searches. Beyond that, the views share too little to match."""
 SURVEY_SPECKLE_FRACTION = 4 * SPECKLE_FRACTION
@@ -93,7 +95,7 @@ def estimate_disparity(
     """
     learned = np.nan_to_num(learned, posinf=0).clip(0).astype(np.float32, copy=False)
     exposed = match_exposure(pair.left, pair.right, learned, confidence)
-    surveyed = _survey(exposed, pair.right)
+    surveyed = _survey(exposed, pair.right, scale)
     confidence = _doubt_short_matches(confidence, learned, surveyed)
     search_range = _search_range(learned, confidence, surveyed, pair.nearest)
 
@@ -120,13 +122,17 @@ def estimate_disparity(
     return Disparity(disparity - pair.shift, valid)
 
 
-def _survey(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+def _survey(left: np.ndarray, right: np.ndarray, scale: float) -> np.ndarray:
     """Match small copies of the views over most of their width, to find near objects without the network.
+
+    Args:
+        scale: as for `estimate_disparity`. Under 1, the copies are smaller too.
 
     Returns:
         [height, width], disparity in the pixels of the views given; 0 where none was found.
     """
-    size = scaled_size(left.shape, min(SURVEY_SIDE_PX / max(left.shape), 1 / 2))
+    side = SURVEY_SIDE_PX if scale == 1 else QUICK_SURVEY_SIDE_PX
+    size = scaled_size(left.shape, min(side / max(left.shape), 1 / 2))
     small_left, small_right = (shrunk(view, size) for view in (left, right))
     small_width = small_left.shape[1]
     no_hint = np.zeros(small_left.shape[:2], np.float32)
