@@ -16,6 +16,7 @@ from vection.core import paths
 from vection.data.flow.synthetic.scenes import scene
 from vection.formats.images import write_image
 from vection.formats.video import Video, write_video
+from vection.params.recipes import load_recipe
 
 VECTION = (sys.executable, "-m", "vection")
 CLIP_FRAMES = 20
@@ -50,7 +51,7 @@ def of_commands(video: Path) -> pd.DataFrame:
 
 def with_samples() -> pd.DataFrame:
     """Tabulate the time and memory of `prepare` and of 50 training steps, on 2,000 and 20,000 tiny pairs."""
-    params = yaml.safe_load((paths.TEMPLATE / "recipes/unsupflownet-cpu.yaml").read_text())
+    params = yaml.safe_load(load_recipe("unsupflownet-cpu").complete())
     params |= {"iterations": 50, "loss": {"name": "sequence"}, "data": {"format": "csv", "path": "pairs"}}
     rng = np.random.default_rng(0)
     table = {}

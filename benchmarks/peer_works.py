@@ -61,7 +61,8 @@ def _exhaust(results: Iterable[object]) -> None:
 def stereo(folder: Path, fast: bool = False) -> Work:
     """Estimate the disparity and the valid mask of each pair."""
     pairs = _rig_pairs(folder)
-    return lambda: _exhaust(_model("stereo", fast).estimate(*pair) for pair in pairs)
+    model = _model("stereo", fast)
+    return lambda: _exhaust(model.estimate(*pair) for pair in pairs)
 
 
 def sgbm(folder: Path) -> Work:
@@ -75,7 +76,8 @@ def sgbm(folder: Path) -> Work:
 def scene_flow(folder: Path) -> Work:
     """Estimate the scene flow of the first two pairs."""
     first, second, *_ = _rig_pairs(folder)
-    return lambda: _model("sceneflow").estimate(*first, *second)
+    model = _model("sceneflow")
+    return lambda: model.estimate(*first, *second)
 
 
 def sgbm_and_dis(folder: Path) -> Work:
@@ -90,7 +92,8 @@ def sgbm_and_dis(folder: Path) -> Work:
 def scene_flow_stream(folder: Path) -> Work:
     """Stream the scene flow and the camera's path through the stereo clip."""
     pairs = _rig_pairs(folder)
-    return lambda: _exhaust(_model("sceneflow").stream(pairs, vection.Calibration(**KITTI_RIG)))
+    model = _model("sceneflow")
+    return lambda: _exhaust(model.stream(pairs, vection.Calibration(**KITTI_RIG)))
 
 
 def sgbm_and_dis_stream(folder: Path) -> Work:
@@ -102,7 +105,8 @@ def sgbm_and_dis_stream(folder: Path) -> Work:
 
 def flow_video(folder: Path, fast: bool = False) -> Work:
     """Decode the road video, and estimate each pair's flow."""
-    return lambda: _exhaust(step.flow for step in _model("flow", fast).stream(folder / "road.mp4"))
+    model = _model("flow", fast)
+    return lambda: _exhaust(step.flow for step in model.stream(folder / "road.mp4"))
 
 
 def dis_video(folder: Path) -> Work:
@@ -120,7 +124,8 @@ def track(folder: Path) -> Work:
     """Follow corners through the traffic video."""
     frames = list(vection.frames(folder / "traffic.mp4"))
     points = _corners(frames[0])
-    return lambda: _model("flow").track(frames, points)
+    model = _model("flow")
+    return lambda: model.track(frames, points)
 
 
 def lucas_kanade(folder: Path) -> Work:
@@ -140,7 +145,8 @@ def lucas_kanade(folder: Path) -> Work:
 def motion(folder: Path) -> Work:
     """Find what moves in each pair of the traffic video."""
     frames = list(vection.frames(folder / "traffic.mp4"))
-    return lambda: _exhaust(step.motion() for step in _model("flow").stream(frames))
+    model = _model("flow")
+    return lambda: _exhaust(step.motion() for step in model.stream(frames))
 
 
 def mog2(folder: Path) -> Work:

@@ -2,6 +2,10 @@
 
 Run `python -m benchmarks.peers DATA` on an idle Linux machine. Each figure is the fastest of several turns,
 in milliseconds. A command's includes its start-up, reading and writing; Python's and the peer's do not.
+
+A line's time is for its whole input: 3 stereo pairs (2 for `sceneflow`), 40 pairs of video, 5 pairs for
+`track` and `motion`, and 20 for `score` and `prepare`. The policy's command takes 41 frames, and its
+Python call one.
 """
 
 import argparse
@@ -21,12 +25,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import yaml
 
 import vection
 from benchmarks.stereo import as_markdown
-from vection.core import paths
 from vection.core.console import clear_errors
 from vection.formats.images import shrink, write_image
 from vection.formats.video import DEFAULT_RATE, write_video
@@ -103,7 +107,7 @@ FEATURES = {
 def _write_inputs(data: Path, folder: Path, max_side: int | None, policy: Path | None) -> None:
     """Write the inputs of every feature into a new folder, at one size."""
 
-    def frames(source: str, count: int) -> list:
+    def frames(source: str, count: int) -> list[np.ndarray]:
         """Read the first frames of a real clip, shrunk."""
         return [shrink(frame, max_side) for frame in islice(vection.frames(data / source), count)]
 
@@ -120,7 +124,7 @@ def _write_inputs(data: Path, folder: Path, max_side: int | None, policy: Path |
         shutil.copy(policy, folder / "policy.onnx")
 
 
-def _write_dataset(folder: Path, frames: list) -> None:
+def _write_dataset(folder: Path, frames: list[np.ndarray]) -> None:
     """Write a labelled dataset, predictions for it, and a params.yaml. Only their sizes matter."""
     for index, frame in enumerate(frames):
         write_image(folder / f"frames/{index}.jpg", frame)
@@ -131,8 +135,9 @@ def _write_dataset(folder: Path, frames: list) -> None:
         vection.write_flow(folder / f"predicted/{first}.flo", flow)
         lines.append(f"frames/{first}.jpg,frames/{second}.jpg,truth/{first}.flo")
     (folder / "pairs.csv").write_text("\n".join(lines))
-    params = yaml.safe_load((paths.TEMPLATE / "recipes/unsupflownet-cpu.yaml").read_text())
-    params |= {"loss": {"name": "sequence"}, "data": {"format": "csv", "path": "pairs.csv"}}
+    params = {"task": "flow", "baseLR": 0.001, "batchSize": 1, "iterations": 1, "formatVersion": 2}
+    params |= {"model": {"name": "kestrel"}, "loss": {"name": "sequence"}}
+    params["data"] = {"format": "csv", "path": "pairs.csv"}
     (folder / "params.yaml").write_text(yaml.safe_dump(params))
 
 
