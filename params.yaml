@@ -116,6 +116,6 @@ evaluate:
   paper: null           # A paper's figures, to show beside the run's
 
 export:
-  formats: [savedmodel, onnx, litert] # Any of savedmodel, onnx, litert, onnx-fixed, litert-float16, litert-int8
+  formats: [savedmodel, onnx, litert] # Any of savedmodel, onnx, litert, onnx-fixed, onnx-int8, litert-float16, litert-int8
   size: [240, 320]      # Height and width of the fixed-size formats; auto takes the training frames'
   maxLoss: 0.05         # Fraction by which reduced precision may raise the error

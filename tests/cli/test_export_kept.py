@@ -38,12 +38,14 @@ def test_a_kept_model_is_exported_beside_the_users_files(cli):
     weights = {name: weight.numpy() for name, weight in model.named_weights().items()}
     keep(settings, weights, model.options.model_dump(mode="json"))
     Path("out").mkdir()
-    for name in ("notes.txt", "model.tflite"):
+    for name in ("notes.txt", "model.tflite", "MODEL_CARD.md"):
         Path("out", name).write_text("mine")
     said = cli("export", "mine", "-o", "out", "--format", "ONNX", "--size", "24X40").err
 
     assert "also holds model.tflite" in said
     assert [Path("out", name).read_text() for name in ("notes.txt", "model.tflite")] == ["mine"] * 2
+    assert Path("out/MODEL_CARD.md").read_text() == "mine" and "MODEL_CARD-2.md" in said
+    assert "file: theirs.pth" in Path("out/MODEL_CARD-2.md").read_text()
     card = json.loads(Path("out/card.json").read_text())
     assert (card["source"], card["precision"], card["fixedSize"]) == (
         {"file": "theirs.pth"},
@@ -88,7 +90,12 @@ def test_bad_arguments(arguments, message, cli):
 @pytest.mark.slow
 def test_the_pretrained_weights_without_a_project(cli):
     cli("export", "pretrained", "-o", "out", "--format", "onnx", "--size", "32x48")
-    assert sorted(map(str, Path().rglob("*"))) == ["out", "out/card.json", "out/model.onnx"]
+    assert sorted(map(str, Path().rglob("*"))) == [
+        "out",
+        "out/MODEL_CARD.md",
+        "out/card.json",
+        "out/model.onnx",
+    ]
     frames = [picture(), picture(right=2)]
     np.testing.assert_allclose(vection.load("out")(*frames), vection.load()(*frames), atol=0.01)
 

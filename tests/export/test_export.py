@@ -24,7 +24,7 @@ from vection.training.trained import load_trained
 
 from tests.support import ROOT, TINY, configure, metrics, params, picture, stages
 
-EVERY = ["savedmodel", "onnx", "litert", "onnx-fixed", "litert-float16", "litert-int8"]
+EVERY = ["savedmodel", "onnx", "litert", "onnx-fixed", "onnx-int8", "litert-float16", "litert-int8"]
 
 
 def test_every_format_and_the_manuals_snippets():
@@ -32,6 +32,7 @@ def test_every_format_and_the_manuals_snippets():
     stages("prepare", "train", "evaluate", "export")
     figures = metrics("export")
     assert list(figures) == EVERY
+    assert all(found["latencyRuns"] >= 3 and found["threads"] and found["cpu"] for found in figures.values())
     assert max(figures[name]["difference"] for name in EVERY[:4]) < 1e-3
     assert figures["litert-int8"]["epe"] == pytest.approx(figures["litert-int8"]["epeFloat32"], rel=0.05)
     assert not {node.op_type for node in onnx.load("outputs/export/model-fixed.onnx").graph.node} & {

@@ -6,7 +6,6 @@ from itertools import compress, tee
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import pandas as pd
 
 from vection.checkpoints.archive import Checkpoint
@@ -19,6 +18,7 @@ from vection.data.listings import USER_PREFIX
 from vection.data.manifest import Manifest
 from vection.evaluation import real_pair
 from vection.evaluation.batching import in_batches, measure_in_batches
+from vection.evaluation.export_samples import save_export_samples
 from vection.evaluation.paper import beside_paper
 from vection.evaluation.report.gallery import Gallery
 from vection.evaluation.report.page import write_report
@@ -32,8 +32,6 @@ from vection.metrics.scoring import PASSES, checked, scalars, summarise, summari
 from vection.metrics.tasks import PICTURES, SCORES, headline
 from vection.params.schema import Params
 
-CHECK_SAMPLES = 4
-"""How many samples are left in `frames.npz`, for the export stage to check its files on."""
 MAX_GROUPS = 30
 """A user's column with more values than this is taken for names or numbers, and is not grouped by."""
 
@@ -69,7 +67,7 @@ def evaluate(
         if left_out:
             say(f"Left out {left_out:,} samples that the model was trained on")
         scores, gallery = _score(samples, predict_batch, baselines)
-        _save_check_samples(samples.spread(CHECK_SAMPLES), folder / "frames.npz")
+        save_export_samples(samples, train, folder)
     write_table(folder / "samples.csv", sample_table(samples, scores, evaluation.MEANINGS))
     gallery.write_pictures(folder / "pictures")
 
@@ -111,6 +109,8 @@ def evaluate(
     write_report(folder / "report.html", params, figures, shown, last.history, gallery, meanings)
     _print_figures(figures, notes)
     figures["verdicts"] = verdicts
+    if notes:
+        figures["notes"] = notes
     repeat_verdicts({"metrics": figures})
     return figures
 
@@ -198,12 +198,6 @@ def _taught_by(teacher: dict[str, str]) -> str:
     """Write the note that names a teacher whose labels the model learned from, with its terms."""
     terms = f" {teacher['terms']}" if "terms" in teacher else ""
     return f"The model learned from samples that were model-labelled by {teacher['name']}.{terms}"
-
-
-def _save_check_samples(samples: Manifest, path: Path) -> None:
-    """Save samples in a NumPy archive, for the export stage to check its files on."""
-    arrays = {f"{i}/{name}": values for i in range(len(samples)) for name, values in samples.load(i).items()}
-    np.savez_compressed(path, allow_pickle=False, **arrays)
 
 
 def _print_figures(figures: Figures, notes: list[str]) -> None:

@@ -12,8 +12,9 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from vection.core.console import VectionError, say, warn
+from vection.core.console import say, warn
 from vection.core.tasks import TASKS, Arrays, Predict
+from vection.export.formats import FormatError
 from vection.models.network import Network
 
 MAX_OUTLIERS = {1: 0.05, 10: 0.0}
@@ -100,6 +101,7 @@ class Reference:
         self.expected = [predict(batch) for batch in batches]
         self._spreads = [{name: _Spread() for name in outputs} for outputs in self.expected]
         self._probes = [0] * len(batches)
+        self.warnings: list[str] = []
 
     def difference(self, file: str, exported: Predict, count: int) -> float:
         """Measure an export's mean distance from the model on the first `count` batches."""
@@ -122,10 +124,11 @@ class Reference:
             if any(
                 np.mean(each.allowed <= self._tolerance) < MIN_STABLE_FRACTION for each in spreads.values()
             ):
-                warn(
+                self.warnings.append(
                     f"on {size}, rounding alone may move nearly all of the model's results by over "
                     f"{self._tolerance}, so a small fault of {file} would go unseen."
                 )
+                warn(self.warnings[-1])
         return Agreement(max(differences), max(remainders) if any(self._probes[:count]) else None)
 
     def _gaps(self, file: str, exported: Predict, count: int) -> Iterator[Arrays]:
@@ -176,12 +179,9 @@ def nudging(model: Network, predict: Predict) -> Callable[[int], Predict]:
     return variant
 
 
-def disagreement(file: str, how: str) -> VectionError:
+def disagreement(file: str, how: str) -> FormatError:
     """Make the error for an exported `file` that differs from the model in the way that `how` says."""
-    return VectionError(
-        f"{file} differs from the trained model {how}. Nothing was exported. "
-        "To ship the other formats, take this one out of export.formats."
-    )
+    return FormatError(file, f"differs from the trained model {how}")
 
 
 def _distances(expected: Arrays, found: Arrays) -> Arrays:

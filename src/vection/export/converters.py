@@ -3,6 +3,7 @@
 import gc
 import json
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,13 +79,31 @@ def attach_card(path: Path, card: dict[str, Any]) -> None:
     onnx.save(proto, path)
 
 
-def write_litert(path: Path, graph: ConcreteFunction, weights: str = "float32") -> None:
-    """Convert `graph` to a LiteRT file of built-in operators, with `float32`, `float16` or `int8` weights."""
+def count_int8_convolutions(path: Path) -> tuple[int, int]:
+    """Count the convolutions of an ONNX file that compute in integers, and all of its convolutions."""
+    kinds: Counter[str] = Counter()
+    graphs = [onnx.load(path).graph]
+    while graphs:
+        for node in graphs.pop().node:
+            kinds[node.op_type] += 1
+            graphs += [attribute.g for attribute in node.attribute if attribute.HasField("g")]
+    return kinds["QLinearConv"], kinds["QLinearConv"] + kinds["Conv"] + kinds["ConvTranspose"]
+
+
+@contextmanager
+def litert_converter(graph: ConcreteFunction) -> Iterator[tf.lite.TFLiteConverter]:
+    """Give a converter of `graph` to LiteRT's built-in operators, and keep it quiet while it is in use."""
     # Converting from a SavedModel is what keeps the names of the inputs and outputs.
     with TemporaryDirectory() as folder, silenced(), warnings.catch_warnings(action="ignore"):
         write_saved_model(Path(folder), graph)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+        yield converter
+
+
+def write_litert(path: Path, graph: ConcreteFunction, weights: str = "float32") -> None:
+    """Convert `graph` to a LiteRT file whose `weights` are stored as float32, float16 or int8."""
+    with litert_converter(graph) as converter:
         if weights != "float32":
             converter.optimizations = [tf.lite.Optimize.DEFAULT]
             converter.target_spec.supported_types = [tf.float16] if weights == "float16" else []

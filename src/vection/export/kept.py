@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import get_args
 
 from pydantic import TypeAdapter, ValidationError
@@ -11,15 +10,12 @@ from vection.checkpoints.archive import named_checkpoint, read_checkpoint
 from vection.checkpoints.settings import settings_of
 from vection.core import paths
 from vection.core.console import VectionError, say, some, warn
-from vection.core.tasks import Arrays
-from vection.data.preparing import prepare
 from vection.formats.files import atomically, read_json, write_json
-from vection.params.data import DataParams
-from vection.params.schema import ExportFormat, Params, Runtime
+from vection.params.schema import ExportFormat, Runtime
 from vection.params.section import Size
 
 CHECK_SAMPLES = 2
-"""How many synthetic samples each exported file is checked on."""
+"""How many synthetic samples the float32 formats are checked on."""
 
 
 def export_kept(name: str, output: Path, formats: list[str] | None, size: str | None) -> None:
@@ -38,7 +34,10 @@ def export_kept(name: str, output: Path, formats: list[str] | None, size: str | 
     params = params.model_copy(update={"export": params.export.model_copy(update=changes)})
 
     from vection.export.card import model_card  # TensorFlow starts only once the arguments are good.
-    from vection.export.exporting import FILES, export
+    from vection.export.exporting import export
+    from vection.export.formats import FILES, REDUCED
+    from vection.export.readable_card import PAGE, page_name, write_page
+    from vection.export.samples import split_synthetic, synthetic_samples
     from vection.models.building import build_model, settled
     from vection.models.weights import load_weights
     from vection.training.devices import use_for_inference
@@ -52,11 +51,21 @@ def export_kept(name: str, output: Path, formats: list[str] | None, size: str | 
     if path.is_relative_to(paths.PRETRAINED):  # Their run was not made in this folder.
         shipped = read_json(path.with_name("card.json"))
         card |= {key: shipped[key] for key in ("recipe", "commit", "training")}
+    # The samples are synthetic, since the training data need not be here.
+    if set(params.export.formats) & set(REDUCED):
+        samples, calibration = split_synthetic(params)
+    else:
+        samples = synthetic_samples(params, CHECK_SAMPLES)
+        calibration = None
     with atomically(output) as draft:
         draft.mkdir()
-        export(params, model, _check_samples(params), card, draft)
+        export(params, model, samples, card, draft, calibration)
+        page = page_name(output)
+        write_page(draft / page, card)
         write_json(draft / "card.json", card)
     say(f"Exported {name} to {output}.")
+    if page != PAGE:
+        warn(f"{output / PAGE} is your own, so it was kept. The model card is {output / page}")
     others = (file for kind, file in FILES.items() if kind not in params.export.formats)
     if earlier := [file for file in others if (output / file).exists()]:
         warn(f"{output} also holds {some(earlier)} from before, which card.json does not describe")
@@ -79,12 +88,3 @@ def _size(given: str) -> tuple[int, int]:
         raise VectionError(
             f'--size must be HEIGHTxWIDTH, such as 240x320, with sides of 16 to 8192, not "{given}"'
         ) from None
-
-
-def _check_samples(params: Params) -> list[Arrays]:
-    """Make samples to check the export on. They are synthetic, since the training data need not be here."""
-    few = params.data.synthetic.model_copy(update={"scenes": CHECK_SAMPLES, "routes": 1})
-    data = DataParams().model_copy(update={"synthetic": few, "validation_share": 0})
-    with TemporaryDirectory() as scratch:
-        samples = prepare(params.task, data, Path(scratch)).spread(CHECK_SAMPLES)
-        return [samples.load(index) for index in range(len(samples))]

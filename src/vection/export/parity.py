@@ -1,34 +1,41 @@
-"""The batches that an export is checked on, and the measurement of its error and latency."""
+"""The batches that an export is checked on, and the measurement of the accuracy that it loses."""
 
-import time
-from collections import defaultdict
-from pathlib import Path
+import math
 
 import numpy as np
 
-from vection.core.console import VectionError
 from vection.core.tasks import TASKS, Arrays, Predict
-from vection.formats.files import require
+from vection.evaluation.export_samples import MAX_SIDE, inputs_within_limit
+from vection.export.formats import FormatError
 from vection.metrics.scoring import summarise
 from vection.metrics.tasks import SCORES, headline
-from vection.runtime.rescaling import fit_within, resize_inputs
+from vection.runtime.rescaling import at_size, fit_within, resize_inputs
 
-MAX_SIDE = 1280
-"""Larger evaluation frames are shrunk for the check, to bound its memory."""
+MAX_COMPARED = 4
+"""The most samples on which an export's answers are compared with the model's."""
 ODD_SIZE = (131, 97)
 """A portrait (height, width) of two primes, which exposes a converter's faults in padding and resizing."""
-_MAX_TIMED_RUNS = 5
-_MAX_TIMING_SECONDS = 2
 
 
-def read_check_samples(path: Path) -> list[Arrays]:
-    """Read the samples that the evaluate stage saved for checking exports."""
-    samples: dict[str, Arrays] = defaultdict(dict)
-    with np.load(require(path), allow_pickle=False) as archive:
-        for key in archive:
-            index, name = key.split("/")
-            samples[index][name] = archive[key]
-    return list(samples.values())
+def few_of(samples: list[Arrays]) -> list[Arrays]:
+    """Keep at most `MAX_COMPARED` samples, evenly spaced."""
+    step = math.ceil(len(samples) / MAX_COMPARED)
+    return samples[::step]
+
+
+def batches_at(task: str, samples: list[Arrays], size: tuple[int, int] | None) -> list[Arrays]:
+    """Make a batch of each sample's inputs, at (height, width) `size`; or with None, at its own size."""
+    resized = (resize_inputs(task, s, size) if size else inputs_within_limit(task, s) for s in samples)
+    return [{name: np.asarray(values)[None] for name, values in inputs.items()} for inputs in resized]
+
+
+def working_at(task: str, predict: Predict, size: tuple[int, int] | None) -> Predict:
+    """Wrap a predictor of samples so that it works at the size that `batches_at` gives each of them."""
+
+    def rescaled(sample: Arrays) -> Arrays:
+        return at_size(task, predict, size or fit_within(sample[TASKS[task].frames[0]], MAX_SIDE))(sample)
+
+    return rescaled
 
 
 def check_batches(task: str, samples: list[Arrays], size: tuple[int, int]) -> list[Arrays]:
@@ -37,12 +44,10 @@ def check_batches(task: str, samples: list[Arrays], size: tuple[int, int]) -> li
     The first are each sample at `size`, which every format takes. The rest are for the formats that take any
     size: each sample at its own size, and a batch of two at `ODD_SIZE`.
     """
-    image = TASKS[task].frames[0]
-    groups = [[resize_inputs(task, sample, size)] for sample in samples]
-    groups += [[resize_inputs(task, sample, fit_within(sample[image], MAX_SIDE))] for sample in samples]
     first, last = (resize_inputs(task, samples[index], ODD_SIZE) for index in (0, -1))
-    groups.append([first, {name: values[::-1] if values.ndim else values for name, values in last.items()}])
-    return [{name: np.stack([sample[name] for sample in group]) for name in group[0]} for group in groups]
+    flipped = {name: values[::-1] if values.ndim else values for name, values in last.items()}
+    pair = {name: np.stack([first[name], flipped[name]]) for name in first}
+    return [*batches_at(task, samples, size), *batches_at(task, samples, None), pair]
 
 
 def check_cost(
@@ -61,19 +66,10 @@ def check_cost(
     )
     name = headline(task, before) or ""
     if not after.get(name, np.inf) <= before.get(name, 0) * (1 + allowed):
-        raise VectionError(
-            f"{file} raises {name} from {before.get(name)} to {after.get(name)}, by more than "
-            f"export.maxLoss ({allowed}). Nothing was exported. Allow more, or take this format out of "
-            "export.formats."
+        raise FormatError(
+            file,
+            f"raises {name} from {before.get(name)} to {after.get(name)}, by more than "
+            f"export.maxLoss ({allowed})",
+            "Allow more, or take this format out of export.formats.",
         )
     return {name: after[name], f"{name}Float32": before[name]}
-
-
-def latency(predict: Predict, batch: Arrays) -> float:
-    """Time up to five predictions of a runtime that is already warm, and return the median milliseconds."""
-    times: list[float] = []
-    while len(times) < _MAX_TIMED_RUNS and sum(times) < _MAX_TIMING_SECONDS:
-        start = time.perf_counter()
-        predict(batch)
-        times.append(time.perf_counter() - start)
-    return 1000 * float(np.median(times))

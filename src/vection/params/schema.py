@@ -15,7 +15,9 @@ from pydantic import (
 from vection.params.data import Augment, DataParams
 from vection.params.section import DRIVING_ONLY, Section, Size, UnitInterval
 
-ExportFormat = Literal["savedmodel", "onnx", "litert", "onnx-fixed", "litert-float16", "litert-int8"]
+ExportFormat = Literal[
+    "savedmodel", "onnx", "litert", "onnx-fixed", "onnx-int8", "litert-float16", "litert-int8"
+]
 
 
 class Choice(Section):
@@ -150,7 +152,8 @@ class Export(Section):
 
     formats: list[ExportFormat] = Field(
         ["savedmodel", "onnx", "litert"],
-        description="Any of `savedmodel`, `onnx`, `litert`, `onnx-fixed`, `litert-float16`, `litert-int8`",
+        description="Any of `savedmodel`, `onnx`, `litert`, `onnx-fixed`, `onnx-int8`, `litert-float16`, "
+        "`litert-int8`",
     )
     size: Size | Literal["auto"] = Field(
         (240, 320),
