@@ -44,6 +44,7 @@ ROAD_FRAMES = 41
 TRAFFIC_FRAMES = 6
 LABELLED_PAIRS = 20
 THREAD_VARIABLES = ("OPENCV_FOR_THREADS_NUM", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS")
+_COMPILE_COMMANDS = "import vection.cli.predict, vection.cli.score, vection.cli.track, vection.cli.motion"
 
 
 class Seconds(NamedTuple):
@@ -144,8 +145,12 @@ def _write_dataset(folder: Path, frames: list[np.ndarray]) -> None:
 class Checkout:
     """Runs commands and Python works with the code of one checkout, on some of the machine's cores."""
 
-    def __init__(self, top: Path, cores: int, stack: ExitStack) -> None:
-        """Start the checkout's process for Python works, which ends when `stack` closes."""
+    def __init__(self, top: Path, cores: int, bytecode: Path, stack: ExitStack) -> None:
+        """Start the checkout's process for Python works, which ends when `stack` closes.
+
+        Args:
+            bytecode: a folder for compiled modules, so that every checkout starts as an installed one does.
+        """
         if not (top / "src/vection").is_dir():  # Python would quietly run the installed one instead.
             raise FileNotFoundError(top / "src/vection")
         self._top = top.absolute()
@@ -153,6 +158,8 @@ class Checkout:
         self._python = ["taskset", "--cpu-list", allowed, sys.executable]
         self._environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(cores))
         self._environment["PYTHONPATH"] = str(self._top / "src")
+        self._environment |= {"PYTHONPYCACHEPREFIX": str(bytecode), "PYTHONDONTWRITEBYTECODE": ""}
+        subprocess.run([sys.executable, "-c", _COMPILE_COMMANDS], env=self._environment, check=True)
         self._worker = stack.enter_context(
             subprocess.Popen(
                 [*self._python, Path(__file__).with_name("peer_works.py")],
@@ -225,7 +232,9 @@ def table(given: argparse.Namespace) -> pd.DataFrame:
     tops = {"": Path(__file__).parents[1]} | ({", other": given.beside} if given.beside else {})
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory()))
-        checkouts = {name: Checkout(top, given.cores, stack) for name, top in tops.items()}
+        checkouts = {
+            name: Checkout(top, given.cores, scratch / "bytecode", stack) for name, top in tops.items()
+        }
         for size in given.sizes:
             _write_inputs(given.data, scratch / size, SIZES[size], given.policy)
         for name in names:

@@ -236,13 +236,9 @@ def aggregate(
     """
     height = len(costs)
     middles = slice(min((rows_per_path - 1) // 2, height - 1), None, rows_per_path)
-    turned = _transposed(costs[middles])
-    along_rows = np.zeros_like(turned)
-    _sweep(turned, guide[middles].T, step, jump, along_rows)
-    along_rows = _transposed(along_rows)
+    along_rows = _transposed(_sweep(_transposed(costs[middles]), guide[middles].T, step, jump))
     totals = along_rows.take(np.arange(height) // rows_per_path, 0, mode="clip")
-    _sweep(costs, guide, step, jump, totals)
-    return totals
+    return _sweep(costs, guide, step, jump, totals)
 
 
 def _transposed(volume: np.ndarray) -> np.ndarray:
@@ -261,8 +257,12 @@ def _jump_penalties(guide: np.ndarray, step: int, jump: int) -> np.ndarray:
     return (jump / (1 + contrast / EDGE_GREY)).clip(cheapest_jump, jump).astype(np.uint8)
 
 
-def _sweep(costs: np.ndarray, guide: np.ndarray, step: int, jump: int, totals: np.ndarray) -> None:
+def _sweep(
+    costs: np.ndarray, guide: np.ndarray, step: int, jump: int, totals: np.ndarray | None = None
+) -> np.ndarray:
     """Add the costs of the paths down and up the columns to `totals`, a whole row at a time."""
+    if totals is None:
+        totals = np.zeros_like(costs)
     jump_penalties = _jump_penalties(guide, step, jump)
     step_penalty = np.array(step, np.uint8)
     stepped = np.empty_like(costs[0])
@@ -280,3 +280,4 @@ def _sweep(costs: np.ndarray, guide: np.ndarray, step: int, jump: int, totals: n
             path += cost
             path -= np.minimum.reduce(path)
             cv2.add(total, path, total)
+    return totals
