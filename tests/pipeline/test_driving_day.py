@@ -24,7 +24,7 @@ pytestmark = pytest.mark.slow
 
 def trained_and_checked(log, cli, formats):
     """The policy's table for its own log."""
-    short = {"iterations": 60, "valFreq": 30, "batchSize": 18, "export.formats": formats}
+    short = {"iterations": 150, "valFreq": 75, "batchSize": 18, "export.formats": formats}
     # On so few held-out frames, rounding decides whether a step that has hardly learned counts as the best.
     configure("pilot", short | {"data.path": log, "runtime.finalStep": "last"})
     stages("prepare", "train", "evaluate", "export")

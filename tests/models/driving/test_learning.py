@@ -1,6 +1,7 @@
 """The conditional imitation network and its loss."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import tensorflow as tf
 from vection.data.driving.examples import balance
 from vection.data.sampling import Sampler, strata
 from vection.models.building import build_model
+from vection.models.driving.imitation import Imitation
 from vection.models.tasks import LOSSES
 
 from tests.support import params, picture
@@ -79,6 +81,26 @@ def test_batches_are_balanced_even_when_a_bin_is_empty():
     expected = {(0, 0.0): 10, (3, 0.5): 10, (0, -0.5): 10, (1, -0.5): 30, (2, 0.5): 15, (2, 0.0): 15}
     for start in (0, 90, 9000):
         assert Counter(rows[sampler[start + n]] for n in range(90)) == expected
+
+
+def test_pilot_draws_turns_as_often_as_the_log_has_them():
+    table = pd.DataFrame({"steer": [0.0] * 8 + [-0.5, 0.5]})
+    [(fraction, members)] = strata(np.ones(10), [np.zeros(10), *balance(table, params("pilot"))])
+    assert (fraction, len(members)) == (1, 10)
+
+
+@pytest.mark.parametrize(
+    ("huber", "values", "slopes"),
+    [(None, [0.0025, 0.25, 0, 0], [-0.1, 1, 0, 0]), (0.1, [0.0125, 0.45, 0, 0], [-0.5, 1, 0, 0])],
+)
+def test_the_loss_is_squared_unless_huber_is_set(huber, values, slopes):
+    controls = tf.Variable(tf.zeros([4, 3]))
+    policy = SimpleNamespace(decide=lambda *_, training: (controls, tf.zeros(4)))
+    labels = defaultdict(lambda: tf.zeros(4), steer=tf.constant([0.05, -0.5, 0, np.nan]))
+    with tf.GradientTape() as tape:
+        steering = Imitation(Imitation.Options(steer=1, huber=huber))(policy, labels, 0)["steer"]
+    np.testing.assert_allclose(steering, values, atol=1e-6)
+    np.testing.assert_allclose(tape.gradient(steering, controls)[:, 0], slopes, atol=1e-6)
 
 
 def test_a_policy_knows_what_it_was_taught():

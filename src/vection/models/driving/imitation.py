@@ -1,7 +1,7 @@
 """The loss that teaches a driving model to imitate the recorded controls."""
 
 import tensorflow as tf
-from pydantic import Field, NonNegativeFloat
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from tensorflow import Tensor
 
 from vection.core.tasks import DRIVING
@@ -14,7 +14,7 @@ SPEED_UNIT = 25
 
 
 class ImitationOptions(Section):
-    """The weight of each term of the imitation loss."""
+    """The weight of each term of the imitation loss, and how a term grows with its error."""
 
     steer: NonNegativeFloat = Field(0.5, description="Weight of steering")
     throttle: NonNegativeFloat = Field(
@@ -22,10 +22,13 @@ class ImitationOptions(Section):
     )
     brake: NonNegativeFloat = Field(0.05, description="Weight of the brake")
     speed: NonNegativeFloat = Field(0.05, description="Weight of the speed that is predicted from the image")
+    huber: PositiveFloat | None = Field(
+        None, description="Use Huber's loss, which is linear in errors beyond this; by default, the square"
+    )
 
 
 class Imitation(Loss):
-    """The squared error of a policy's controls and predicted speed, against those that the log recorded."""
+    """The squared error, or Huber's loss, of a policy's controls and speed against the recorded ones."""
 
     Options = ImitationOptions
 
@@ -37,5 +40,17 @@ class Imitation(Loss):
         terms = {}
         for name, (predicted, truth) in pairs.items():
             error = tf.where(tf.math.is_nan(truth), 0.0, predicted - truth)
-            terms[name] = getattr(self.options, name) * tf.square(error)
+            terms[name] = getattr(self.options, name) * self._penalty(error)
         return terms
+
+    def _penalty(self, error: Tensor) -> Tensor:
+        """Square each error; or with `huber`, apply Huber's loss, scaled to a slope of 1 for large errors.
+
+        A person corrects in jerks, which no image predicts. They dominate a squared error. A purely absolute
+        error has the opposite fault: where most labels are exactly 0, the policy learns never to steer.
+        """
+        threshold = self.options.huber
+        if threshold is None:
+            return tf.square(error)
+        size = tf.abs(error)
+        return tf.where(size < threshold, tf.square(error) / (2 * threshold), size - threshold / 2)
