@@ -9,38 +9,15 @@ import onnx
 import onnxruntime
 import tensorflow as tf
 from tf2onnx.convert import tensor_names_from_structed
-from tf2onnx.graph import Graph
-from tf2onnx.optimizer import optimize_graph
-from tf2onnx.optimizer.optimizer_base import GraphOptimizerBase
 from tf2onnx.tfonnx import process_tf_graph
 
 from vection.export.inlining import inlined_graph
+from vection.export.onnx_rewrites import rewrite_slow_operators
 from vection.models.building import ConcreteFunction
 
 OPSET = 18
 Names = dict[str, str]
 """The new name of each tensor, by its old name."""
-_BROADCASTING = ("Add", "Sub", "Mul", "Div", "Pow", "Min", "Max")
-
-
-class _RankedScalars(GraphOptimizerBase):
-    """A tf2onnx pass that reshapes a scalar constant to the rank of the one-channel map it meets.
-
-    With a true scalar, ONNX Runtime vectorises along the last axis alone, and is forty times slower.
-    """
-
-    def _optimize(self, graph: Graph) -> Graph:
-        return self._apply_optimization(graph, self._rank)
-
-    def _rank(self, graph: Graph) -> Graph:
-        """Replace the scalar inputs of broadcasting operators with constants of full rank."""
-        for node in [node for node in graph.get_nodes() if node.type in _BROADCASTING]:
-            shape = graph.get_shape(node.output[0]) or []
-            for index, source in enumerate(node.inputs if 1 in shape[1:] else []):
-                if source and source.is_const() and not (value := source.get_tensor_value(False)).ndim:
-                    ranked = graph.make_const(f"{node.name}:ranked{index}", value.reshape([1] * len(shape)))
-                    graph.replace_input(node, node.input[index], ranked.output[0], index)
-        return graph
 
 
 def convert(function: ConcreteFunction) -> onnx.ModelProto:
@@ -62,7 +39,7 @@ def convert(function: ConcreteFunction) -> onnx.ModelProto:
             tensors_to_rename=tensor_names_from_structed(function, inputs, outputs),
         )
     # The converter's own passes are left out. ONNX Runtime does their work in a second.
-    graph = optimize_graph(graph, catch_errors=False, optimizers={"rank_scalars": _RankedScalars})
+    rewrite_slow_operators(graph)
     model = _simplified(graph.make_model(""))
     ports = {port.name: port.name for port in (*model.graph.input, *model.graph.output)}
     _shrink(model.graph, {}, ports | {"": ""}, (f"_{number:x}" for number in count()))

@@ -1,5 +1,7 @@
 """Cost volumes: how well each pixel's features match those of nearby pixels in another image."""
 
+import math
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -7,7 +9,7 @@ from tensorflow import Tensor
 
 from vection.models.ops.fusion import fused
 from vection.models.ops.portable import round_up
-from vection.models.ops.tensors import squared_length
+from vection.models.ops.tensors import has_any_size, squared_length
 
 TILE = 4
 """`correlate` works on square tiles with this many pixels on a side."""
@@ -57,6 +59,10 @@ def correlate(first: Tensor, second: Tensor, radius: int) -> Tensor:
     tiles = tf.pad(first, [[0, 0], [0, below], [0, beside], [0, 0]])
     tiles = _swap_middle_axes(tf.reshape(tiles, [batch * rows, TILE, columns, TILE * channels]))
 
+    if has_any_size(first):
+        costs = _correlate_by_gathers(tf.reshape(tiles, [-1, TILE * TILE, channels]), second, radius)
+        return tf.ensure_shape(costs, [*first.shape[:3], count])
+
     # Cut `second` into overlapping surrounds, first along its rows and then along its columns.
     extra = round_up(2 * radius, TILE) // TILE  # A surround reaches into this many more tiles.
     after = extra * TILE - radius
@@ -77,6 +83,39 @@ def correlate(first: Tensor, second: Tensor, radius: int) -> Tensor:
     costs = _swap_middle_axes(tf.reshape(costs, [batch * rows, columns, TILE, TILE * count]))
     costs = tf.reshape(costs, [batch, rows * TILE, columns * TILE, count])[:, :height, :width]
     return tf.ensure_shape(costs, [*first.shape[:3], count])
+
+
+def _correlate_by_gathers(tiles: Tensor, second: Tensor, radius: int) -> Tensor:
+    """Finish `correlate` from the first image's [n, 16, channels] `tiles`, copying each value only once.
+
+    One gather cuts out the surrounds, and another picks the products. ONNX Runtime takes half as long over
+    these as over the slices, whose gradients are the faster ones.
+    """
+    batch, height, width, channels = keras.ops.shape(second)
+    rows = round_up(height, TILE) // TILE
+    columns = round_up(width, TILE) // TILE
+    span = TILE + 2 * radius
+    steps = 2 * radius + 1
+
+    # Surrounds begin and end at multiples of `run` pixels, so that many are copied at once.
+    run = math.gcd(TILE, span)
+    below = rows * TILE - height + radius
+    beside = columns * TILE - width + radius
+    runs = tf.reshape(
+        tf.pad(second, [[0, 0], [radius, below], [radius, beside], [0, 0]]), [batch, -1, run * channels]
+    )
+    runs_in_row = (columns * TILE + 2 * radius) // run
+    corners = tf.range(rows)[:, None] * (TILE * runs_in_row) + tf.range(columns) * (TILE // run)
+    within = tf.range(span)[:, None] * runs_in_row + tf.range(span // run)
+    around = tf.gather(runs, tf.reshape(corners, [-1, 1]) + tf.reshape(within, [-1]), axis=1)
+    products = tf.matmul(tf.reshape(around, [-1, span * span, channels]), tiles, transpose_b=True)
+
+    # This is where a tile's products hold the cost of each of its pixels (y, x) at each displacement.
+    y, x, down, right = np.indices([TILE, TILE, steps, steps], np.int32)
+    picks = ((y + down) * span + x + right) * TILE**2 + y * TILE + x
+    costs = tf.gather(tf.reshape(products, [-1, (span * TILE) ** 2]), picks.ravel(), axis=1)
+    costs = _swap_middle_axes(tf.reshape(costs, [batch * rows, columns, TILE, TILE * steps**2]))
+    return tf.reshape(costs, [batch, rows * TILE, columns * TILE, steps**2])[:, :height, :width]
 
 
 @fused

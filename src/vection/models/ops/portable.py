@@ -1,7 +1,8 @@
 """Operators that work around faults and slow paths in ONNX and LiteRT.
 
 Each function stands in for something plainer, and says which converter or runtime needs it and why. The
-networks call these, so that they need no workarounds of their own. Training runs the same operators.
+networks call these, so that they need no workarounds of their own. Training runs the same operators,
+except where `has_any_size` decides.
 """
 
 from collections.abc import Callable
@@ -12,7 +13,7 @@ import tensorflow as tf
 from tensorflow import Tensor
 
 from vection.models.ops.fusion import reused
-from vection.models.ops.tensors import Side, size_of, to_float32
+from vection.models.ops.tensors import Side, has_any_size, size_of, to_float32
 
 SCALE_UNIT = 1024
 """`scale_side` takes its scale as a whole number of 1 / SCALE_UNIT."""
@@ -181,14 +182,24 @@ def resize_bilinear(x: Tensor, height: Side, width: Side, half_pixel: bool) -> T
     `half_pixel` is as for `resizing.resize`.
     """
     planes = tf.reshape(channels_first(x), [-1, *size_of(x)])
-    for side in (height, width):
-        planes = _resize_rows_and_transpose(planes, side, half_pixel)
+    if has_any_size(x):
+        # Most resizing enlarges, so both transposes come as early as they can, while the image is small.
+        planes = _transposed(_resize_rows(_transposed(planes), width, half_pixel))
+        planes = _resize_rows(planes, height, half_pixel)
+    else:
+        for side in (height, width):
+            planes = _transposed(_resize_rows(planes, side, half_pixel))
     return channels_last(tf.reshape(planes, [-1, x.shape[-1], height, width]))
 
 
+def _transposed(planes: Tensor) -> Tensor:
+    """Swap the rows and the columns of [n, rows, columns] images."""
+    return tf.transpose(planes, [0, 2, 1])
+
+
 @reused
-def _resize_rows_and_transpose(planes: Tensor, rows: Side, half_pixel: bool) -> Tensor:
-    """Interpolate [n, old rows, columns] images to `rows` rows, and return them as [n, columns, rows]."""
+def _resize_rows(planes: Tensor, rows: Side, half_pixel: bool) -> Tensor:
+    """Interpolate [n, old rows, columns] images to `rows` rows."""
     old_rows = keras.ops.shape(planes)[1]
     shift = old_rows - rows if half_pixel else 0
     position = tf.maximum(2 * tf.range(rows) * old_rows + shift, 0)  # In 1 / (2·rows) of an old row.
@@ -197,7 +208,7 @@ def _resize_rows_and_transpose(planes: Tensor, rows: Side, half_pixel: bool) -> 
     below = tf.minimum(above + 1, old_rows - 1)
     upper = tf.gather(planes, above, axis=1)
     lower = tf.gather(planes, below, axis=1)
-    return tf.transpose(upper + (lower - upper) * fraction, [0, 2, 1])
+    return upper + (lower - upper) * fraction
 
 
 def resize_antialiased(images: Tensor, height: int, width: int) -> Tensor:

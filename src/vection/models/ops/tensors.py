@@ -6,6 +6,8 @@ import keras
 import tensorflow as tf
 from tensorflow import Tensor
 
+from vection.models.ops.fusion import in_cpu_step, in_xla
+
 Side: TypeAlias = int | Tensor
 """A length in pixels: a number while training, and a tensor in an export that takes any size."""
 
@@ -17,6 +19,15 @@ def size_of(x: Tensor) -> tuple[Side, Side]:
     """
     _, height, width, _ = keras.ops.shape(x)
     return height, width
+
+
+def has_any_size(x: Tensor) -> bool:
+    """Tell whether [batch, height, width, channels] `x` belongs to a prediction for images of any size.
+
+    Such a graph is mostly run by ONNX Runtime on a CPU, so some operators take the route that is fastest
+    there. They do not in training, nor in exports of a fixed size, which suit LiteRT and accelerators.
+    """
+    return x.shape[2] is None and not (in_xla() or in_cpu_step())
 
 
 def to_float32(x: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from tensorflow import Tensor
 
 from vection.models.ops.fusion import fused, opaque
 from vection.models.ops.portable import channels_first, channels_last
-from vection.models.ops.tensors import size_of, to_float32
+from vection.models.ops.tensors import has_any_size, size_of, to_float32
 
 # Multiplying a grid of coordinates by one of these puts it into the plane of x, or of y.
 _X_PLANE = np.array([1, 0], np.float32).reshape(2, 1, 1)
@@ -63,6 +63,8 @@ def warp(image: Tensor, flow: Tensor) -> Tensor:
     corner = tf.minimum(tf.floor(target), tf.maximum(last - 1, 0))
     # It is clamped again as an integer, so that NaN flow gives a NaN loss rather than a bad index.
     column, row = tf.split(tf.maximum(tf.cast(corner, tf.int32), 0), 2, 1)
+    if has_any_size(image):
+        return _interpolate_by_corners(image, row * width + column, target - corner)
     index = row * width + column + tf.reshape(tf.range(batch), [-1, 1, 1, 1]) * (height * width)
 
     if channels <= _FEW_CHANNELS:
@@ -80,6 +82,37 @@ def warp(image: Tensor, flow: Tensor) -> Tensor:
     x_fraction, y_fraction = tf.split(target - corner, 2, 1)
     above, below = tf.split(left + (right - left) * x_fraction, 2, 1)
     return channels_last(above + (below - above) * y_fraction)
+
+
+def _interpolate_by_corners(image: Tensor, index: Tensor, fractions: Tensor) -> Tensor:
+    """Finish `warp` with a gather for each of the four pixels, which spares ONNX Runtime every transpose.
+
+    Args:
+        image: [batch, height, width, channels].
+        index: [batch, 1, height, width], the top left pixel's place in its own image, counted row by row.
+        fractions: [batch, 2, height, width], how far to the right of that pixel and below it to sample.
+    """
+    batch, height, width, channels = keras.ops.shape(image)
+    as_planes = channels <= _FEW_CHANNELS
+    x_fraction, y_fraction = tf.split(fractions, 2, 1)
+    if as_planes:
+        values = tf.reshape(channels_first(image), [-1])
+        index += tf.reshape(tf.range(batch * channels) * (height * width), [batch, channels, 1, 1])
+    else:
+        values = tf.reshape(image, [-1, channels])
+        index = index[:, 0] + tf.reshape(tf.range(batch) * (height * width), [-1, 1, 1])
+        x_fraction = channels_last(x_fraction)
+        y_fraction = channels_last(y_fraction)
+
+    def along_row(start: Tensor) -> Tensor:
+        left = tf.gather(values, start)
+        right = tf.gather(values, start + tf.minimum(width - 1, 1))
+        return left + (right - left) * x_fraction
+
+    above = along_row(index)
+    below = along_row(index + tf.minimum(height - 1, 1) * width)
+    samples = above + (below - above) * y_fraction
+    return channels_last(samples) if as_planes else samples
 
 
 def _with_neighbours(image: Tensor) -> Tensor:

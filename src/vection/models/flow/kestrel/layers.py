@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
-from vection.models.ops.portable import depth_to_space, multiply_by_table
+from vection.models.ops.portable import depth_to_space
 
 
 def conv(width: int, size: int = 3, stride: int = 1, gain: float = 2, **options: Any) -> keras.Layer:
@@ -28,7 +28,8 @@ def soft_argmax(logits: Tensor, offsets: np.ndarray) -> Tensor:
     Returns:
         [batch, rows, columns, 2].
     """
-    return multiply_by_table(tf.nn.softmax(logits), offsets)
+    means = tf.nn.softmax(tf.reshape(logits, [-1, len(offsets)])) @ offsets
+    return tf.reshape(means, [*keras.ops.shape(logits)[:3], 2])
 
 
 class Residual(keras.layers.Layer):
