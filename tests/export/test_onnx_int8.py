@@ -35,7 +35,8 @@ def quantised(folder, text, batches):
     """Write a graph with random weights and quantise it. Return the two files."""
     model = onnx.parser.parse_model(HEADER + text)
     rng = np.random.default_rng(0)
-    for name, shape in {"wide": (8, 8, 3, 3), "narrow": (2, 8, 3, 3), "bias": (8,)}.items():
+    shapes = {"wide": (8, 8, 3, 3), "narrow": (2, 8, 3, 3), "odd": (8, 7, 3, 3), "bias": (8,)}
+    for name, shape in shapes.items():
         model.graph.initializer.append(numpy_helper.from_array(np.float32(rng.normal(0, 0.2, shape)), name))
     onnx.save(model, folder / "float.onnx")
     quantise(folder / "float.onnx", folder / "int8.onnx", batches)
@@ -86,3 +87,21 @@ def test_a_loop_is_calibrated_over_all_its_rounds(tmp_path):
 def test_a_loop_that_no_batch_enters_stays_in_float(tmp_path, rounds):
     files = quantised(tmp_path, LOOP, [noise(0, rounds=0)])
     assert relative_error(files, noise(1, rounds=rounds)) == 0
+
+
+def test_an_odd_number_of_input_channels_is_padded_for_the_fast_convolution(tmp_path):
+    text = "net (float[1, 7, h, w] x) => (float[1, 8, h, w] y) { y = Conv<pads = [1, 1, 1, 1]>(x, odd) }"
+    batch = {"x": noise(0)["x"][:, :7]}
+    files = quantised(tmp_path, text, [batch])
+    assert [8, 8, 3, 3] in [tensor.dims for tensor in onnx.load(files[1]).graph.initializer]
+    assert 0 < relative_error(files, batch) < 0.03
+
+
+@pytest.mark.parametrize(("sizes", "operator"), [("4, 4", "QLinearConv"), ("2, 6", "Conv")])
+def test_a_head_that_gives_several_quantities_stays_in_float(tmp_path, sizes, operator):
+    text = f"""net (float[1, 8, h, w] x) => (float[1, a, h, w] y, float[1, b, h, w] z)
+    <int64[2] sizes = {{{sizes}}}> {{
+        head = Conv<pads = [1, 1, 1, 1]>(x, wide)
+        y, z = Split<axis = 1>(head, sizes)
+    }}"""
+    assert operator in operators(onnx.load(quantised(tmp_path, text, [noise(0)])[1]).graph)

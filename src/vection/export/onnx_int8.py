@@ -1,7 +1,7 @@
 """Quantise the convolutions of a float ONNX file to 8-bit integers, with ranges measured on sample inputs.
 
-Features stay as integers from one convolution to the next. Coordinates, cost volumes and the layers that give
-a network's answers stay in float32. The result holds only standard ONNX operators.
+Features stay as integers from one convolution to the next. Coordinates, cost volumes and the layers that
+give coordinates stay in float32. The result holds only standard ONNX operators.
 
 ONNX Runtime's own `quantize_static` is not used, because it cannot calibrate the inside of a loop.
 """
@@ -25,6 +25,8 @@ MAX_FEATURE = 255
 """The largest integer feature. Features are unsigned, and have a zero point."""
 _MIN_OUTPUT_CHANNELS = 8
 """A convolution with fewer outputs gives coordinates or decisions, and costs little, so it stays in float."""
+_CHANNEL_MULTIPLE = 4
+"""ONNX Runtime's fast integer convolution needs a multiple of this many input channels."""
 _MAX_BIAS = 2**30
 """The largest integer bias, which leaves room in the 32-bit sum for the products."""
 _MIN_SCALE = 1e-8
@@ -113,12 +115,14 @@ def _plan(graph: GraphProto, constants: dict[str, TensorProto]) -> _Plan:
             readers[name].append(node)
     results = {port.name for port in graph.output}
     hidden = _inputs_of_convolutions(graph)
+    # A head whose output is cut into uneven parts gives several quantities, which cannot share one scale.
+    mixed = _cut_unevenly(graph, constants) - hidden
 
     plan = _Plan(graph, set(), {}, set())
     for node in graph.node:
         output = node.output[0]
         from_integers = plan.integer.issuperset(_feature_inputs(node))
-        is_convolution = _is_worth_quantising(node, constants, output in hidden)
+        is_convolution = _is_wide_convolution(node, constants) and output not in mixed
         if is_convolution or (node.op_type in _COMBINING and from_integers and output in hidden):
             users = readers[output]
             is_clamped = len(users) == 1 and users[0].op_type in _CLAMPING and output not in results
@@ -140,16 +144,22 @@ def _inputs_of_convolutions(graph: GraphProto) -> set[str]:
     return found
 
 
-def _is_worth_quantising(node: NodeProto, constants: dict[str, TensorProto], is_hidden: bool) -> bool:
-    """Tell whether a node is a convolution that should compute in integers.
+def _cut_unevenly(graph: GraphProto, constants: dict[str, TensorProto]) -> set[str]:
+    """Find the tensors that are sliced, or split into parts of different sizes, perhaps after a transpose."""
+    found: set[str] = set()
+    for node in reversed(graph.node):
+        sizes = [constants[name] for name in node.input[1:] if name in constants]
+        is_uneven = node.op_type == "Split" and any(np.ptp(numpy_helper.to_array(x)) for x in sizes)
+        if is_uneven or node.op_type == "Slice" or (node.op_type == "Transpose" and node.output[0] in found):
+            found.add(node.input[0])
+    return found
 
-    A 1×1 convolution should only if it `is_hidden`, that is, leads to another convolution. Otherwise it is a
-    head, which costs little and whose channels may have very different ranges.
-    """
+
+def _is_wide_convolution(node: NodeProto, constants: dict[str, TensorProto]) -> bool:
+    """Tell whether a node is a convolution with constant weights, and enough outputs to be quantised."""
     if node.op_type != "Conv" or not all(name in constants for name in node.input[1:]):
         return False
-    outputs, _, *window = constants[node.input[1]].dims
-    return outputs >= _MIN_OUTPUT_CHANNELS and (is_hidden or max(window) > 1)
+    return constants[node.input[1]].dims[0] >= _MIN_OUTPUT_CHANNELS
 
 
 # Calibrating
@@ -280,8 +290,18 @@ class _Rewriter:
         bias = biases[0] if biases else np.zeros(len(kernel), np.float32)
         largest = np.abs(kernel).reshape(len(kernel), -1).max(1)
         scales = np.maximum(largest / MAX_WEIGHT, np.abs(bias) / source.scale / _MAX_BIAS).clip(_MIN_SCALE)
-        weights = np.round(kernel.T / scales).T.astype(np.int8)
+        weights = _round_keeping_sums((kernel.T / scales).T)
         integer_bias = np.round(bias / (source.scale * scales)).astype(np.int32)
+        missing = -kernel.shape[1] % _CHANNEL_MULTIPLE
+        if missing and all(setting.i == 1 for setting in node.attribute if setting.name == "group"):
+            padding = np.zeros((kernel.ndim, 2), np.int64)
+            padding[1, 1] = missing
+            weights = np.pad(weights, padding)
+            padded = next(self._unused)
+            self._nodes.append(
+                helper.make_node("Pad", [source.name, self._store(padding.T.ravel())], [padded])
+            )
+            source = replace(source, name=padded)
 
         # ONNX Runtime keeps the channels last, which is its fast layout, only if it knows the input's rank.
         shape = [None] * kernel.ndim
@@ -330,6 +350,22 @@ class _Rewriter:
         node.attribute.extend(like.attribute)
         self._nodes.append(node)
         return list(node.output)
+
+
+def _round_keeping_sums(kernel: np.ndarray) -> np.ndarray:
+    """Round an [outputs, inputs, rows, columns] kernel to int8, keeping each window's sum as near as can be.
+
+    Neighbouring features are alike, so rounding errors that add up to zero nearly cancel (as in SQuant, Guo
+    et al. 2022). A 1×1 kernel keeps the sum over its inputs instead.
+    """
+    window = kernel[0, 0].size
+    groups = kernel.reshape(-1, window if window > 1 else kernel.shape[1])
+    floors = np.floor(groups)
+    fractions = groups - floors
+    # In each group, the weights with the largest fractions are rounded up.
+    ranks = np.argsort(np.argsort(-fractions, 1), 1)
+    rounded = floors + (ranks < np.round(fractions.sum(1, keepdims=True)))
+    return rounded.clip(-MAX_WEIGHT, MAX_WEIGHT).reshape(kernel.shape).astype(np.int8)
 
 
 def _remove_unused(graph: GraphProto) -> set[str]:
