@@ -8,7 +8,7 @@ import onnxruntime
 import pandas as pd
 
 from vection.data.flow.synthetic.scenes import scene
-from vection.runtime.loading import EXPORTS
+from vection.runtime.onnx_runtime import PRETRAINED_FOR_CPU
 
 SHOWN = 8
 
@@ -20,7 +20,8 @@ def time_by_operator() -> pd.DataFrame:
         options = onnxruntime.SessionOptions()
         options.enable_profiling = True
         options.profile_file_prefix = f"{folder}/profile"
-        session = onnxruntime.InferenceSession(EXPORTS / "default.onnx", options)
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        session = onnxruntime.InferenceSession(PRETRAINED_FOR_CPU, options)
         for _ in range(5):
             session.run(None, {name: pair[name][None] for name in ("frame1", "frame2")})
         events = json.loads(Path(session.end_profiling()).read_text())

@@ -1,33 +1,92 @@
-"""Install a trained Kestrel checkpoint as the pretrained weights, with its card and ONNX export.
+"""Install a trained Kestrel checkpoint as the pretrained weights, with its card and its two ONNX files.
 
-Usage: python tools/ship_weights.py CHECKPOINT "HOW AND WHERE IT WAS TRAINED"
+Usage: python tools/ship_weights.py [CHECKPOINT "HOW AND WHERE IT WAS TRAINED"]
+
+Without arguments, it converts the installed weights again, as is needed after a change to their graph.
 """
 
+import json
 import sys
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import onnx
+import onnxruntime
 
 from vection.checkpoints.archive import KEPT_NAME, read_checkpoint, write_checkpoint
 from vection.checkpoints.settings import settings_of
 from vection.core import paths
 from vection.core.console import clear_errors
+from vection.core.tasks import Arrays
+from vection.data.flow.synthetic.full.scene import full_scene
 from vection.export.card import model_card
 from vection.export.converters import attach_card, frozen, write_onnx
+from vection.export.onnx_int8 import quantise
 from vection.formats.files import write_json
 from vection.models.building import build_model, settled
 from vection.models.weights import load_weights
-from vection.runtime.loading import EXPORTS
+from vection.runtime.onnx_runtime import PRETRAINED_FLOAT, PRETRAINED_FOR_CPU
 
-with clear_errors():
-    path = Path(sys.argv[1])
-    training = sys.argv[2]
+CHECKPOINT = paths.PRETRAINED / "kestrel" / KEPT_NAME
+CARD = paths.PRETRAINED / "kestrel/card.json"
+
+# Only synthetic scenes calibrate the 8-bit ranges, so that no outside data shapes what is shipped.
+# Their size and speed are those of the recipe `kestrel`.
+CALIBRATION_SCENES = 16
+CALIBRATION_SIZE = (256, 448)
+CALIBRATION_MAX_SPEED_PX = 150
+
+
+def calibration_batches() -> list[Arrays]:
+    """Draw the same scenes every time, in the style that Kestrel is trained on, each as a batch of one."""
+    scenes = (
+        full_scene(seed, CALIBRATION_SIZE, CALIBRATION_MAX_SPEED_PX) for seed in range(CALIBRATION_SCENES)
+    )
+    return [{name: values[None] for name, values in scene.items()} for scene in scenes]
+
+
+def write_optimised(source: Path, target: Path) -> None:
+    """Save an ONNX file as ONNX Runtime optimises it, so that it starts in a fraction of the time."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3  # Only errors.
+    options.enable_mem_reuse = False
+    options.optimized_model_filepath = str(target)
+    # This optimiser lays out tensors for the width of this CPU's vectors, which other CPUs could not run.
+    onnxruntime.InferenceSession(
+        source, options, ["CPUExecutionProvider"], disabled_optimizers=["NchwcTransformer"]
+    )
+    # The file lists every operator set that this release knows, and an older one would refuse some.
+    model = onnx.load(target)
+    used = {node.domain for node in model.graph.node}
+    opsets = [opset for opset in model.opset_import if opset.domain in used]
+    del model.opset_import[:]
+    model.opset_import.extend(opsets)
+    onnx.save(model, target)
+
+
+def main(path: Path, training: str | None) -> None:
+    """Write the ONNX files of the checkpoint `path`. Given how it was trained, install it with a new card."""
     # The optimiser's state is left out, because it is larger than the weights.
     checkpoint = replace(read_checkpoint(path), state=[])
     params = settled(settings_of(checkpoint, path))
     model = build_model(params)
     load_weights(model, checkpoint, path)
-    card = model_card(params, {}, checkpoint) | model.facts() | {"training": training}
-    write_checkpoint(paths.PRETRAINED / "kestrel" / KEPT_NAME, checkpoint)
-    write_json(paths.PRETRAINED / "kestrel/card.json", card)
-    write_onnx(EXPORTS / "default.onnx", frozen("flow", model), "flow")
-    attach_card(EXPORTS / "default.onnx", card)
+    if training is not None:
+        write_checkpoint(CHECKPOINT, checkpoint)
+        write_json(CARD, model_card(params, {}, checkpoint) | model.facts() | {"training": training})
+
+    write_onnx(PRETRAINED_FLOAT, frozen("flow", model), "flow")
+    attach_card(PRETRAINED_FLOAT, json.loads(CARD.read_text()))
+    with TemporaryDirectory() as folder:
+        quantised = Path(folder, "int8.onnx")
+        quantise(PRETRAINED_FLOAT, quantised, calibration_batches())
+        write_optimised(quantised, PRETRAINED_FOR_CPU)
+
+
+if __name__ == "__main__":
+    with clear_errors():
+        if sys.argv[1:]:
+            main(Path(sys.argv[1]), sys.argv[2])
+        else:
+            main(CHECKPOINT, None)

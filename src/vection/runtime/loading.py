@@ -9,7 +9,7 @@ from vection.core.console import VectionError
 from vection.core.tasks import TASKS
 from vection.runtime.driving.model import DrivingModel
 from vection.runtime.model import Model
-from vection.runtime.onnx_runtime import open_onnx
+from vection.runtime.onnx_runtime import PRETRAINED_FLOAT, PRETRAINED_FOR_CPU, open_onnx
 from vection.runtime.sceneflow.models import FromFlow, Stereo
 
 EXPORTS = paths.PRETRAINED / "exports"
@@ -72,7 +72,10 @@ def load(
     if task not in (None, *TASKS, *STEREO_TASKS):
         raise VectionError(f"task must be flow, stereo, sceneflow or driving, not {task!r}")
 
-    session = open_onnx(EXPORTS / "default.onnx" if path is None else _onnx_file(Path(path)), device, threads)
+    if path is None:
+        session = open_onnx(PRETRAINED_FLOAT, device, threads, for_cpu=PRETRAINED_FOR_CPU)
+    else:
+        session = open_onnx(_onnx_file(Path(path)), device, threads)
     exported = session.card["task"]
     model = (DrivingModel if exported == "driving" else Model)(session, fast, max_side)
     if (exported == "flow" and task in STEREO_TASKS) or (exported, task) == ("sceneflow", "stereo"):

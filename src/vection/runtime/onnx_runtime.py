@@ -15,11 +15,16 @@ import numpy as np
 import onnxruntime
 from onnxruntime.capi import onnxruntime_pybind11_state as state
 
+from vection.core import paths
 from vection.core.console import OUT_OF_MEMORY, VectionError, warn
 from vection.core.tasks import TASKS, Arrays, Port, Task
 from vection.runtime.devices import PROVIDERS, candidates, load_libraries, providers
 from vection.runtime.metadata import output_ports, read_card
 
+PRETRAINED_FLOAT = paths.PRETRAINED / "exports/default.onnx"
+"""The pretrained network in float32 and standard operators, which accelerators run."""
+PRETRAINED_FOR_CPU = paths.PRETRAINED / "exports/default-cpu.onnx"
+"""The same with 8-bit convolutions, as ONNX Runtime has optimised it for any CPU."""
 MAX_THREADS = 1024
 """More threads than this can only be a typing mistake."""
 PIXELS_AT_ONCE = 2**21
@@ -151,13 +156,16 @@ class Session:
             return self.start(self.threads, frozenset(axes))
 
 
-def open_onnx(path: Path, device: str = "cpu", threads: int | None = None) -> Session:
+def open_onnx(
+    path: Path, device: str = "cpu", threads: int | None = None, for_cpu: Path | None = None
+) -> Session:
     """Open an ONNX file on a device.
 
     Args:
         path: the file.
         device: a key of `PROVIDERS`; or `auto`, which falls back to the CPU with a warning.
         threads: how many CPU threads it may use. The default is one for each core.
+        for_cpu: another form of the same model, to open instead if the device turns out to be the CPU.
     """
     threads = _checked_threads(threads)
     *preferred, last = candidates(device, onnxruntime.get_available_providers())
@@ -166,7 +174,7 @@ def open_onnx(path: Path, device: str = "cpu", threads: int | None = None) -> Se
             return _open_on(path, name, threads)
         except VectionError as error:
             warn(f"not using {name}: {error}")
-    return _open_on(path, last, threads)
+    return _open_on(for_cpu if for_cpu and last == "cpu" else path, last, threads)
 
 
 def _checked_threads(threads: int | None) -> int | None:
@@ -237,6 +245,8 @@ def _session_options(path: Path, device: str, threads: int | None, axes: Axes) -
     options.enable_mem_reuse = False
     if PROVIDERS[device].compiles:  # Fold the arithmetic on sizes, and leave the rest to the compiler.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    if path == PRETRAINED_FOR_CPU:  # Optimising it again would take most of its start, and gain nothing.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     for axis, length in axes:
         options.add_free_dimension_override_by_name(axis, length)
     # Exporters may keep the weights in a file beside the graph.

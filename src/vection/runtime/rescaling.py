@@ -5,6 +5,9 @@ import numpy as np
 
 from vection.core.tasks import TASKS, Arrays, Port, Predict
 
+_NEARLY_TWICE = 1.7
+"""`resize_for_flow` stretches a frame whose sides are at least this many times the new ones."""
+
 
 def fit_within(image: np.ndarray, max_side: int | None) -> tuple[int, int]:
     """Return the image's (height, width), scaled down in proportion until neither exceeds `max_side`."""
@@ -13,13 +16,31 @@ def fit_within(image: np.ndarray, max_side: int | None) -> tuple[int, int]:
     return max(1, round(height * scale)), max(1, round(width * scale))
 
 
+def _average_areas(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Resize an image to (height, width) `size`, by averaging the area that each new pixel covers."""
+    return cv2.resize(image, size[::-1], interpolation=cv2.INTER_AREA)
+
+
+def resize_for_flow(frame: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Resize a frame for a flow network to (height, width) `size`, by averaging areas.
+
+    OpenCV averages whole 2×2 blocks many times faster than other areas. So a frame that is a little under
+    twice as large as `size`, as with `fast`, is first stretched to exactly that.
+    """
+    height, width = size
+    if all(_NEARLY_TWICE * new <= old < 2 * new for old, new in zip(frame.shape[:2], size, strict=True)):
+        frame = cv2.resize(frame, (2 * width, 2 * height))
+    return _average_areas(frame, size)
+
+
 def resize_inputs(task: str, sample: Arrays, size: tuple[int, int]) -> Arrays:
     """Return a sample's inputs, with the images resized to (height, width) `size`. Labels are left out."""
+    resize = resize_for_flow if task == "flow" else _average_areas
     inputs = {}
     for name, port in TASKS[task].inputs.items():
         inputs[name] = sample[name]
         if port.shape:
-            inputs[name] = cv2.resize(sample[name], size[::-1], interpolation=cv2.INTER_AREA)
+            inputs[name] = resize(sample[name], size)
     return inputs
 
 

@@ -12,11 +12,12 @@ from benchmarks.hard_cases import CAR, DASH, DASH_FLOW, ROAD
 from vection.checkpoints.archive import named_checkpoint, read_checkpoint
 from vection.checkpoints.settings import settings_of
 from vection.core import paths
+from vection.export.onnx_int8 import MAX_WEIGHT
 from vection.formats.images import read_image
 from vection.metrics.flow import pictures
 from vection.models.building import build_model, settled
 from vection.models.weights import load_weights
-from vection.runtime.onnx_runtime import open_onnx
+from vection.runtime.onnx_runtime import PRETRAINED_FLOAT, PRETRAINED_FOR_CPU, open_onnx
 
 from tests.support import params, picture
 
@@ -60,6 +61,28 @@ def test_the_shipped_onnx_file_gives_the_answers_of_the_shipped_checkpoint():
     assert found.keys() == expected.keys() == {"flow", "confidence"}
     for name, values in expected.items():
         np.testing.assert_allclose(found[name], values, atol=1e-3, err_msg=name)
+
+
+def test_the_cpu_runs_8_bit_convolutions_that_keep_the_float_networks_answers(pretrained):
+    """This fails if either ONNX file is replaced without the other."""
+    exact = vection.load(PRETRAINED_FLOAT)
+    assert pretrained.path == PRETRAINED_FOR_CPU
+    assert pretrained.card == exact.card
+    left, right, _ = (view[::2, ::2].copy() for view in skimage.data.stereo_motorcycle())
+    flow, confidence = pretrained.estimate(left, right)
+    exact_flow, exact_confidence = exact.estimate(left, right)
+    assert 0 < np.median(np.abs(flow - exact_flow)) < 0.02
+    assert np.abs(confidence - exact_confidence).mean() < 0.02
+
+
+def test_the_file_for_cpus_is_not_tied_to_the_one_that_made_it():
+    graph = onnx.load(PRETRAINED_FOR_CPU).graph
+    special = {(node.domain, node.op_type) for node in graph.node if node.domain}
+    assert special == {("com.microsoft", name) for name in ("QLinearConv", "QLinearAdd", "FusedMatMul")}
+    kernels = [
+        onnx.numpy_helper.to_array(x) for x in graph.initializer if x.data_type == onnx.TensorProto.INT8
+    ]
+    assert max(np.abs(kernel.astype(int)).max() for kernel in kernels) == MAX_WEIGHT
 
 
 def test_the_pretrained_graph_has_no_control_flow_and_gives_flow_first():

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from vection.core.console import VectionError
@@ -16,7 +15,7 @@ from vection.runtime.flow.frames import Frames, on_one_scale, paired
 from vection.runtime.flow.motion import History, Motion, find_motion, no_motion
 from vection.runtime.flow.photometry import colour_agreement, texture_bound
 from vection.runtime.onnx_runtime import Session
-from vection.runtime.rescaling import enlarge, in_pixels_of
+from vection.runtime.rescaling import enlarge, in_pixels_of, resize_for_flow
 
 _MIN_VALUES_FOR_SIMILARITY = 2**17
 """A shrunk frame with fewer values has lost too much detail for finding cuts, so the original is used."""
@@ -147,7 +146,7 @@ class Shrinker:
         if frame is not self._last:
             size = self._working_size(*frame.shape[:2])
             self._last = frame
-            self._shrunk = cv2.resize(frame, size[::-1], interpolation=cv2.INTER_AREA)
+            self._shrunk = resize_for_flow(frame, size)
         return self._shrunk
 
 
