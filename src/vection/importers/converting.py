@@ -40,7 +40,7 @@ def import_checkpoint(file: Path, name: str) -> None:
     with versioning, atomically(recipe) as recipe_draft, atomically(folder) as draft:
         recipe_draft.write_text(text, "utf-8")
         draft.mkdir()
-        write_checkpoint(draft / checkpoint)
+        write_checkpoint(draft / paths.KEPT_CHECKPOINT, checkpoint)
     count = sum(values.size for values in checkpoint.weights.values())
     say(f"Imported {system.title} ({count:,} weights) as {folder}, with {recipe}. {system.terms}")
     if in_project:
