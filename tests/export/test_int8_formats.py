@@ -24,14 +24,18 @@ WIDE = TINY | {"model.flownets": {"encoder": [8, 8], "decoder": [8]}}
 """A tiny network whose layers have just enough channels to be quantised."""
 
 
-def exported(recipe, changes, formats, max_loss=0.05):
+def exported(recipe, changes, formats):
     """Export an untrained network on synthetic samples, and return its card."""
-    export = {"formats": formats, "size": [64, 64], "maxLoss": max_loss}
+    export = {"formats": formats, "size": [64, 64]}
     chosen = settled(params(recipe, changes | {"export": export}))
     card = model_card(chosen, {}, Checkpoint(0, {}, History(), {}, [], np.empty(0), {}))
     samples, calibration = split_synthetic(chosen)
     Path("out").mkdir()
-    exporting.export(chosen, build_model(chosen), samples, card, Path("out"), calibration)
+    model = build_model(chosen)
+    rng = np.random.default_rng(0)
+    # A head that starts at zero would hide any fault of the layers before it.
+    model.set_weights([w if w.any() else 0.01 * rng.random(w.shape) for w in model.get_weights()])
+    exporting.export(chosen, model, samples, card, Path("out"), calibration)
     return card
 
 
@@ -131,4 +135,5 @@ def test_litert_falls_back_to_int8_weights_and_says_why(monkeypatch, capsys):
 def test_the_other_tasks(recipe):
     card = exported(recipe, {"data.synthetic.size": [64, 64]}, ["onnx-int8", "litert-int8"])
     assert int8_activations("out/model-int8.tflite") and not card["warnings"]
+    assert all(0 < found["difference"] < 0.1 for found in card["files"].values())
     assert vection.load("out").task == card["task"]

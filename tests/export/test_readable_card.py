@@ -50,7 +50,7 @@ def test_it_has_every_kind_of_fact():
         ["model", "1.500"],
         ["dis", "2.500"],
         ["dis", "2.250"],
-        ["model-int8.onnx", "any", "1.00 MiB", "0.25", "12.3 ms", "0.4 ms", "2 threads"],
+        ["model-int8.onnx", "any", "1.00 MiB", "0.25", "12.30 ms", "0.40 ms", "2 threads"],
         ["baseLR", "0.125"],
     ):
         assert row in rows

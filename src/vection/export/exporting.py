@@ -140,7 +140,7 @@ class _Exporter:
         note = f" ({found['beyondRounding']:.2g} beyond rounding)" if "beyondRounding" in found else ""
         say(
             f"{path.name} differs by {found['difference']:.2g}{note}; {stored / 2**20:.2f} MiB; "
-            f"{timing['latencyMs']:.1f} ms (spread {timing['latencySpreadMs']:.1f}) "
+            f"{timing['latencyMs']:.2f} ms (spread {timing['latencySpreadMs']:.2f}) "
             f"at {self._size[0]}×{self._size[1]} on {describe_device(timing)}"
         )
         if "quantised" in found:

@@ -140,8 +140,8 @@ def _files(card: Mapping[str, Any]) -> Iterator[str]:
             "any" if name in ANY_SIZE else size,
             f"{found['bytes'] / 2**20:.2f} MiB",
             f"{found['difference']:.2g}",
-            f"{found['latencyMs']:.1f} ms",
-            f"{found['latencySpreadMs']:.1f} ms",
+            f"{found['latencyMs']:.2f} ms",
+            f"{found['latencySpreadMs']:.2f} ms",
             describe_device(found),
         )
         for name, found in card["files"].items()
