@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -95,6 +96,13 @@ def test_the_printed_commands_give_the_seeds_that_decide(project, cli):
     assert (base["name"], base["seeds"], base["value"]) == ("v1", 2, pytest.approx(9 * 1.05))
     assert (low["seeds"], low["change"], low["settings"]) == (2, pytest.approx(-0.5), "better")
     assert low["settingsInterval"][0] < low["interval"][0]
+
+
+def test_comparing_stored_scores_does_not_wait_for_tensorflow(project):
+    imports = "import sys, vection.cli.compare, vection.pipeline"
+    run(
+        sys.executable, "-c", f"{imports}; vection.pipeline.compare(); assert 'tensorflow' not in sys.modules"
+    )
 
 
 def test_the_gate(project, cli):

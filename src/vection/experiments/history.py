@@ -13,7 +13,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from vection.core import paths
 from vection.core.console import VectionError
-from vection.training.provenance import git
+from vection.core.git import git
 
 Fetch = Callable[[Path], Path | None]
 """Gives a local file with the content that a path of the project had in some run; None if there is none."""

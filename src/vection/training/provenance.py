@@ -1,11 +1,10 @@
 """Recording which version of the project trained a model."""
 
 import os
-import shutil
-import subprocess
 from typing import Any
 
 from vection.core import paths
+from vection.core.git import git
 
 MAX_LISTED = 20
 """The most uncommitted files that a checkpoint names."""
@@ -28,14 +27,6 @@ def provenance() -> dict[str, Any]:
     changed = _git_text("diff", "--name-only", "--relative", "-z", "HEAD", "--", *project)
     new = _git_text("ls-files", "--others", "--exclude-standard", "-z", "--", str(paths.SOURCE))
     return found | {"commit": commit, "uncommitted": sorted((changed + new).split("\0")[:-1])[:MAX_LISTED]}
-
-
-def git(*arguments: str) -> bytes | None:
-    """Run a git command that only reads, and return its output; None if it fails or git is absent."""
-    if not shutil.which("git"):
-        return None
-    done = subprocess.run(["git", "--no-optional-locks", *arguments], capture_output=True, check=False)
-    return None if done.returncode else done.stdout
 
 
 def _git_text(*arguments: str) -> str:
