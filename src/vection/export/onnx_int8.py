@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -197,7 +198,7 @@ def _add_extremes_output(graph: GraphProto, wanted: set[str], unused: Iterator[s
         The tensors' names, in the vector's order. If there are none, no output is added.
     """
 
-    def add(operator: str, *inputs: str, **attributes: int) -> str:
+    def add(operator: str, *inputs: str, **attributes: Any) -> str:
         graph.node.append(helper.make_node(operator, inputs, [next(unused)], **attributes))
         return graph.node[-1].output[0]
 
