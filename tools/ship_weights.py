@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 import onnx
 import onnxruntime
 
-from vection.checkpoints.archive import KEPT_NAME, read_checkpoint, write_checkpoint
+from vection.checkpoints.archive import read_checkpoint, write_checkpoint
 from vection.checkpoints.settings import settings_of
 from vection.core import paths
 from vection.core.console import clear_errors
@@ -28,7 +28,7 @@ from vection.models.building import build_model, settled
 from vection.models.weights import load_weights
 from vection.runtime.onnx_runtime import PRETRAINED_FLOAT, PRETRAINED_FOR_CPU
 
-CHECKPOINT = paths.PRETRAINED / "kestrel" / KEPT_NAME
+CHECKPOINT = paths.PRETRAINED / "kestrel" / paths.KEPT_CHECKPOINT
 CARD = paths.PRETRAINED / "kestrel/card.json"
 
 # Only synthetic scenes calibrate the 8-bit ranges, so that no outside data shapes what is shipped.

@@ -25,7 +25,7 @@ def test_a_run_killed_between_its_last_step_and_dvcs_record_never_trains_again(c
         configure(changes=TINY | own() | {"seed": seed})
         earlier = set(Path("work").glob("*/checkpoints"))
         process = subprocess.Popen(["dvc", "repro", "train"], start_new_session=True)
-        wait_for(lambda: {p.parent for p in Path("work").glob("*/checkpoints/*4.npz")} - earlier, process)
+        wait_for(lambda: {p.parent for p in Path("work").glob("[!.]*/checkpoints/*4.npz")} - earlier, process)
         return process
 
     process, begun = started(MOMENTS), time.monotonic()

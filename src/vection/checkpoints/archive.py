@@ -21,7 +21,6 @@ from vection.core.console import VectionError
 from vection.formats.files import atomically, check_version, files, require, subfolders
 
 FORMAT_VERSION = 2
-KEPT_NAME = paths.KEPT_CHECKPOINT
 _PRETRAINED = {"kestrel": "kestrel", "scout": "scout", "ranger": "scout"}
 """For each `model.name`, the folder of the weights that `pretrained` means. Any other gets Compact's."""
 

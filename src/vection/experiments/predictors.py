@@ -8,8 +8,8 @@ from vection.experiments.runs import ONNX, PipelineRun, Pretrained, Run
 from vection.metrics.scoring import checked
 from vection.params.own_code import is_own
 from vection.params.schema import Runtime
-from vection.runtime.loading import EXPORTS, load
-from vection.runtime.onnx_runtime import open_onnx
+from vection.runtime.loading import load
+from vection.runtime.onnx_runtime import PRETRAINED_FLOAT, open_onnx
 
 
 def predictor_of(run: Run, task: str) -> Predict:
@@ -26,8 +26,8 @@ def predictor_of(run: Run, task: str) -> Predict:
 
 def _pretrained(task: str) -> Predict:
     """Load the pretrained weights for flow or for scene flow."""
-    if task == "flow":
-        return one_at_a_time(task, open_onnx(EXPORTS / "default.onnx").predict)
+    if task == "flow":  # In float32, as the models that it is compared with are.
+        return one_at_a_time(task, open_onnx(PRETRAINED_FLOAT).predict)
     if task != "sceneflow":
         raise VectionError(f"there are no pretrained weights for {task}")
     model = load(task="sceneflow")

@@ -248,8 +248,10 @@ def _spread_over_scenes(model: np.ndarray, rival: np.ndarray, scenes: np.ndarray
         return None
     between = _jackknife(model, rival, np.arange(count) * stretches // count)
     # One stretch may still be like the next.
-    serial = _serial_variance(model / model.sum() - rival / rival.sum())
-    return _Spread(max(between, serial), stretches - 1)
+    residuals = model / model.sum() - rival / rival.sum()
+    run_length = _samples_per_independent_one(residuals)
+    serial = float(residuals @ residuals) * run_length
+    return _Spread(max(between, serial), max(1, min(stretches, count / run_length) - 1))
 
 
 def _jackknife(model: np.ndarray, rival: np.ndarray, blocks: np.ndarray) -> float:
@@ -263,8 +265,8 @@ def _jackknife(model: np.ndarray, rival: np.ndarray, blocks: np.ndarray) -> floa
     return float((len(ours) - 1) * without.var())
 
 
-def _serial_variance(residuals: np.ndarray) -> float:
-    """Estimate the variance of the sum of an AR(1) series.
+def _samples_per_independent_one(residuals: np.ndarray) -> float:
+    """Estimate how many neighbouring values of an AR(1) series are worth one independent value.
 
     The measured autocorrelation of a short series comes out too low, and is corrected as by Kendall (1954).
     """
@@ -272,4 +274,4 @@ def _serial_variance(residuals: np.ndarray) -> float:
     squares = float(residuals @ residuals)
     measured = residuals[1:] @ residuals[:-1] / (squares + _TINY**2)
     correlation = np.clip((count * measured + 1) / (count - 4), 0, _MAX_AUTOCORRELATION)
-    return float(squares * (1 + correlation) / (1 - correlation))
+    return float((1 + correlation) / (1 - correlation))
