@@ -13,6 +13,7 @@ stages:
       - src/vection/formats
       - src/vection/params
       - src/vection/checkpoints
+      - src/vection/geometry/__init__.py
       - src/vection/geometry/image
       - src/vection/data
       - src/vection/metrics
@@ -35,6 +36,7 @@ stages:
       - src/vection/formats
       - src/vection/params
       - src/vection/checkpoints
+      - src/vection/geometry/__init__.py
       - src/vection/geometry/image
       - src/vection/data
       - src/vection/metrics

@@ -25,6 +25,7 @@ def imports():
     for entry in ENTRIES.values():
         assert graph.direct_import_exists(importer="vection.pipeline", imported=entry)
         graph.remove_import(importer="vection.pipeline", imported=entry)
+    graph.remove_import(importer="vection.pipeline", imported="vection.experiments.comparing")  # No stage.
     # A teacher's labels rest on its weights. An edit to the networks' code must not prepare again.
     graph.remove_import(importer="vection.labelling.labelling", imported="vection.labelling.network")
     return graph

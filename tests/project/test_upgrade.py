@@ -51,7 +51,7 @@ def stages_in(text):
     return {
         name: [sorted(map(str, entries)) for entries in (own["params"], own["deps"], own["outs"] + tracked)]
         for name, own in yaml.safe_load(text)["stages"].items()
-        for tracked in [own.get("metrics", [])]
+        for tracked in [own.get("metrics", []) + own.get("plots", [])]
     }
 
 

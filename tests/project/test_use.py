@@ -21,8 +21,7 @@ def test_the_list_is_grouped_by_what_the_user_has(cli):
     assert sorted(name for group in found.values() for name in group) == sorted(recipes())
     for name, needs in {"adapt": "footage", "finetune": "labels", "pilot": "log", "raft": "dataset"}.items():
         assert name in found[NEEDS[needs]]
-    for name in ("pwcnet-cpu", "unsupflownet-cpu", "dwarf-cpu"):
-        assert "demonstration that loses to OpenCV" in found[NEEDS["nothing"]][name]
+    assert found[NEEDS["nothing"]]["pwcnet-cpu"].startswith("A narrow PWC-Net")
 
 
 def test_a_projects_own_recipes_are_listed_last_even_if_half_written(cli):

@@ -49,6 +49,7 @@ def start_tensorflow() -> None:
     with silenced():
         import_module("tensorflow")
     gc.freeze()
+    gc.set_threshold(50_000)  # Tracing also makes lasting objects by the million. The default is 700.
     gc.enable()
     for name in ("tensorflow", "absl", "tf2onnx"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
