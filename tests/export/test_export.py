@@ -14,7 +14,7 @@ from vection.checkpoints.archive import read_checkpoint
 from vection.core import paths
 from vection.data.flow.synthetic.scenes import scene
 from vection.export import converters, runtimes
-from vection.models.building import build_model, predictor
+from vection.models.building import build_model, frozen, predictor
 from vection.models.flow.base import FlowNetwork
 from vection.models.ops.resizing import box_filter, resize
 from vection.models.ops.tensors import size_of, to_float32
@@ -61,7 +61,7 @@ def test_the_stage_fails_when_an_export_disagrees_or_cannot_be_made(monkeypatch)
     def with_other_weights(path, graph):
         other = load_trained(load_params())[1]
         other.weights[-1].assign_add([0.1, 0.1])
-        write(path, converters.frozen("flow", other))
+        write(path, frozen("flow", other))
 
     def unsupported(*arguments):
         raise RuntimeError("no such operator: Erf\nand a page more")
@@ -80,7 +80,7 @@ def test_the_stage_fails_when_an_export_disagrees_or_cannot_be_made(monkeypatch)
 def test_one_file_agrees_at_every_size_and_the_pretrained_files_are_one_model():
     model, path = build_model(params("kestrel")), paths.PRETRAINED / "kestrel/checkpoint.npz"
     load_weights(model, read_checkpoint(path), path)
-    converters.write_saved_model(Path("saved"), converters.frozen("flow", model))
+    converters.write_saved_model(Path("saved"), frozen("flow", model))
     trained, saved, pretrained = (
         predictor("flow", model),
         runtimes.open_saved_model(Path("saved")),
@@ -105,6 +105,6 @@ def test_one_channel_converts_between_a_resize_and_a_pooling():
             return tf.concat([smooth, to_float32(frame2[..., :1])], -1)
 
     model, batch = Smoothing({}), {"frame1": picture(37, 50)[None], "frame2": picture(37, 50, 2)[None]}
-    converters.write_onnx(Path("a.onnx"), converters.frozen("flow", model), "flow")
+    converters.write_onnx(Path("a.onnx"), frozen("flow", model), "flow")
     [found] = onnxruntime.InferenceSession("a.onnx").run(None, batch)
     np.testing.assert_allclose(found, model(batch)["flow"], atol=1e-3)

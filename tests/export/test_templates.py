@@ -13,8 +13,8 @@ from vection.core.tasks import TASKS
 from vection.export import converters, exporting
 from vection.export.card import model_card
 from vection.export.parity import check_batches
-from vection.export.templates import find_weights
 from vection.models.building import build_model, settled
+from vection.models.templates import find_weights
 
 from tests.support import TINY, configure, params, picture
 

@@ -9,7 +9,9 @@ from vection.data.manifest import read_prepared
 from vection.evaluation.evaluating import evaluate
 from vection.evaluation.tracked import tracked
 from vection.formats.files import fresh_folder, write_json
-from vection.models.building import build_model, frozen_predictor, predictor_for
+from vection.models.building import build_model, graph_predictor
+from vection.models.flat_graph import flat_function
+from vection.models.grappler import worth_optimising
 from vection.models.network import Network
 from vection.models.weights import load_weights
 from vection.params.schema import Params
@@ -24,11 +26,12 @@ def run(params: Params) -> None:
     validation = read_prepared("validation")
     params, model, last = load_trained(params)
 
+    # Only a run that scores its own held-out scenes knows by now how much it will predict.
+    own_scenes = params.data.only_synthetic and is_empty(params.evaluate.path) and params.task != "driving"
+    optimised = not own_scenes or worth_optimising(validation.pixels())
+
     def predictor(network: Network) -> Predict:
-        # Only a run that scores its own held-out scenes knows by now how much it will predict.
-        if params.data.only_synthetic and is_empty(params.evaluate.path) and params.task != "driving":
-            return predictor_for(params.task, network, validation.pixels())
-        return frozen_predictor(params.task, network)
+        return graph_predictor(params.task, flat_function(params, network), optimised)
 
     predictors = {"model": predictor(model)}
     first, *later = checkpoints_in(paths.CHECKPOINTS).values()

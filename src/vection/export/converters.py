@@ -15,8 +15,7 @@ import tensorflow as tf
 
 from vection.core.tasks import TASKS
 from vection.export.onnx_graph import convert
-from vection.models.building import ConcreteFunction, ConstantWeights, input_specs
-from vection.models.network import Network
+from vection.models.building import ConcreteFunction
 from vection.models.startup import silenced
 from vection.runtime.metadata import METADATA_KEY
 
@@ -31,25 +30,10 @@ def _without_collecting() -> Iterator[None]:
         gc.enable()
 
 
-def frozen(task: str, model: Network, size: tuple[int, int] | None = None) -> ConcreteFunction:
-    """Trace the model with its weights as constants.
-
-    Args:
-        size: the (height, width) of a graph for exactly one sample. With None, it takes any batch and size.
-    """
-    specs = input_specs(task, 1, size) if size else input_specs(task)
-
-    def serve(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        return model(dict(zip(specs, inputs, strict=True)), training=False)
-
-    with ConstantWeights(model):
-        return tf.function(serve, list(specs.values()), autograph=False).get_concrete_function()
-
-
 def write_saved_model(path: Path, graph: ConcreteFunction) -> None:
     """Write `graph` as a SavedModel, whose `serving_default` signature runs it."""
     tf.saved_model.save(tf.Module(), str(path), graph)
-    # This optional checksum would be wrong in a copy that is given other weights (see templates.py).
+    # This optional checksum would be wrong in a copy that is given other weights (see models/templates.py).
     (path / "fingerprint.pb").unlink(missing_ok=True)
 
 

@@ -19,11 +19,12 @@ from vection.export.formats import ANY_SIZE, FILES, REDUCED, FormatError
 from vection.export.latency import describe_device, measure_latency
 from vection.export.onnx_int8 import quantise
 from vection.export.samples import Calibration
-from vection.export.templates import Template
 from vection.metrics.scoring import checked
-from vection.models.building import graph_predictor, trace
+from vection.models.building import frozen, graph_predictor, trace
 from vection.models.failures import is_out_of_memory, reason
+from vection.models.flat_graph import flat_function
 from vection.models.network import Network
+from vection.models.templates import Template
 from vection.params.schema import Params
 from vection.runtime.onnx_runtime import open_onnx
 
@@ -80,7 +81,7 @@ class _Exporter:
         if not set(params.export.formats) & set(ANY_SIZE):
             self._batches = self._batches[: self._fixed_size_batches]
         # No converter gets the model itself, so none can change it.
-        self._frozen = cache(partial(converters.frozen, self._task, model))
+        self._frozen = cache(partial(frozen, self._task, model))
         self._weights = model.get_weights()
         self._templates: dict[str, Template] = {}
         self._opened: dict[str, Predict] = {}
@@ -172,7 +173,7 @@ class _Exporter:
         if template.fill(path):
             return
         if name == "savedmodel":
-            converters.write_saved_model(path, self._frozen(size))
+            converters.write_saved_model(path, flat_function(self._params, self._model))
         elif name.startswith("onnx"):
             converters.write_onnx(path, self._frozen(size), self._task)
         else:

@@ -11,9 +11,9 @@ import tensorflow as tf
 from tf2onnx.convert import tensor_names_from_structed
 from tf2onnx.tfonnx import process_tf_graph
 
-from vection.export.inlining import inlined_graph
 from vection.export.onnx_rewrites import rewrite_slow_operators
 from vection.models.building import ConcreteFunction
+from vection.models.inlining import inlined_graph
 
 OPSET = 18
 Names = dict[str, str]

@@ -12,7 +12,7 @@ from vection.core.tasks import TASKS, Arrays, Predict
 from vection.models import contract
 from vection.models.cpu import copies_needed
 from vection.models.failures import is_out_of_memory, reason
-from vection.models.grappler import grappler, worth_optimising
+from vection.models.grappler import grappler
 from vection.models.network import Network
 from vection.models.tasks import BASES, MODELS
 from vection.params import own_code
@@ -114,14 +114,19 @@ def frozen_predictor(task: str, model: Network) -> Predict:
         return predictor(task, model)
 
 
-def predictor_for(task: str, model: Network, pixels: int) -> Predict:
-    """Make the prediction function that finishes soonest on a total of `pixels` pixels.
+def frozen(task: str, model: Network, size: tuple[int, int] | None = None) -> ConcreteFunction:
+    """Trace the model with its weights as constants.
 
-    The graph is frozen and optimised only if there is enough work to repay the time that this takes.
+    Args:
+        size: the (height, width) of a graph for exactly one sample. With None, it takes any batch and size.
     """
-    if worth_optimising(pixels):
-        return frozen_predictor(task, model)
-    return graph_predictor(task, trace(task, model), optimised=False)
+    specs = input_specs(task, 1, size) if size else input_specs(task)
+
+    def serve(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        return model(dict(zip(specs, inputs, strict=True)), training=False)
+
+    with ConstantWeights(model):
+        return tf.function(serve, list(specs.values()), autograph=False).get_concrete_function()
 
 
 def graph_predictor(task: str, function: ConcreteFunction, optimised: bool = True) -> Predict:
@@ -137,7 +142,9 @@ def graph_predictor(task: str, function: ConcreteFunction, optimised: bool = Tru
         try:
             inputs = {name: tf.constant(np.repeat(batch[name], copies, 0)) for name in specs}
             with grappler(optimised):
-                outputs = function(inputs)
+                # A function from `trace` takes one dictionary, and one from `frozen` an argument for each input.
+                by_name = isinstance(function.structured_input_signature[0][0], dict)
+                outputs = function(inputs) if by_name else function(*inputs.values())
             return {name: value.numpy()[::copies] for name, value in outputs.items()}
         except tf.errors.OpError as error:
             if is_out_of_memory(error):

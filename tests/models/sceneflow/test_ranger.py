@@ -10,7 +10,7 @@ import tensorflow as tf
 from vection.checkpoints.archive import named_checkpoint, read_checkpoint
 from vection.core.tasks import SCENEFLOW
 from vection.export import converters, runtimes
-from vection.models.building import build_model, frozen_predictor
+from vection.models.building import build_model, frozen, frozen_predictor
 from vection.models.sceneflow.row_search import RowSearch
 from vection.models.weights import start_from
 from vection.runtime.metadata import FORMAT_VERSION
@@ -87,8 +87,8 @@ def test_the_row_search_is_the_same_in_onnx_and_litert():
     assert np.abs(expected["disparity1"] - before["disparity1"]).mean() > 0.1
 
     card = {"task": "sceneflow", "formatVersion": FORMAT_VERSION}
-    converters.write_onnx(Path("model.onnx"), converters.frozen("sceneflow", model), "sceneflow", card)
-    converters.write_litert(Path("model.tflite"), converters.frozen("sceneflow", model, (37, 51)))
+    converters.write_onnx(Path("model.onnx"), frozen("sceneflow", model), "sceneflow", card)
+    converters.write_litert(Path("model.tflite"), frozen("sceneflow", model, (37, 51)))
     for exported in (open_onnx(Path("model.onnx")).predict, runtimes.open_litert(Path("model.tflite"))):
         found = exported(batch)
         for name, values in expected.items():

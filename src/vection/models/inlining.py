@@ -1,6 +1,6 @@
-"""Running Grappler, TensorFlow's graph optimiser, on a traced function before it is converted to ONNX.
+"""Running Grappler, TensorFlow's graph optimiser, to flatten a traced function.
 
-This is the only module of the export that uses private parts of TensorFlow, which has no public way to
+This module uses private parts of TensorFlow, which has no public way to
 freeze a function or to get the graph that Grappler makes of it. tf2onnx relies on the same parts. Calling
 them here lets us choose Grappler's passes, and keeps it off the GPUs.
 """
