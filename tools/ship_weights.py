@@ -21,10 +21,10 @@ from vection.core.console import clear_errors
 from vection.core.tasks import Arrays
 from vection.data.flow.synthetic.full.scene import full_scene
 from vection.export.card import model_card
-from vection.export.converters import attach_card, frozen, write_onnx
+from vection.export.converters import attach_card, write_onnx
 from vection.export.onnx_int8 import quantise
 from vection.formats.files import write_json
-from vection.models.building import build_model, settled
+from vection.models.building import build_model, frozen, settled
 from vection.models.weights import load_weights
 from vection.runtime.onnx_runtime import PRETRAINED_FLOAT, PRETRAINED_FOR_CPU
 

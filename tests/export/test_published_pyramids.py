@@ -25,7 +25,8 @@ def test_onnx_and_litert_agree_with_the_model(name):
     for weight in model.weights:  # Untrained, it would hardly warp.
         weight.assign(rng.normal(0, 1.5 / np.sqrt(np.prod(weight.shape[:3])), weight.shape))
     card = {"task": task, "formatVersion": FORMAT_VERSION}
-    converters.write_onnx(Path("model.onnx"), frozen(task, model), task, card)
+    converters.write_onnx(Path("model.onnx"), frozen(task, model), task)
+    converters.attach_card(Path("model.onnx"), card)
     converters.write_litert(Path("model.tflite"), frozen(task, model, (19, 29)))
     trained, onnx = predictor(task, model), open_onnx(Path("model.onnx")).predict
     for exported, size in (

@@ -46,6 +46,7 @@ def check_cached_equals_converted(recipe, changes, monkeypatch):
     chosen = settled(params(recipe, changes))
     exported(chosen, 1, "first")
     cached = sorted(entry.parent.name.rpartition("-")[0] for entry in Path("work/cache").glob("*/*.zip"))
+    cached = [kind for kind in cached if kind != "graph"]  # The SavedModel is made from that one.
     with monkeypatch.context() as patch:
         if len(cached) == len(chosen.export.formats):
             patch.delattr(converters, "write_onnx")

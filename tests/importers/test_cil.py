@@ -10,10 +10,10 @@ from ai_edge_litert.interpreter import Interpreter
 
 from vection.checkpoints.archive import read_checkpoint
 from vection.core.tasks import DRIVING
-from vection.export.converters import frozen, write_litert, write_onnx
+from vection.export.converters import write_litert, write_onnx
 from vection.importers.system import recognise
 from vection.importers.tensors import Tensors
-from vection.models.building import build_model
+from vection.models.building import build_model, frozen
 from vection.models.driving.cil import Cil
 from vection.models.weights import load_weights
 from vection.params.recipes import load_recipe
@@ -53,7 +53,7 @@ def test_an_import_gives_the_authors_controls(model):
 @pytest.mark.slow
 def test_exports_drive_as_the_authors_agent(model):
     model.options = model.options.model_copy(update={"agent_rules": True})
-    write_onnx(Path("model.onnx"), frozen("driving", model), "driving", {})
+    write_onnx(Path("model.onnx"), frozen("driving", model), "driving")
     write_litert(Path("model.tflite"), frozen("driving", model, (600, 800)))
     session = onnxruntime.InferenceSession("model.onnx")
     runner = Interpreter("model.tflite").get_signature_runner()

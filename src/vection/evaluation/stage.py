@@ -1,5 +1,7 @@
 """The evaluate stage: load the trained model, score it and the baselines, and write the results."""
 
+import cv2
+
 from vection.checkpoints.archive import checkpoints_in, read_checkpoint, weights_digest
 from vection.core import paths
 from vection.core.tasks import Predict
@@ -29,6 +31,11 @@ def run(params: Params) -> None:
     # Only a run that scores its own held-out scenes knows by now how much it will predict.
     own_scenes = params.data.only_synthetic and is_empty(params.evaluate.path) and params.task != "driving"
     optimised = not own_scenes or worth_optimising(validation.pixels())
+
+    if not optimised:
+        cv2.setNumThreads(
+            0
+        )  # Small samples are scored side by side, and OpenCV's threads would only compete.
 
     def predictor(network: Network) -> Predict:
         return graph_predictor(params.task, flat_function(params, network), optimised)

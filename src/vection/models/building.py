@@ -142,7 +142,7 @@ def graph_predictor(task: str, function: ConcreteFunction, optimised: bool = Tru
         try:
             inputs = {name: tf.constant(np.repeat(batch[name], copies, 0)) for name in specs}
             with grappler(optimised):
-                # A function from `trace` takes one dictionary, and one from `frozen` an argument for each input.
+                # `trace` gives a function of one dictionary, and `frozen` one of each input in turn.
                 by_name = isinstance(function.structured_input_signature[0][0], dict)
                 outputs = function(inputs) if by_name else function(*inputs.values())
             return {name: value.numpy()[::copies] for name, value in outputs.items()}

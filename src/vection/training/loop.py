@@ -4,6 +4,7 @@ import sys
 from collections.abc import Generator
 from contextlib import closing
 
+import cv2
 import numpy as np
 
 from vection.core.console import say, set_status
@@ -32,6 +33,7 @@ def run(params: Params) -> None:
     validation = read_prepared("validation")
     origin = origin_of(params)
     use_xla_cache()
+    cv2.setNumThreads(0)  # TensorFlow has a use for every core, and OpenCV's threads would only compete.
     trainer = new_trainer(params, origin)
     params = trainer.params
     check_labels(trainer, samples)

@@ -87,7 +87,8 @@ def test_the_row_search_is_the_same_in_onnx_and_litert():
     assert np.abs(expected["disparity1"] - before["disparity1"]).mean() > 0.1
 
     card = {"task": "sceneflow", "formatVersion": FORMAT_VERSION}
-    converters.write_onnx(Path("model.onnx"), frozen("sceneflow", model), "sceneflow", card)
+    converters.write_onnx(Path("model.onnx"), frozen("sceneflow", model), "sceneflow")
+    converters.attach_card(Path("model.onnx"), card)
     converters.write_litert(Path("model.tflite"), frozen("sceneflow", model, (37, 51)))
     for exported in (open_onnx(Path("model.onnx")).predict, runtimes.open_litert(Path("model.tflite"))):
         found = exported(batch)
