@@ -33,9 +33,7 @@ def run(params: Params) -> None:
     optimised = not own_scenes or worth_optimising(validation.pixels())
 
     if not optimised:
-        cv2.setNumThreads(
-            0
-        )  # Small samples are scored side by side, and OpenCV's threads would only compete.
+        cv2.setNumThreads(0)  # Small samples are scored side by side already.
 
     def predictor(network: Network) -> Predict:
         return graph_predictor(params.task, flat_function(params, network), optimised)
