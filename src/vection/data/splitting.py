@@ -26,7 +26,7 @@ def split(rows: list[Row], fraction: float) -> list[str]:
 
 
 def _sides(rows: list[Row], fraction: float) -> list[str]:
-    """Assign each row to a side: by the official split, else by whole scenes, else by time."""
+    """Assign each row to training, validation or the gap: by the official split, else by scene or time."""
     if any(row.get("split") == "validation" for row in rows):
         return [row.get("split", "train") for row in rows]
     if fraction == 0:
@@ -69,7 +69,7 @@ def _split_by_time(times: list[int], fraction: float) -> list[str]:
     validation_start = moments[-held_out]
 
     def side(time: int) -> str:
-        """Return the side on which a time lies."""
+        """Return the split that a frame at `time` belongs to: `train`, `gap` or `validation`."""
         if time < gap_start:
             return "train"
         return "gap" if time < validation_start else "validation"

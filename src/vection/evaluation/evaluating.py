@@ -182,7 +182,7 @@ def _by_own_columns(samples: Manifest, scores: Scores) -> Figures:
 
 
 def _main_verdict(comparisons: dict[str, Figures], checks: dict[str, Figures]) -> Figures:
-    """Choose the one `verdict` that DVC tracks, and say which rival it is against."""
+    """Choose the evaluation's main verdict, which DVC tracks, and name any method that it compares with."""
     if "steering" in checks:
         return {"verdict": checks["steering"]["word"]}
     found = {}

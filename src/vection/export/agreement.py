@@ -50,7 +50,7 @@ class Agreement:
 
 @dataclass
 class _Spread:
-    """How far the nudged runs moved one output of a batch.
+    """How far one output of a batch moves when the model's weights change in their last digits.
 
     Attributes:
         allowed: for each pixel, `MARGIN` times the most that any moved within `REACH` of it.
@@ -61,7 +61,7 @@ class _Spread:
     median: np.ndarray = field(default_factory=lambda: np.zeros(1))
 
     def widen(self, moves: np.ndarray) -> None:
-        """Take in one more nudged run, given how far it moved each pixel."""
+        """Widen the rounding tolerances, given how far a tiny change of the weights moved each pixel."""
         window = np.ones((2 * REACH + 1,) * 2, np.uint8)
         nearby = np.stack([cv2.dilate(example, window) for example in moves]) if moves.ndim == 3 else moves
         self.allowed = np.maximum(self.allowed, MARGIN * _flat(nearby))
@@ -143,7 +143,10 @@ class Reference:
             yield _distances(expected, found)
 
     def _probe(self, index: int) -> bool:
-        """Widen what is allowed on a batch by one more nudged run. Returns False once they are used up."""
+        """Widen a batch's rounding tolerance by running the model once more with slightly changed weights.
+
+        Returns False, without a run, if the batch has had all of its `PROBES` runs.
+        """
         if self._probes[index] == PROBES:
             return False
         if not any(self._probes):

@@ -67,7 +67,10 @@ class _Exporter:
     def __init__(
         self, params: Params, model: Network, samples: list[Arrays], card: dict[str, Any], folder: Path
     ) -> None:
-        """Make the batches for the checks. The arguments are those of `export`."""
+        """Store the model to export, and make the batches that its exported files will be checked on.
+
+        The arguments are those of the function `export`.
+        """
         self._params = params
         self._task = params.task
         self._model = model
@@ -88,7 +91,7 @@ class _Exporter:
         self._warnings: list[str] = []
 
     def export_float32(self, formats: list[str]) -> Figures:
-        """Run the model, then write and check the float32 formats. Returns each one's difference from it."""
+        """Export the model in each float32 format, and return each file's difference from the model."""
         first_runs: dict[str, Future[Arrays]] = {}
         # A graph's first run takes seconds on one core, so it is done beside the next format's conversion.
         with ThreadPoolExecutor(2) as pool:
@@ -116,7 +119,10 @@ class _Exporter:
         return {name: self._check(name, first_runs[name]) for name in formats}
 
     def export_reduced(self, name: str, calibration: Calibration | None) -> Figures:
-        """Write a format with reduced precision, and judge it. `export_float32` must have run first."""
+        """Export the model in a float16 or int8 format, and check how much accuracy the file loses.
+
+        `export_float32` must have run first.
+        """
         if name == "litert-float16":
             return self._export_litert_weights(name, "float16")
         if calibration is None:
@@ -133,7 +139,10 @@ class _Exporter:
         return self._export_litert_weights(name, "int8")
 
     def report(self, name: str, found: Figures) -> Figures:
-        """Time one format and print its line. Returns the figures `found`, with its size and its latency."""
+        """Time one exported file, and print its difference from the model, its size and its latency.
+
+        Returns the figures `found`, with the size and the latency added.
+        """
         path = self._folder / FILES[name]
         set_status(f"timing {path.name}")
         timing = measure_latency(self._opened[name], self._batches[0]) | runtimes.hardware(name)
@@ -149,7 +158,7 @@ class _Exporter:
         return found | {"difference": float(f"{found['difference']:.3g}"), "bytes": stored} | timing
 
     def warnings(self) -> list[str]:
-        """List the warnings that were printed about the files."""
+        """List the warnings that were printed while the model was exported and checked."""
         return self._reference.warnings + self._warnings
 
     def _warn(self, message: str) -> None:
@@ -159,7 +168,7 @@ class _Exporter:
 
     @contextmanager
     def _making(self, name: str) -> Iterator[Path]:
-        """Give the path that a format is to be written at, and load the file once it is there."""
+        """Yield the path to export the format `name` to, and load the written file when the block ends."""
         path = self._folder / FILES[name]
         say(f"Exporting {path.name}")
         with _plain_failure(path.name, "could not be made"):
@@ -167,7 +176,7 @@ class _Exporter:
             self._opened[name] = _plain_failure(path.name, "does not run")(_open(name, path, self._card))
 
     def _write_float32(self, name: str, path: Path) -> None:
-        """Write a float32 format at `path`: from the cache's template, or else by converting the model."""
+        """Export the model in float32 to `path`, from a cached template or else by converting it."""
         size = None if name in ANY_SIZE else self._size
         template = self._templates[name] = Template(self._params, self._weights, name, size)
         if template.fill(path):
@@ -213,7 +222,7 @@ class _Exporter:
         return self._judge(name) | {"quantised": f"{dtype} weights, and float32 activations"}
 
     def _batch_count(self, name: str) -> int:
-        """Return how many of the first batches a format can take."""
+        """Count the check batches that an export format can run: all, or only those of its fixed size."""
         return len(self._batches) if name in ANY_SIZE else self._fixed_size_batches
 
     def _check(self, name: str, first_run: Future[Arrays]) -> Figures:

@@ -58,7 +58,7 @@ def _wait_until_idle() -> None:
 
 
 def describe_device(figures: Figures) -> str:
-    """Say what a file with these figures was timed on: a GPU's name, or a number of threads."""
+    """Describe the device that an exported file was timed on: a GPU's name, or a number of threads."""
     return figures.get("gpu") or counted(figures["threads"], "thread")
 
 

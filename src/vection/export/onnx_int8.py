@@ -246,7 +246,7 @@ class _Rewriter:
     def __init__(
         self, plan: _Plan, constants: dict[str, TensorProto], ranges: Ranges, unused: Iterator[str]
     ) -> None:
-        """Start with no nodes written. `unused` gives names for the new tensors."""
+        """Prepare to rewrite one ONNX graph for integers. `unused` gives names for the new tensors."""
         self._plan = plan
         self._constants = constants
         self._ranges = ranges
@@ -256,7 +256,7 @@ class _Rewriter:
         self._stored: dict[bytes, str] = {}
 
     def rewrite(self) -> None:
-        """Rewrite the plan's graph in place."""
+        """Replace the ONNX nodes that were chosen for quantisation by their integer forms, in place."""
         graph = self._plan.graph
         for node in graph.node:
             if node.output[0] in self._plan.integer:

@@ -30,7 +30,7 @@ def batches_at(task: str, samples: list[Arrays], size: tuple[int, int] | None) -
 
 
 def working_at(task: str, predict: Predict, size: tuple[int, int] | None) -> Predict:
-    """Wrap a predictor of samples so that it works at the size that `batches_at` gives each of them."""
+    """Wrap a predictor so that it runs on each sample resized to `size`, or with None to fit `MAX_SIDE`."""
 
     def rescaled(sample: Arrays) -> Arrays:
         return at_size(task, predict, size or fit_within(sample[TASKS[task].frames[0]], MAX_SIDE))(sample)

@@ -15,7 +15,7 @@ from vection.params.schema import Params
 
 @dataclass(frozen=True)
 class Calibration:
-    """The samples on which the int8 formats measure the range of each activation.
+    """The samples on which int8 quantisation measures the range of each activation.
 
     Attributes:
         kind: where they come from, which is `training` or `synthetic`.

@@ -1,4 +1,4 @@
-"""The export stage."""
+"""The pipeline's export stage, which writes the trained model's deployable files and its model card."""
 
 from vection.core import paths
 from vection.core.timing import stage_seconds

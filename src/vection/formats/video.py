@@ -218,7 +218,7 @@ def is_video(path: Path) -> bool:
 
 
 class _Clock:
-    """Turns a container's timestamps, which may be missing or start again, into times that rise from 0."""
+    """Turns a video's timestamps, which may be missing or start again, into times that rise from 0."""
 
     def __init__(self, rate: Fraction, joinable: bool) -> None:
         self._frame_seconds = 1 / rate

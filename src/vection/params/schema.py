@@ -28,7 +28,10 @@ class Choice(Section):
 
     @property
     def options(self) -> dict[str, Any]:
-        """The options of the chosen variant. After `models.building.settled`, a model's are complete."""
+        """The options of the model or loss that this section's `name` selects.
+
+        A model's options are complete only after `models.building.settled`.
+        """
         return (self.model_extra or {}).get(self.name) or {}
 
 

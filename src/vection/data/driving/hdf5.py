@@ -122,7 +122,7 @@ def _open(path: Path) -> tuple[h5py.Dataset, h5py.Dataset]:
 
 
 def _first_entry(file: h5py.File, *names: str) -> Any:
-    """Return the first of the named entries that the file has, or None."""
+    """Return the entry of an HDF5 file under the first of `names` that it has, or None."""
     # `file.get` would take a damaged entry for an absent one.
     return next((file[name] for name in names if name in file), None)
 

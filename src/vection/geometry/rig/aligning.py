@@ -48,7 +48,7 @@ class Pair:
 
     @classmethod
     def whole(cls, left: np.ndarray, right: np.ndarray) -> "Pair":
-        """Make a pair of views that have no padding."""
+        """Make a stereo pair from two images, with every pixel marked as recorded and none as padding."""
         return cls(left, right, np.ones((2, *left.shape[:2]), np.uint8))
 
     def sees(self, disparity: np.ndarray) -> np.ndarray:
@@ -106,7 +106,7 @@ def aligned(pair: Pair, offset: float = 0) -> Pair:
 
 
 def _middle(pair: Pair) -> np.ndarray:
-    """Return the (x, y) of the middle of the views."""
+    """Return the (x, y) of the centre of a stereo pair's images, in pixels."""
     height, width = pair.left.shape[:2]
     return np.array([width - 1, height - 1]) / 2
 

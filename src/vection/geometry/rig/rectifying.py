@@ -24,7 +24,7 @@ CLEARLY_WORSE_PX = 0.05
 
 
 class CalibrationFile(NamedTuple):
-    """A calibration that is yet to be read.
+    """The location of a stereo calibration that has not been read yet.
 
     Attributes:
         path: its file or folder.
@@ -65,7 +65,7 @@ class Rigs:
     """A cache of rigs by calibration and size, so that a clip is treated alike and reported once."""
 
     def __init__(self) -> None:
-        """Start with no rigs."""
+        """Create an empty cache of stereo rigs."""
         self._known: dict[object, Rig] = {}
 
     def of(
@@ -112,7 +112,7 @@ class Rigs:
 def _readings(
     given: Calibration | CalibrationFile, left: np.ndarray, baseline: float | None
 ) -> list[Calibration]:
-    """List the calibrations that the user's may mean, for a left view like this one."""
+    """List the possible readings of the user's calibration, given the size and colours of the left view."""
     if isinstance(given, Calibration):
         return [given if baseline is None else replace(given, baseline=baseline)]
     grey = np.array_equal(left[..., 0], left[..., 2]) if given.grey is None else given.grey
@@ -138,7 +138,10 @@ def _choices(readings: list[Calibration], size: Size, raw: bool | None) -> list[
 
 
 def _best(choices: list[Calibration], views: list[np.ndarray]) -> Calibration | None:
-    """Choose the first calibration that lines up the views' rows about as well as any; None if blank."""
+    """Choose the first calibration that rectifies a stereo pair about as well as the best one does.
+
+    Returns None if the two views have no matching corners.
+    """
     corners = matched_corners(*views[:2])
     if not corners.size:
         return None

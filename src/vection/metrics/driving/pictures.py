@@ -46,7 +46,10 @@ def _resized(image: np.ndarray, width: int) -> np.ndarray:
 def _panel(
     title: str, controls: Mapping[str, Any], width: int, colour: tuple[int, ...] = _WHITE
 ) -> np.ndarray:
-    """Draw a title above three bars that start in the middle. The brake's points left."""
+    """Draw a panel with a title and a horizontal bar each for steering, throttle and brake.
+
+    Each bar starts in the middle of the panel. The brake's bar extends to the left.
+    """
     panel = np.full((40, width, 3), 24, np.uint8)
     text = f"{title}  steer {controls['steer']:+.2f}"
     cv2.putText(panel, text, (4, 14), cv2.FONT_HERSHEY_SIMPLEX, 0.42, colour, 1, cv2.LINE_AA)

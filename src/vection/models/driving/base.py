@@ -39,7 +39,10 @@ class Policy(Network):
         raise NotImplementedError
 
     def adjust(self, controls: Tensor, speed: Tensor, suggested: Tensor) -> Tensor:
-        """Apply any fixed rules to the controls from `decide`, when predicting. A loss does not see them."""
+        """Adjust the predicted driving controls by fixed rules. By default they are returned unchanged.
+
+        This runs after `decide`, and only when predicting, so a loss does not see the rules.
+        """
         return controls
 
     def call(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:

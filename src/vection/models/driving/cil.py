@@ -159,7 +159,7 @@ class Cil(Policy):
         """
 
         def taught(stack: keras.Sequential) -> np.ndarray:
-            """Mark each output of `stack` whose weights are no longer all zero."""
+            """Mark the outputs of a branch that were trained: those whose last weights are not all zero."""
             return np.count_nonzero(np.vstack(stack.layers[-1].get_weights()), 0) > 0
 
         controls = np.array([taught(branch) for branch in self.branches])  # [command, control]

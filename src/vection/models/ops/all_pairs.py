@@ -84,7 +84,7 @@ class CorrelationPyramid:
 
 
 def _per_level(values: list) -> Tensor:
-    """Stack one value for each level as [levels, 1, 1], which broadcasts over the taps and the width."""
+    """Stack one value for each pyramid level into a [levels, 1, 1] tensor, ready for broadcasting."""
     return tf.reshape(tf.stack(values), [len(values), 1, 1])
 
 

@@ -86,7 +86,7 @@ def correlate(first: Tensor, second: Tensor, radius: int) -> Tensor:
 
 
 def _correlate_by_gathers(tiles: Tensor, second: Tensor, radius: int) -> Tensor:
-    """Finish `correlate` from the first image's [n, 16, channels] `tiles`, copying each value only once.
+    """Compute a cost volume by gathers, from the first image's [n, 16, channels] `tiles` and `second`.
 
     One gather cuts out the surrounds, and another picks the products. ONNX Runtime takes half as long over
     these as over the slices, whose gradients are the faster ones.

@@ -85,7 +85,7 @@ def warp(image: Tensor, flow: Tensor) -> Tensor:
 
 
 def _interpolate_by_corners(image: Tensor, index: Tensor, fractions: Tensor) -> Tensor:
-    """Finish `warp` with a gather for each of the four pixels, which spares ONNX Runtime every transpose.
+    """Sample an image bilinearly with one gather for each corner, which spares ONNX Runtime transposes.
 
     Args:
         image: [batch, height, width, channels].

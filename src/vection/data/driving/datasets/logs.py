@@ -200,7 +200,7 @@ def unlabelled(where: str) -> LeftOut:
 
 
 def with_side_cameras(row: Row, sides: dict[str, Logged], context: Context) -> list[Row]:
-    """Return a row, and if `data.log.sideOffset` is set, a copy of it for each side camera.
+    """Return a driving log's row, and a copy for each side camera if `data.log.sideOffset` is set.
 
     The left camera sees what a car that is too far left would see, so its label steers further right.
     """

@@ -53,7 +53,7 @@ class Line:
 
     @property
     def images(self) -> list[str]:
-        """The images' file names, without their folders."""
+        """The file names of the camera images on this line of the log, without their folders."""
         return [re.split(r"[\\/]", path)[-1] for path in self.paths]
 
 
@@ -91,7 +91,7 @@ def _path(start: str) -> str:
 
 
 def _cells(where: str, tail: str, intact: bool, absent: int) -> list[str]:
-    """Split the end of a line into four cells: steering, throttle, brake and speed.
+    """Split the end of a Udacity log's line into four cells: steering, throttle, brake and speed.
 
     Args:
         where: the file and line, for error messages.

@@ -30,7 +30,7 @@ _NO_DISTORTION = (0.0, 0.0, 0.0, 0.0)
 
 
 def matches(entries: NamedNumbers) -> bool:
-    """Tell whether the entries describe two cameras as Kalibr and EuRoC do."""
+    """Tell whether a calibration file describes two cameras as Kalibr and EuRoC do."""
     return entries.has(*(f"{name}intrinsics" for name in CAMERAS))
 
 

@@ -63,7 +63,7 @@ def read(path: Path, entries: NamedNumbers, view_size: Size | None, grey: bool) 
 
 
 def has_one_camera(entries: NamedNumbers) -> bool:
-    """Tell whether the entries hold the projection of a single camera, as one of ROS's two files does."""
+    """Tell whether a calibration file holds a single camera's projection, as each of ROS's two files does."""
     return any(_name(entries, "projection", side) for side in ("", "left", "right"))
 
 
@@ -80,7 +80,7 @@ def _rectified_rig(
 def _read_cameras(
     path: Path, entries: NamedNumbers, sides: tuple[str, str], view_size: Size | None
 ) -> list[Calibration]:
-    """Read a file that names its entries after the two `sides`, and may describe the raw cameras too."""
+    """Read the possible calibrations from a file whose entries are named after the two cameras, `sides`."""
     size = _size(entries, sides[0])
     raw_size = _size(entries, sides[0], raw=True)
     matrices = [_square(entries, name) for name in _both_names(entries, "matrix", sides)]

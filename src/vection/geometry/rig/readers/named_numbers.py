@@ -24,7 +24,7 @@ class NamedNumbers:
     """
 
     def __init__(self, files: Mapping[Path, str]) -> None:
-        """Read `files`, putting the word that each maps to before its names."""
+        """Read the entries of calibration files. `files` maps each path to a prefix for entry names."""
         self._entries: dict[str, list[Entry]] = {}
         self._path = next(iter(files))
         for path, prefix in files.items():
@@ -32,11 +32,11 @@ class NamedNumbers:
                 self._entries.setdefault(prefix + plain(entry.name), []).append(entry)
 
     def has(self, *names: str) -> bool:
-        """Tell whether all of these entries exist."""
+        """Tell whether the calibration's files have an entry for every one of `names`."""
         return self._entries.keys() >= set(names)
 
     def first(self, names: Iterable[str]) -> str | None:
-        """Return the first of these names that exists."""
+        """Return the first of `names` for which the calibration's files have an entry, or None."""
         return next(filter(self.has, names), None)
 
     def where(self, name: str) -> str:

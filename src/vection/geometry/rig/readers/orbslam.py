@@ -17,7 +17,7 @@ _POSES = ("stereotc1c2", "tlr")
 
 
 def matches(entries: NamedNumbers) -> bool:
-    """Tell whether the entries are ORB-SLAM's settings."""
+    """Tell whether a calibration file's entries are those of an ORB-SLAM settings file."""
     return entries.has("camera1fx") or entries.has("camerafx")
 
 

@@ -23,7 +23,7 @@ MODES = {
 
 
 def matches(entries: NamedNumbers) -> bool:
-    """Tell whether the entries are a ZED camera's."""
+    """Tell whether a calibration file's entries are those of a ZED camera's factory calibration."""
     return bool(_modes(entries))
 
 
@@ -64,7 +64,7 @@ def _camera(path: Path, entries: NamedNumbers, side: str, mode: str) -> Camera:
         section = f"{side}_DISTO"
 
     def values(keys: str, default: float | None = None) -> tuple[float, ...]:
-        """Read the coefficients that `keys` names, with spaces between."""
+        """Read a ZED lens's distortion coefficients, whose names `keys` lists with spaces between them."""
         return tuple(_value(path, entries, section, key, default) for key in keys.split())
 
     # A fisheye has the coefficients k1 to k4, and no others.
@@ -79,7 +79,10 @@ def _camera(path: Path, entries: NamedNumbers, side: str, mode: str) -> Camera:
 def _stereo_value(
     path: Path, entries: NamedNumbers, key: str, mode: str, default: float | None = None
 ) -> float:
-    """Read a number of [STEREO]: the mode's own, such as RZ_HD, or else the one for all modes."""
+    """Read a number from a ZED calibration's [STEREO] section, for one video mode.
+
+    The mode's own key, such as RZ_HD, is preferred to the key for all modes.
+    """
     own = f"{key}_{mode}"
     is_shared = entries.has(_name("STEREO", key)) or key == "Baseline"
     chosen = key if is_shared and not entries.has(_name("STEREO", own)) else own

@@ -49,7 +49,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Design:
-    """The fixed settings in which Kestrel's three blocks differ.
+    """The fixed settings of one of Kestrel's three recurrent update blocks.
 
     Attributes:
         offsets: [costs, 2], the (right, down) displacement of each channel of the costs.
@@ -120,7 +120,7 @@ class Block(keras.layers.Layer):
         return with_error(channels_last(planes), log_error), hidden
 
     def _take_steps(self, flow: Tensor, evidence: Evidence, hidden: Tensor, gates: Tensor) -> Tensor:
-        """Add to `flow` a gated fraction of the step to the best match, and of each step of `evidence`.
+        """Correct `flow` by learned fractions of the step to the best match and of the steps in `evidence`.
 
         `gates` and the result are planes: [batch, channels, rows, columns].
         """

@@ -148,7 +148,7 @@ class WideMatch:
     cosine: Tensor
 
     def within(self, radius: int) -> Tensor:
-        """Cut out the costs that a search with a smaller `radius` around the same flow would give."""
+        """Crop this search's cost volume to the displacements within a smaller `radius`."""
         side = 2 * _WIDE_RADIUS + 1
         inner = slice(_WIDE_RADIUS - radius, _WIDE_RADIUS + radius + 1)
         costs = tf.reshape(self.costs, [-1, side, side])[:, inner, inner]

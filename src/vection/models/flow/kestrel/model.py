@@ -57,20 +57,20 @@ class _Progress:
         self._epipolar = epipolar
 
     def flow(self) -> Tensor:
-        """Return the current flow in cells, without a gradient."""
+        """Return the current flow estimate, in pixels of its own grid, without a gradient."""
         return flow_and_log_error(self.estimate)[0]
 
     def update(self, block: Block, evidence: Evidence, context: Tensor) -> None:
-        """Improve the estimate and the recurrent state once, with `block`."""
+        """Run the recurrent `block` once, to update the flow estimate and the hidden state."""
         estimate, self.hidden = block.update(self.estimate, evidence, context, self.hidden)
         self._record(estimate)
 
     def upsample(self, upsampler: Upsampler) -> None:
-        """Double the size of the estimate. The recurrent state keeps its size."""
+        """Upsample the flow estimate to twice its height and width. The hidden state keeps its size."""
         self._record(upsampler.doubled(self.estimate, self.hidden))
 
     def _record(self, estimate: Tensor) -> None:
-        """Make `estimate` the current one, and keep it for the loss."""
+        """Store a new flow estimate as the current one, and add it to the list that the loss uses."""
         self.estimate = keep_to_rows(estimate, self._epipolar)
         self.estimates.append(self.estimate)
 
@@ -148,7 +148,10 @@ class Kestrel(FlowNetwork):
         return progress
 
     def _run_middle(self, progress: _Progress, features: Features, updates: int) -> WideMatch:
-        """Carry `progress` to 1/8 size and update it there. Return the wide search, which the loss needs."""
+        """Upsample the flow estimate in `progress` to 1/8 of the frames' size, and refine it there.
+
+        Returns the result of the wide search for matches, which the loss needs.
+        """
         progress.upsample(self.upsamplers[0])
         progress.hidden = depth_to_space(self.handovers[0](progress.hidden))
         match = match_widely(features, progress.flow())
@@ -186,7 +189,7 @@ class Kestrel(FlowNetwork):
 
 
 def _full_size(result: supervision.Pass, frame: Tensor) -> Tensor:
-    """Enlarge the last estimate of a pass from half size to the size of `frame`, and cut off the padding."""
+    """Enlarge a forward pass's final half-size flow estimate to the size of `frame`, without padding."""
     estimate = result.estimates[-1]
     rows, columns = size_of(estimate)
     height, width = size_of(frame)
