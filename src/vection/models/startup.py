@@ -30,6 +30,23 @@ def silenced() -> Iterator[None]:
         os.close(saved)
 
 
+@contextmanager
+def _without_scipy_signal() -> Iterator[None]:
+    """Make `import scipy.signal` fail within the `with` block, as Python documents for None in `sys.modules`.
+
+    Keras would load that module while it is imported, only for its reader of sound files. Leaving it out saves
+    half a second in each stage, which is 3% of a short experiment. Users' code can import it afterwards.
+    """
+    if "scipy.signal" in sys.modules:
+        yield
+        return
+    sys.modules["scipy.signal"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules["scipy.signal"]
+
+
 def start_tensorflow() -> None:
     """Import TensorFlow quietly, after setting the environment variables that make it fast."""
     if "tensorflow" in sys.modules:
@@ -46,7 +63,7 @@ def start_tensorflow() -> None:
     keep_freed_pages()
     # The objects that the import creates all stay in use, so collecting garbage meanwhile only wastes time.
     gc.disable()
-    with silenced():
+    with silenced(), _without_scipy_signal():
         import_module("tensorflow")
     gc.freeze()
     gc.set_threshold(50_000)  # Tracing also makes lasting objects by the million. The default is 700.
