@@ -58,7 +58,7 @@ def output_ports(task: str, runtime: Any) -> dict[str, Port]:
 
 
 def _check_ports(path: Path, found: Mapping[str, Any], ports: Mapping[str, Port]) -> None:
-    """Refuse a file if any of its `found` inputs or outputs has another type or shape than its port."""
+    """Refuse an ONNX file if an input or output has another type or shape than its task requires."""
     for name, port in ports.items():
         if not _fits(found[name], port):
             raise VectionError(

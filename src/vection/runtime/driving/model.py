@@ -1,4 +1,7 @@
-"""A driving export as a Python callable. An input is optional if the model's card shows that is safe."""
+"""Running an exported driving policy as a Python callable.
+
+An input may be left out if the model's card shows that the policy does not need it.
+"""
 
 import math
 from functools import cached_property
@@ -10,7 +13,7 @@ from vection.runtime.model import Model
 
 
 class _Controls(NamedTuple):
-    """The three fields of `Controls`, which is a subclass because a named tuple has no other attributes."""
+    """Steering, throttle and brake as a named tuple, which `Controls` extends with another attribute."""
 
     steer: float
     throttle: float
@@ -61,7 +64,7 @@ class DrivingModel(Model):
 
     @cached_property
     def _warned_of(self) -> set[str]:
-        """The untaught commands that have already caused a warning."""
+        """The route commands that the policy was not trained on, and that it has already warned about."""
         return set()
 
     @property
@@ -91,7 +94,7 @@ class DrivingModel(Model):
         return controls
 
     def _warn_if_untaught(self, command: str) -> None:
-        """Warn, once for each command, that the policy was never trained on it."""
+        """Warn if the policy was never trained on a route command, once for each such command."""
         if command not in self.taught.commands and command not in self._warned_of:
             self._warned_of.add(command)
             known = ", ".join(self.taught.commands) or "no command"

@@ -111,7 +111,10 @@ def _converse(simulator: websockets.ServerConnection, model: DrivingModel, speed
 
 
 def _answer(message: str, model: DrivingModel, wanted: float | None) -> str:
-    """Run the policy on one telemetry event, and return the reply. `wanted` is a speed to hold, in mph."""
+    """Run a driving policy on one telemetry event from Udacity's simulator, and return the reply.
+
+    `wanted` is a speed to hold, in mph.
+    """
     _, telemetry = json.loads(message.removeprefix(EVENT))
     if not telemetry:  # The user has taken over, by holding W or S.
         return EVENT + _compact(["manual", {}])

@@ -77,7 +77,10 @@ class CameraMotion:
     forward: float = 1
 
     def nearest(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Return the places nearest to `ends` that still points at `starts` could reach, at any depth."""
+        """Return the places nearest to `ends` that the camera's motion could take static points to.
+
+        The points are at `starts` in the first frame, and may lie at any depth.
+        """
         if self.fundamental is None:
             return cv2.perspectiveTransform(starts, self.homography)
         # Each epipolar line is a x + b y + c = 0.
@@ -98,7 +101,7 @@ class CameraMotion:
         return on_line + cv2.merge([excess, excess]) * outward
 
     def misses(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """Return the distance in pixels from each of `ends` to where a still point could have gone."""
+        """Return how far each point match is, in pixels, from what the camera's motion can explain."""
         return speed(self.nearest(starts, ends) - ends)
 
 
@@ -151,7 +154,9 @@ def _fit_homography(starts: np.ndarray, ends: np.ndarray) -> np.ndarray | None:
 
 
 def _add_parallax(flat: CameraMotion, starts: np.ndarray, ends: np.ndarray) -> CameraMotion | None:
-    """Return `flat` with a fundamental matrix fitted to the matches, or None if none fits.
+    """Add a fundamental matrix, fitted to point matches, to a camera motion that has only a homography.
+
+    The result is None if no such matrix fits.
 
     It uses plain RANSAC and then refits. USAC is no better here, and takes half as long as the flow.
     """

@@ -23,7 +23,9 @@ _PROOF_MARGIN_LEVELS = 2
 
 
 class Cells:
-    """The measurements of each cell. Arrays are [rows, columns, ...], and places are in working pixels.
+    """Two frames and their flow, sampled on a coarse grid of square cells to detect motion.
+
+    Arrays are [rows, columns, ...]. Places are in pixels of the size at which the network works.
 
     Attributes:
         greys: both frames in grey at the working size, the first made as bright as the second.
@@ -48,18 +50,18 @@ class Cells:
 
     @cached_property
     def speed(self) -> np.ndarray:
-        """The length of each cell's flow."""
+        """The length of the flow vector at each cell of a coarse grid over the frame."""
         return length(self.flow)
 
     @cached_property
     def contrast(self) -> np.ndarray:
-        """The range of the grey levels in the 5×5 cells around each cell of the first frame."""
+        """The first frame's local contrast: the range of grey levels over 5×5 cells of a coarse grid."""
         grey = cv2.blur(cv2.resize(self.greys[0], self._grid), (2, 2))
         return cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, NEIGHBOURS_5X5)
 
     @cached_property
     def colour_range(self) -> np.ndarray:
-        """The range of the levels in the 3×3 cells around each cell, in the channel where it is widest."""
+        """The first frame's range of colour over 3×3 cells of a coarse grid, in the widest channel."""
         colours = cv2.resize(self._first_frame, self._grid)
         red, green, blue = cv2.split(cv2.morphologyEx(colours, cv2.MORPH_GRADIENT, NEIGHBOURS_3X3))
         return cv2.max(cv2.max(red, green), blue)
@@ -75,7 +77,10 @@ class Cells:
         return self._error(cv2.resize(self._second, self._grid))
 
     def photometric_error(self, places: np.ndarray) -> np.ndarray:
-        """Return the mean difference in grey levels, over 3×3 cells, if each cell went to its place."""
+        """Return the photometric error if each grid cell moved to its (x, y) in `places`.
+
+        The error is the two frames' absolute difference in grey levels, averaged over 3×3 cells.
+        """
         return self._error(sample(self._second, *cv2.split(places)))
 
     def in_view(self, places: np.ndarray) -> np.ndarray:
@@ -83,22 +88,28 @@ class Cells:
         return in_frame(self._second, *cv2.split(places))
 
     def matches(self, indices: np.ndarray) -> list[np.ndarray]:
-        """Return the starts and the ends, [1, N, 2] each, of the cells with these flat indices."""
+        """Return point matches between two frames, at the grid cells with these flat indices.
+
+        They are the (x, y) in the first frame and where the flow leads in the second, [1, N, 2] each.
+        """
         return [places.reshape(1, -1, 2)[:, indices] for places in (self.starts, self.ends)]
 
     def carried(self, earlier: np.ndarray) -> np.ndarray:
-        """Move a map of the previous pair's cells to this pair's, assuming constant velocities."""
+        """Warp a coarse map from the previous frame to the current one, assuming constant flow."""
         rows, columns = self.flow.shape[:2]
         origins = cv2.scaleAdd(self.flow, -1 / CELL_PX, pixels(rows, columns))
         return cv2.remap(earlier, origins, None, cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
 
     def _error(self, second: np.ndarray) -> np.ndarray:
-        """Compare the first frame's cells with grey levels taken from the second frame."""
+        """Return the first frame's absolute difference from `second`, averaged over 3×3 grid cells.
+
+        `second` has a grey level from the second frame for each cell.
+        """
         return cv2.boxFilter(cv2.absdiff(self._first, second), cv2.CV_32F, (3, 3))
 
 
 def fits_far_better(error: np.ndarray, other_error: np.ndarray) -> np.ndarray:
-    """Return where the motion with one photometric error is proven over the motion with the other."""
+    """Return a mask of where the photometric `error` is far smaller than `other_error`."""
     return other_error > _PROOF_RATIO * error + _PROOF_MARGIN_LEVELS
 
 

@@ -182,7 +182,11 @@ def _follow_neighbours(state: np.ndarray, pair: _Pair) -> tuple[np.ndarray, np.n
 
 
 def _consensus(flows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Return [N, 2]: the weighted mean of those [N, neighbours, 2] flows that agree with the heaviest one."""
+    """Return each point's weighted mean of its neighbours' flows, with outliers weighted down.
+
+    An outlier is far from the flow with the largest weight. `flows` is [N, neighbours, 2], and the result is
+    [N, 2].
+    """
     best = np.take_along_axis(flows, weights.argmax(1)[:, None, None], 1)
     weights = weights / np.square(1 + _squared_length(flows - best))
     return (flows * weights[..., None]).sum(1) / weights.sum(1, keepdims=True)
@@ -207,7 +211,10 @@ def _align(pair: _Pair, wanted: np.ndarray, old_poses: np.ndarray, motion: np.nd
 
 
 def _match_previous_frame(state: np.ndarray, pair: _Pair, start: np.ndarray, motion: np.ndarray) -> None:
-    """Align unmatched points with their patch at `start` in the old frame, and learn their new appearance."""
+    """Find lost tracked points again by matching the patch that was around each in the previous frame.
+
+    `start` has their places in that frame. A point that is found takes its new patch as its template.
+    """
     just_lost = state["unmatched"] == 1
     outgrew_its_patch = (state["unmatched"] > PATIENCE_FRAMES) & (state["hidden"] == 0)
     rows = np.flatnonzero(just_lost | outgrew_its_patch)
@@ -234,7 +241,10 @@ def _search_for_lost(state: np.ndarray, view: View) -> None:
 def _accept(
     state: np.ndarray, rows: np.ndarray, match: patches.Match, max_distance: float, view: View
 ) -> np.ndarray:
-    """Put the points that match well enough where they were found, and return their rows."""
+    """Move tracked points to where their patches were found, if the match is good enough.
+
+    It returns the rows of `state` that it changed.
+    """
     most_stretch, least_stretch = np.linalg.svd(match.pose[..., 1:], compute_uv=False).T
     good = (match.distance < max_distance) & _has_its_colour(state[rows], match.pose[..., 0], view)
     good &= (most_stretch < _MAX_STRETCH) & (least_stretch > 1 / _MAX_STRETCH)
@@ -244,7 +254,7 @@ def _accept(
 
 
 def learn_patches(state: np.ndarray, rows: np.ndarray, view: View) -> None:
-    """Give the points in `rows` the upright patches that are around them in this frame."""
+    """Store, for the tracked points in `rows`, the image patch now around each as its template."""
     poses = patches.upright(places(state[rows]))
     state["pose"][rows] = poses
     state["patch"][rows] = patches.cut(view.image, poses)[..., 0]

@@ -69,7 +69,7 @@ class Motion(NamedTuple):
 
 
 class History(NamedTuple):
-    """What the previous pair of a clip tells the next one. The default is no knowledge at all.
+    """What motion detection carries over from one pair of frames to the next; by default, nothing.
 
     Attributes:
         flow: [rows, columns, 2], the flow of its cells.
@@ -147,7 +147,7 @@ def find_motion(
 def _with_moving_camera(
     cells: Cells, eligible: np.ndarray, history: History
 ) -> tuple[np.ndarray | None, Regions] | None:
-    """Fit a moving camera to the `eligible` cells, and find the objects in front of it.
+    """Fit a moving camera to the flow at the `eligible` grid cells, and find the moving objects.
 
     Returns:
         The background's homography, if one describes it, and the regions; or None if no camera fits.
@@ -192,7 +192,7 @@ def _only_trembles(camera_flow: np.ndarray, background: np.ndarray, history: His
 
 
 def _draw_cells(weights: np.ndarray) -> np.ndarray:
-    """Draw the flat indices of some cells in proportion to their weights, the same ones every time."""
+    """Draw flat indices into an array at random, in proportion to its weights, with a fixed seed."""
     total = np.cumsum(weights, dtype=float)
     return np.searchsorted(total, np.random.default_rng(0).random(_MATCHES) * total[-1])
 

@@ -129,7 +129,10 @@ def seen_by_steady_camera(
 def _object_outlines(
     cells: Cells, departure: np.ndarray, slowest: float, background_error: np.ndarray
 ) -> np.ndarray:
-    """Return a 0/1 mask of the cells that depart by more than `slowest`, less those where flow has spread."""
+    """Return a 0/1 mask of moving objects on a coarse grid, without the ground that their flow blurs into.
+
+    A cell counts only if its flow differs from the background's by more than `slowest` pixels.
+    """
     peak = cv2.dilate(departure, NEIGHBOURS_5X5)
     departs = departure > np.maximum(slowest, _OUTLINE_FRACTION * peak)
     fall = peak - cv2.erode(departure, NEIGHBOURS_5X5)
@@ -150,7 +153,9 @@ def _object_outlines(
 
 
 def _enclosed(departs: np.ndarray, walls: np.ndarray) -> np.ndarray:
-    """Return the departing cells that cannot be reached from the background without crossing a wall.
+    """Return the part of the mask `departs` that the mask `walls` cuts off from the background.
+
+    `departs` marks the grid cells whose flow differs from the background's, and `walls` the edges.
 
     Ground over which the flow has spread is joined to the rest of the ground. An object's blank panels are
     fenced in by its edges.
@@ -166,7 +171,7 @@ def _enclosed(departs: np.ndarray, walls: np.ndarray) -> np.ndarray:
 
 
 def _on_moving_panel(departs: np.ndarray, image_edge: np.ndarray, near_change: np.ndarray) -> np.ndarray:
-    """Return the departing cells of blank panels whose outline has mostly changed.
+    """Find the apparently moving grid cells in textureless areas whose outline has mostly changed.
 
     A walker's dark clothes are not enclosed, since they reach down to the foot that stands still.
     """
@@ -179,13 +184,16 @@ def _on_moving_panel(departs: np.ndarray, image_edge: np.ndarray, near_change: n
 
 
 def _with_sharp_rim(departs: np.ndarray, flow_edge: np.ndarray) -> np.ndarray:
-    """Return the departing regions whose rim is mostly an edge in the flow, whatever the image shows."""
+    """Return the connected regions of the mask `departs` whose border lies mostly on edges in the flow."""
     count, labels = cv2.connectedComponents(departs.view(np.uint8))
     return (_rim_fractions(departs, flow_edge, labels, count) > _MIN_SHARP_RIM_STEADY).take(labels)
 
 
 def _has_wrong_flow(cells: Cells, background_error: np.ndarray) -> np.ndarray:
-    """Return the cells whose flow fits badly, as on background that an object is about to cover."""
+    """Return a mask of the grid cells whose flow does not fit the two frames.
+
+    An example is background that an object is about to cover.
+    """
     proven_still = fits_far_better(background_error, cells.flow_error)
     return (
         (cells.contrast > _EDGE_LEVELS)
@@ -198,7 +206,7 @@ def _has_wrong_flow(cells: Cells, background_error: np.ndarray) -> np.ndarray:
 def _proof_weights(
     cells: Cells, proven: np.ndarray, departure: np.ndarray, earlier_flow: np.ndarray | None
 ) -> np.ndarray:
-    """Return how much each of the cells with the flat indices `proven` counts as proof, from 0 to 1.
+    """Weigh, from 0 to 1, the evidence of object motion at the grid cells with the flat indices `proven`.
 
     A streak of rain may happen to match another in the next frame, but it was not on that course before.
     """
@@ -241,7 +249,7 @@ def seen_by_moving_camera(cells: Cells, camera: CameraMotion, background: np.nda
 
 
 def _proven_against(camera: CameraMotion, cells: Cells, background_ends: np.ndarray) -> np.ndarray:
-    """Return the cells whose flow fits the frames far better than any motion that `camera` allows."""
+    """Return a mask of where the flow fits the frames far better than the camera's motion alone can."""
     background_error = cells.photometric_error(background_ends)
     min_confidence = _MIN_CONFIDENCE
     if camera.fundamental is not None:
@@ -259,14 +267,14 @@ def _proven_against(camera: CameraMotion, cells: Cells, background_ends: np.ndar
 
 
 def _rim_fractions(marked: np.ndarray, chosen: np.ndarray, labels: np.ndarray, count: int) -> np.ndarray:
-    """Return, for each of the `count` regions of `marked`, the fraction of its rim that is `chosen`."""
+    """Return, for each labelled region of a mask, the fraction of its border that lies in `chosen`."""
     rim = marked & _dilated(~marked)
     rims = np.bincount(labels[rim], minlength=count)
     return np.bincount(labels[rim & chosen], minlength=count) / np.maximum(rims, 1)
 
 
 def _at(vectors: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """Return [1, N, 2]: the vectors of the cells with these flat indices."""
+    """Pick vectors from a [rows, columns, 2] array by their flat indices, as [1, N, 2]."""
     return vectors.reshape(1, -1, 2).take(indices, 1)
 
 

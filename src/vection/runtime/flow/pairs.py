@@ -120,7 +120,10 @@ class Pairs:
         free_lanes = Semaphore(lanes)
 
         def work(job: tuple[Pair, list[np.ndarray]]) -> T:
-            """Run the network on one pair's shrunk frames as soon as a lane is free, and finish the pair."""
+            """Run the flow network on a pair of frames, and return what the callback `finish` makes of that.
+
+            It waits until the network can take another call, unless the pair's flow is already known.
+            """
             pair, shrunk = job
             result = known.pop(pair.time, None) if known else None
             if result is None:
@@ -133,7 +136,7 @@ class Pairs:
         return overlapped(work, jobs, lanes + 1)
 
     def _unread(self) -> Iterator[tuple[Pair, tuple[Shot, Shot]]]:
-        """Yield each pair with its `frames` still empty, and the two shots to read them from."""
+        """Yield each pair of frames before its pixels are read, with the two handles that can read them."""
         uses_all_frames = self.chosen == Selection()
         time = Fraction(0)
         for folder, clip in self.clips:

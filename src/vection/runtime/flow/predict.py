@@ -39,7 +39,7 @@ _MIN_CONSISTENCY = 0.5
 
 @dataclass(frozen=True)
 class Result:
-    """What is written for one pair.
+    """What `vection predict` writes for one pair of frames: its flow, and any extra pictures.
 
     Attributes:
         values: the [height, width, 2] flow, or its RGB picture.
@@ -85,7 +85,7 @@ class Finisher:
     quick: bool
 
     def __call__(self, pair: Pair, step: Step) -> Result:
-        """Make the result for a pair, given the network's `step` on it."""
+        """Turn the network's output for a pair of frames into the flow or pictures that are to be written."""
         extras = {}
         untrusted = None
         if self.mask:

@@ -25,7 +25,10 @@ WorkingSize = Callable[[int, int], tuple[int, int]]
 
 @dataclass
 class _Handover:
-    """Where a step leaves its history for the next. It spares steps from keeping each other alive."""
+    """A holder through which one pair of frames passes its motion history to the next pair.
+
+    Neither pair then refers to the other, so an old pair's memory can be freed.
+    """
 
     history: History = field(default_factory=History)
 
@@ -60,7 +63,7 @@ class Step:
         self._spans_cut = False
 
     def follow(self, previous: "Step | None", cuts: Cuts) -> None:
-        """Place this step in its clip, so that `motion` can use the history and knows of cuts.
+        """Link this pair of frames to the previous pair's motion history, and note whether it spans a cut.
 
         Args:
             previous: the step that ended with this one's first frame, if there is one.
@@ -132,7 +135,7 @@ class Shrinker:
     """Resizes frames to the working size, only once for a frame that ends one pair and starts the next."""
 
     def __init__(self, working_size: WorkingSize) -> None:
-        """Start with no frame remembered."""
+        """Set up a resizer of frames to the network's working size, with an empty cache."""
         self._working_size = working_size
         self._last = np.empty(0)
         self._shrunk = np.empty(0)
@@ -151,7 +154,7 @@ class Shrinker:
 
 
 class StepSequence:
-    """Joins the steps of one clip as they come, so that each knows of the one before it and of cuts.
+    """Links the flow results (steps) of a clip's consecutive frame pairs, and detects cuts between shots.
 
     Attributes:
         cuts: has been given every step.
@@ -159,13 +162,16 @@ class StepSequence:
     """
 
     def __init__(self) -> None:
-        """Start before the clip's first step."""
+        """Start an empty sequence of a clip's frame pairs, with a new detector of cuts."""
         self.cuts = Cuts()
         self.latest: Step | None = None
         self._next_index: int | None = None
 
     def add(self, step: Step, name: str, next_index: int) -> None:
-        """Add the next step, given its first frame's name for messages and its second frame's index."""
+        """Append the flow result of a clip's next frame pair, link it to the last one, and check for a cut.
+
+        `name` is its first frame's, for messages. `next_index` is the index of its second frame.
+        """
         self.cuts.add(None, name, step.similarity())
         step.follow(self.latest if step.index == self._next_index else None, self.cuts)
         self.latest = step

@@ -170,10 +170,10 @@ def _coordinate(where: str, text: str) -> float:
 
 
 def _sightings(model: Model, pairs: Pairs, seeds: Seeds) -> Iterator[Sighting]:
-    """Track the seeds through a clip, and yield the points in each of its frames."""
+    """Track the user's starting points through a clip, and yield where they are in each frame."""
 
     def sighting(place: int, time: Fraction, frame: np.ndarray) -> Sighting:
-        """Top up the corners if that is due, and report the points that have started."""
+        """Return the tracked points in one frame, after adding new corners to track at regular intervals."""
         if seeds.corners and tracker.index % _REPLENISH_EVERY_FRAMES == 0:
             tracker.forget_lost()
             tracker.add(_new_corners(frame, tracker, seeds.corners))

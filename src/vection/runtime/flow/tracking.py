@@ -148,7 +148,7 @@ class Tracker:
         return self.started & (self._state["shot"] == self._shot)
 
     def _follow(self, view: View, flow: np.ndarray) -> None:
-        """Move this shot's points on to the next frame, unless that frame ends the shot."""
+        """Move the tracked points along the flow to the next frame, or suspend them at a cut or a blank."""
         frames = (self._view.frame, view.frame)
         blank = goes_blank(*frames)
         if blank or self.cuts.breaks_at_latest(frames, flow):
@@ -159,7 +159,7 @@ class Tracker:
             self._state[rows] = advance_points(self._state[rows], self._view, view, flow)
 
     def _is_over(self, interruption: _Interruption, view: View, latest_similarity: float) -> bool:
-        """Return whether the next frame continues the shot that was interrupted."""
+        """Return whether the next frame returns to the scene that a cut, a flash or a blank interrupted."""
         frames_since = self.index - interruption.ended_at
         # A cut spoils only one pair. Two in a row are a flash, heavy rain or fast motion.
         if frames_since == 1 and not interruption.blank and is_poor_match(latest_similarity):
@@ -167,7 +167,7 @@ class Tracker:
         return frames_since <= PATIENCE_FRAMES and resumes(interruption.view.frame, view.frame)
 
     def _resume(self, interruption: _Interruption, view: View) -> None:
-        """Take up an interrupted shot again, by moving its points from its last frame to `view`."""
+        """Resume tracking after an interruption, by moving the points from the frame before it to `view`."""
         self._shot = interruption.shot
         self._interruption = None
         rows = self._in_shot()

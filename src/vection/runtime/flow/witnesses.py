@@ -37,7 +37,7 @@ _MIN_STEADY_REACH = 0.3
 
 
 class CameraState(Enum):
-    """What the witnesses say about the camera."""
+    """Whether the camera was steady or moving between two frames, or whether that is unknown."""
 
     STEADY = auto()
     MOVING = auto()
@@ -78,7 +78,7 @@ def judge_camera(cells: Cells, eligible: np.ndarray, before: CameraState) -> tup
 
 
 def steady_cells(blocks: np.ndarray, cells: Cells) -> np.ndarray:
-    """Return the flat index of the centre cell of each block that is set, unless its flow is fast."""
+    """Return the flat index of the grid cell at the centre of each marked block, if its flow is slow."""
     shape = cells.speed.shape
     centres = (np.argwhere(blocks) + 0.5) * shape / blocks.shape
     indices = np.ravel_multi_index(tuple(centres.astype(int).T), shape)
@@ -86,13 +86,13 @@ def steady_cells(blocks: np.ndarray, cells: Cells) -> np.ndarray:
 
 
 def _blocks(mask: np.ndarray) -> np.ndarray:
-    """Return the blocks in which a bool mask is set for most cells."""
+    """Shrink a bool mask to square blocks, each of which is true if most of its elements are."""
     columns, rows = (max(1, side // _BLOCK_CELLS) for side in mask.shape[::-1])
     whole = mask[: rows * _BLOCK_CELLS, : columns * _BLOCK_CELLS]
     return cv2.resize(whole * np.uint8(255), (columns, rows), interpolation=cv2.INTER_AREA) > 127
 
 
 def _reach(blocks: np.ndarray) -> float:
-    """Return the fraction of the view that lies within the convex hull of the blocks that are set."""
+    """Return the fraction of a bool mask's area that the convex hull of its true elements covers."""
     points = cv2.findNonZero(blocks.view(np.uint8))
     return 0 if points is None else cv2.contourArea(cv2.convexHull(points)) / blocks.size

@@ -57,13 +57,15 @@ def snap_to_colour_edges(disparity: np.ndarray, view: np.ndarray) -> np.ndarray:
 
 
 def _padded(image: np.ndarray) -> np.ndarray:
-    """Mirror an image beyond its borders, as far as a voter can lie."""
+    """Pad an image by mirroring, as far as the weighted median filter's window reaches."""
     reach = VOTER_REACH_PX
     return cv2.copyMakeBorder(image, reach, reach, reach, reach, cv2.BORDER_REFLECT)
 
 
 def _votes(colours: np.ndarray) -> np.ndarray:
-    """Weigh each voter from 0 to 255, by how close its colour is to that of the first, the pixel itself.
+    """Weigh a pixel's neighbours (voters) from 0 to 255, by how close their colour is to its own.
+
+    The first voter is the pixel itself.
 
     Args:
         colours: [VOTERS, pixels] uint32, each of which is four bytes of RGBA.
@@ -75,7 +77,9 @@ def _votes(colours: np.ndarray) -> np.ndarray:
 
 
 def _is_outvoted(choices: np.ndarray, votes: np.ndarray) -> np.ndarray:
-    """Tell which pixels' weighted median is over `MIN_CHANGE_PX` from their own choice, without finding it.
+    """Tell which pixels a weighted median of nearby disparities would change by over `MIN_CHANGE_PX`.
+
+    It does not compute the median.
 
     Args:
         choices: [VOTERS, pixels] int16, the voters' disparities in steps.

@@ -116,7 +116,7 @@ def _relative_colour_error(
 
 
 def _lines_agree(left: np.ndarray, right: np.ndarray, disparity: np.ndarray) -> np.ndarray:
-    """Find the pixels whose own row and column confirm the match about as well as those beside them.
+    """Find the pixels whose stereo match fits their own row and column about as well as adjacent ones.
 
     A plain horizontal bar has the right colour at any disparity. It shows itself as rows whose slopes do
     not confirm the match, between rows whose slopes do. No filter here mixes one row's slopes with another's.
@@ -143,7 +143,7 @@ def _grey_slope(view: np.ndarray) -> np.ndarray:
 
 
 def _agreement(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Score two slopes from 1 if they are equal, through 0 if either is flat, to -1 if they are opposite."""
+    """Score how well two brightness gradients agree: near 1 if equal, 0 if one is flat, -1 if opposite."""
     together = np.abs(first + second)
     apart = cv2.absdiff(first, second)
     return (together - apart) / (np.maximum(together, apart) + SLOPE_NOISE_GREY)
@@ -160,7 +160,7 @@ def _repetition(view: np.ndarray) -> np.ndarray:
     period = _periods(view)
 
     def distance(other: np.ndarray) -> np.ndarray:
-        """Return each slope's largest difference from `other` in any channel."""
+        """Return, for each pixel, how much its gradient differs from `other`, in the worst colour channel."""
         return _largest_channel(cv2.absdiff(slope, other))
 
     strength = distance(np.full_like(slope, flat))

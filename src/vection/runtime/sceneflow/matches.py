@@ -25,7 +25,7 @@ MAX_FITTED_MATCHES = 2**15
 
 @dataclass(frozen=True)
 class Matches:
-    """Each pixel's place in both stereo pairs.
+    """Where each pixel of the first left view is in two consecutive stereo pairs, and how reliably.
 
     Attributes:
         start: [height, width, 3], each pixel's (x, y, disparity) at the first moment.
@@ -42,7 +42,10 @@ class Matches:
     noise: float
 
     def fit(self, where: np.ndarray, lift: np.ndarray, projective: bool = False) -> np.ndarray | None:
-        """Fit one motion to the valid matches in the mask `where`. The rest is as for `fit_motion`."""
+        """Fit one 4×4 motion in space to the valid scene-flow matches in the mask `where`.
+
+        The other arguments and the result are as for `fit_motion`.
+        """
         chosen = np.flatnonzero(where & self.valid)
         chosen = chosen[:: 1 + len(chosen) // MAX_FITTED_MATCHES]
         start = self.start.reshape(-1, 3)[chosen]

@@ -69,7 +69,7 @@ class _Matcher:
         return MATCH_NOISE_PX / self._scale(view)
 
     def _rig(self, given: Calibrated, views: list[Image], raw: bool | None, baseline: float | None) -> Rig:
-        """Look up or build the rig for a user's calibration and these views."""
+        """Look up or build the stereo rig's geometry for a user's calibration and these views."""
         if not isinstance(given, Calibration | CalibrationFile):
             given = CalibrationFile(Path(given))
         return self._rigs.of(given, views, raw, baseline)
@@ -179,7 +179,7 @@ class Stereo(_Matcher):
         return Scene(pair.left, to_points(disparity, rig.calibration), valid, disparity)
 
     def _step(self, before: Scene, after: Scene, rig: Rig) -> np.ndarray | None:
-        """Measure the camera's motion between two scenes, as `_camera_motion` gives it."""
+        """Estimate the camera's 4×4 motion between two stereo reconstructions, or None if none fits."""
         check_same_size({"a pair": after.image, "the one before": before.image})
         frame1, frame2, textured = without_projected_dots(before.image, after.image)
         flow = dis({"frame1": frame1, "frame2": frame2})["flow"]
@@ -319,7 +319,7 @@ class FromExport(SceneFlow):
     """Scene flow as a scene-flow export predicts it, with masks and the camera's motion added."""
 
     def _analyse(self, views: list[Image], rig: Rig | None) -> _Analysis:
-        """Run the export on both pairs, and check its prediction against the views."""
+        """Run an exported scene-flow network on two stereo pairs, and check its prediction against them."""
         first = self._pair(views[:2], rig)
         second = self._pair(views[2:], rig)
         views = [first.left, first.right, second.left, second.right]
@@ -338,7 +338,10 @@ class FromExport(SceneFlow):
 
 
 def _camera_motion(matches: Matches, still: np.ndarray, rig: Rig) -> np.ndarray | None:
-    """Fit the camera's second pose in the frame of its first to the `still` pixels; None if too few agree."""
+    """Estimate the camera's motion from the scene flow of the pixels that belong to the static world.
+
+    The result is its second pose in the frame of its first, 4×4; or None if too few pixels agree.
+    """
     world = matches.fit(still, lifting(rig.calibration, *still.shape))
     return None if world is None else np.linalg.inv(world)
 

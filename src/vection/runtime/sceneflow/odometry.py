@@ -18,7 +18,7 @@ class Odometry:
     """Collects the camera's steps into paths. A gap in the frames, or an unknown step, ends a path."""
 
     def __init__(self) -> None:
-        """Start without any path."""
+        """Start an empty record of the camera's paths."""
         self._paths: dict[str, list[np.ndarray]] = {}
         self._poses: list[np.ndarray] = []
         self._lost: list[str] = []

@@ -77,7 +77,7 @@ def explain(matches: Matches, frame1: np.ndarray, frame2: np.ndarray) -> Explana
         return Explanation(matches.end, np.zeros(size, bool), np.zeros(size, bool))
 
     def distance_to(end: np.ndarray) -> np.ndarray:
-        """Measure the census distance of each pixel from its place in `end`."""
+        """Measure the census distance between each pixel and its place `end` in the second frame."""
         return census_distance_along(frame1, frame2, (end - start)[..., :2])
 
     measured_distance = distance_to(matches.end)
@@ -94,7 +94,9 @@ def explain(matches: Matches, frame1: np.ndarray, frame2: np.ndarray) -> Explana
 
 
 def _surprise(matches: Matches, expected: np.ndarray, expected_if_nearer: np.ndarray) -> np.ndarray:
-    """Measure how many standard deviations each match is from a still point's: a Mahalanobis distance.
+    """Measure how far each pixel's scene flow is from that of a static point, in standard deviations.
+
+    This is a Mahalanobis distance.
 
     One pixel of error in the first disparity would move `expected` to `expected_if_nearer`, so a miss in that
     direction counts less.
@@ -147,7 +149,10 @@ def _numbered_objects(moving: np.ndarray) -> np.ndarray:
 def _move_objects_rigidly(
     expected: np.ndarray, matches: Matches, objects: np.ndarray, lift: np.ndarray
 ) -> None:
-    """Write into `expected` where each object's own rigid motion takes it; or its matches, if it has none."""
+    """Fit a rigid motion to each moving object, and write where that takes its pixels into `expected`.
+
+    An object that no motion fits keeps its measured places.
+    """
     for number in range(1, min(objects.max(), MAX_OBJECTS) + 1):
         mask = objects == number
         motion = matches.fit(mask, lift)

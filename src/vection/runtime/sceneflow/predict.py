@@ -83,7 +83,7 @@ def _only_result(scenes: Iterator[tuple[Sample, Result]], expected_count: int) -
 def _write_folder(
     folder: Path, scenes: Iterator[tuple[Sample, Result]], form: Format | None, kinds: set[str]
 ) -> None:
-    """Create a folder with each sample's files, and the camera's path if that is among `kinds`."""
+    """Write stereo or scene-flow results into a new folder, with the camera's path if it is asked for."""
     folder.mkdir()
     odometry = Odometry()
     last_sources = None
@@ -102,7 +102,7 @@ def _predict_each(
     """Yield each sample with its result. One is predicted while the next is read and the last is written."""
 
     def work(job: _Job) -> tuple[Sample, Result]:
-        """Predict one sample, and name it in any error."""
+        """Estimate disparity or scene flow for one sample, and put the sample's name in any error."""
         sample, views, calibration = job
         try:
             return sample, _predict_one(matcher, views, calibration, options)
@@ -115,7 +115,7 @@ def _predict_each(
 
 
 def _read_each(found: Recordings, options: PredictOptions) -> Iterator[_Job]:
-    """Read one sample at a time, and yield it with its 8-bit views and its calibration."""
+    """Read the input's stereo samples one at a time, and yield each with 8-bit views and a calibration."""
     last_moment = None
     frames: list[np.ndarray] = []
     for sample in found.samples:
@@ -145,7 +145,7 @@ def _predict_one(
     calibration: Calibration | CalibrationFile | None,
     options: PredictOptions,
 ) -> Result:
-    """Predict one sample: in pixels, and with a calibration also in metres."""
+    """Estimate disparity or scene flow for one sample: in pixels, and with a calibration also in metres."""
     if calibration is None:
         return matcher.estimate(*views)._asdict()
     scene = matcher.reconstruct(*views, calibration, options.raw, options.baseline)
@@ -181,7 +181,7 @@ def _disparity_format(
 
 
 def _calibration(options: PredictOptions, moment: Moment) -> Calibration | CalibrationFile | None:
-    """Choose a moment's calibration: from the options, or else its dataset's own, or else none."""
+    """Choose a stereo pair's calibration: from the options, or else its dataset's own, or else none."""
     if options.calibration:
         options.refuse(("focal",), "and --calibration exclude each other")
     file = options.calibration or moment.cells.get("calibration")

@@ -84,12 +84,12 @@ def has_projected_dots(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def _dot_window(frame: np.ndarray) -> int:
-    """Return the odd side, in pixels, of a square that holds one dot."""
+    """Return the odd side, in pixels, of a square that holds one dot of an active stereo projector."""
     return max(MIN_DOT_WINDOW_PX, round(DOT_WINDOW_FRACTION * frame.shape[1]) | 1)
 
 
 def _fine_detail(frame: np.ndarray, window: int) -> np.ndarray:
-    """Return a frame's brightness less its mean over two windows around each pixel, as float32."""
+    """High-pass filter a frame: its brightness less the local mean within `window` pixels, as float32."""
     brightness = grey(frame)
     return cv2.subtract(brightness, cv2.blur(brightness, (2 * window + 1,) * 2), dtype=cv2.CV_32F)
 
@@ -101,7 +101,7 @@ def _tile_means(values: np.ndarray, tile: int) -> np.ndarray:
 
 
 def _painted_out(frame: np.ndarray, dots: np.ndarray, window: int) -> np.ndarray:
-    """Replace each pixel by a Gaussian mean of the pixels around it that are on no dot."""
+    """Paint out projected dots: replace each pixel by a Gaussian mean of nearby pixels outside `dots`."""
     # The small weight of the dots themselves fills the middle of a dense cluster.
     weights = np.where(cv2.dilate(dots.view(np.uint8), np.ones((3, 3), np.uint8)), np.float32(1e-4), 1)
     sigma = window / 3

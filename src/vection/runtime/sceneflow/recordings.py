@@ -55,7 +55,7 @@ class Moment(NamedTuple):
 
     @property
     def label(self) -> str:
-        """The moment's files, or its frame number in a video, for messages."""
+        """A name for this stereo pair in messages: its files, or its frame number in a video."""
         paths = [str(source) for source in self.sources if isinstance(source, Path)]
         return " and ".join(paths) or f"frame {int(self.name)}"
 
@@ -107,7 +107,7 @@ def find_recordings(inputs: list[Path], length: int, options: PredictOptions) ->
 
 
 def _samples(moments: Iterable[Moment], length: int, selection: Selection) -> Iterator[Sample]:
-    """Group the selected moments into samples: each alone, or each with the next one of its clip."""
+    """Group the selected stereo pairs into samples: each alone, or each with the next one of its clip."""
     selected = islice(moments, *selection.bounds)
     if length == 1:
         return zip(selected)
@@ -157,7 +157,7 @@ def _in_folders(found: list[tuple[Path, dict, Row]], length: int, selection: Sel
 
 
 def _moments_of(sequence: FrameSequence, subfolder: Path, partners: dict, cells: Row) -> Iterator[Moment]:
-    """Yield a moment for each left frame of a sequence. Each run of frames without a gap is one clip."""
+    """Yield an unread stereo pair for each left frame of a sequence, and start a new clip at each gap."""
     for run in sequence.runs():
         for frame in run:
             sources = (frame, partners[frame]) if partners[frame] else (frame,)
@@ -172,7 +172,7 @@ def _in_videos(videos: list[video.Video], length: int, selection: Selection) -> 
 
 
 def _video_moments(videos: list[video.Video]) -> Iterator[Moment]:
-    """Yield a moment for each frame of one video, or for each two simultaneous frames of two."""
+    """Yield the stereo pairs of one side-by-side video, or of a left and a right video matched by time."""
     timed = [
         ((time, (index, frame)) for index, (time, frame) in enumerate(one.unconverted())) for one in videos
     ]

@@ -69,7 +69,7 @@ class _Samples(NamedTuple):
     project: np.ndarray
 
     def take(self, index: np.ndarray | slice) -> "_Samples":
-        """Select some of the matches."""
+        """Return the subset of these point matches that `index` selects."""
         return _Samples(self.points[index], self.end[index], self.project)
 
     def misfit(self, motion: np.ndarray, limit: np.ndarray) -> np.ndarray:
@@ -139,7 +139,7 @@ def _spread(places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def _best_hypothesis(samples: _Samples, limit: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Fit a motion to each of many random triples, and return the one that suits the samples best."""
+    """Run RANSAC: fit a rigid motion to many random triples of matches, and return the best one."""
     triples = rng.integers(len(samples.points), size=(HYPOTHESES, 3))
     motions = np.tile(np.eye(4), (HYPOTHESES, 1, 1))
     for _ in range(HYPOTHESIS_STEPS):

@@ -70,7 +70,7 @@ def census(view: np.ndarray) -> np.ndarray:
     row_length = width + 2 * reach
 
     def neighbours(y: int, x: int) -> np.ndarray:
-        """Return each pixel's neighbour at this place in its window, as one contiguous run."""
+        """Return every pixel's neighbour at (y, x) in its census window, as one flat, contiguous array."""
         return padded[y * row_length + x :][: height * row_length]
 
     centres = neighbours(reach, reach)
@@ -196,7 +196,7 @@ def _shifts(planes: np.ndarray, count: int) -> Iterator[np.ndarray]:
 
 
 def _best_levels(totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Find the cheapest level of a volume for each left pixel and each right one; NaN if none matched."""
+    """Pick the disparity of least cost for each left pixel and each right one; NaN if none matched."""
     height, levels, width = totals.shape
     bands = _bands(height, levels * width, _BAND_CELLS)
     # With the level in the low byte, a minimum is an argmin, at a fraction of NumPy's time.
@@ -250,7 +250,10 @@ def _transposed(volume: np.ndarray) -> np.ndarray:
 
 
 def _jump_penalties(guide: np.ndarray, step: int, jump: int) -> np.ndarray:
-    """Return the penalty for a jump into each row from the one before, as [height + 1, width] uint8."""
+    """Return semi-global matching's penalties for a disparity jump between rows, lower at image edges.
+
+    They are [height + 1, width] uint8, for the jump into each row from the one before.
+    """
     padded = cv2.copyMakeBorder(guide.astype(np.float32), 1, 1, 0, 0, cv2.BORDER_REPLICATE)
     contrast = cv2.absdiff(padded[1:], padded[:-1])
     cheapest_jump = min(step, jump / MAX_JUMP_DISCOUNT)
@@ -260,7 +263,7 @@ def _jump_penalties(guide: np.ndarray, step: int, jump: int) -> np.ndarray:
 def _sweep(
     costs: np.ndarray, guide: np.ndarray, step: int, jump: int, totals: np.ndarray | None = None
 ) -> np.ndarray:
-    """Add the costs of the paths down and up the columns to `totals`, a whole row at a time."""
+    """Add semi-global matching's path costs down and up the columns to `totals`, a row at a time."""
     if totals is None:
         totals = np.zeros_like(costs)
     jump_penalties = _jump_penalties(guide, step, jump)

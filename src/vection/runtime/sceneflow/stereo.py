@@ -146,7 +146,7 @@ def _survey(left: np.ndarray, right: np.ndarray, scale: float) -> np.ndarray:
 
 
 def _doubt_short_matches(confidence: np.ndarray, learned: np.ndarray, surveyed: np.ndarray) -> np.ndarray:
-    """Set the network's confidence to 0 where the survey found a clearly larger disparity.
+    """Set the network's confidence to 0 where coarse stereo matching found a clearly larger disparity.
 
     A pattern that repeats along the rows fools the network into a match that is one period short.
     """
@@ -157,7 +157,10 @@ def _doubt_short_matches(confidence: np.ndarray, learned: np.ndarray, surveyed: 
 def _search_range(
     learned: np.ndarray, confidence: np.ndarray, surveyed: np.ndarray, nearest_corners: float
 ) -> float:
-    """Choose the largest disparity to search, in pixels, from the network, the survey and matched corners."""
+    """Choose the largest disparity to search, in pixels, from three estimates of the nearest surface.
+
+    They come from the network, from matching small copies of the views, and from matched corners.
+    """
     width = learned.shape[1]
     believed = (learned * (confidence > MIN_CONFIDENCE))[::2, ::2]
     nearest = max(float(np.percentile(believed, NEAREST_PERCENTILE)), nearest_corners, float(surveyed.max()))
@@ -194,7 +197,7 @@ def _fill_holes(matched: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _prefer_network(matched: np.ndarray, learned: np.ndarray, tolerance: float) -> np.ndarray:
-    """Take the network's disparity where it is within `tolerance` of matching's, since it is finer."""
+    """Use the network's finer disparity where it is within `tolerance` of semi-global matching's."""
     return where(np.abs(learned - matched) < tolerance, learned, matched)
 
 
@@ -226,7 +229,10 @@ def _confirmed_by_windows(
 def _confirmed_by_own_evidence(
     left: np.ndarray, right: np.ndarray, disparity: np.ndarray, valid: np.ndarray, scale: float
 ) -> np.ndarray:
-    """Remove from `valid` the pixels that only their neighbours confirm, in views matched at `scale`."""
+    """Remove from `valid` the pixels whose disparity is confirmed only by their neighbours.
+
+    `scale` is the fraction of the views' width at which they were matched.
+    """
     height, width = valid.shape
     check_scale = MAX_CHECK_ENLARGEMENT * scale
     if check_scale >= 1:

@@ -52,7 +52,7 @@ OPTIONAL_FILES = (
 
 
 def chosen_kinds(save: tuple[str, ...], is_scene_flow: bool) -> set[str]:
-    """Check the kinds that `--save` names, or choose the default ones.
+    """Check the kinds of output file that `--save` names, or choose the default ones.
 
     Point clouds are ten times the size of the rest, and so are written only when asked for.
     """
@@ -131,7 +131,7 @@ def video_frame(result: Result) -> np.ndarray:
 
 
 def _pictures(fields: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Draw each field in colour. The disparities come first in `fields`, and share one scale."""
+    """Draw disparity maps and flow in colour. The disparities come first in `fields`, and share a scale."""
     disparities = disparity_pictures([values for values in fields.values() if values.ndim == 2])
     flows = [flow_to_color(values) for values in fields.values() if values.ndim == 3]
     return dict(zip(fields, disparities + flows, strict=True))

@@ -57,7 +57,10 @@ class _DisparitySigns:
         self._opposed_predictions: list[Path] = []
 
     def checked(self, sample: Sample, prediction: Arrays, labels: Arrays) -> Arrays:
-        """Return the labels to score with: negated if they are the FlyingThings3D subset's negative ones."""
+        """Return the truth to score against, and note predicted disparities that have the opposite sign.
+
+        The FlyingThings3D subset stores disparity negated, so in that case the truth's sign is changed.
+        """
         labels = dict(labels)
         for name in prediction.keys() - {"flow"}:
             sign = prevailing_sign(labels[name])

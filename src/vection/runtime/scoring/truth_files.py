@@ -86,7 +86,7 @@ def output_folders(root: Path, outputs: Iterable[str]) -> dict[str, Path]:
 
 
 def within(root: Path, names: Sequence[str]) -> Path | None:
-    """Find the first of these folders in a dataset or a submission, or in its `training` folder."""
+    """Return the first folder with one of these `names` in `root` or `root/training`, or None."""
     places = (top / name for name in names for top in (root / "training", root))
     return next((place for place in places if place.is_dir()), None)
 
@@ -105,7 +105,7 @@ def _output_in(path: Path) -> str:
 
 
 def _output_below(folder: Path) -> str:
-    """Tell which output a folder holds, by its first file."""
+    """Tell whether a folder holds disparity or flow, by its first file."""
     return _output_in(next(iter(_indexed(folder).values())))
 
 
@@ -204,7 +204,7 @@ def _left_views(root: Path) -> dict[Key, Path]:
 
 
 def _check_same_samples(outputs: Iterable[Iterable[Key]]) -> None:
-    """Refuse predictions whose outputs, each given as its samples' keys, cover different samples."""
+    """Raise an error unless the folders of predicted disparity and flow hold the same samples."""
     if len(set(map(frozenset, outputs))) > 1:
         raise VectionError("the folders of disparity and of flow do not hold the same samples")
 

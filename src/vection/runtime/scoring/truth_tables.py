@@ -71,14 +71,17 @@ def _lists_stereo_views(table: Path) -> bool:
 
 
 def _flow_predictions(predicted: Path, table: Path) -> Expected:
-    """Say where the flow of each pair in a table is expected."""
+    """Return each row of a table of frame pairs, with the path at which its predicted flow should be."""
     rows = read_pair_table(table)
     names = prediction_names(table, rows)
     return [({"flow": predicted / name}, row) for name, row in zip(names, rows, strict=True)]
 
 
 def _stereo_predictions(predicted: Path, table: Path) -> Expected:
-    """Say where the outputs of each stereo row are expected: in KITTI's folders, by the row's number."""
+    """Return the expected paths of the predictions for each row of a stereo table, with the row's truth.
+
+    The predictions are in KITTI's folders, and are named by the row's number.
+    """
     rows = list(rig.CSV.samples(table, Context(DataParams(), table.parent, labels=False)))
     listed = [output for output in LABELS if any(output in row for row in rows)]
     scored = scored_outputs(output_folders(predicted, listed)) or {"disparity1": predicted}
@@ -91,7 +94,7 @@ def _stereo_predictions(predicted: Path, table: Path) -> Expected:
 
 
 def _existing_files(stems: dict[str, Path]) -> dict[str, Path]:
-    """Find each output's file, whatever its extension. PNG is tried last, since it may be a picture."""
+    """Find the prediction file at each path without an extension. PNG comes last, as it may be a picture."""
     found: dict[str, Path] = {}
     for output, stem in stems.items():
         for suffix in SUFFIXES:
