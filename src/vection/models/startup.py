@@ -34,8 +34,8 @@ def silenced() -> Iterator[None]:
 def _without_scipy_signal() -> Iterator[None]:
     """Make `import scipy.signal` fail within the `with` block, as Python documents for None in `sys.modules`.
 
-    Keras would load that module while it is imported, only for its reader of sound files. Leaving it out saves
-    half a second in each stage, which is 3% of a short experiment. Users' code can import it afterwards.
+    Keras would load that module while it is imported, only for its reader of sound files. Leaving it out
+    saves half a second in each stage, or 3% of a short experiment. Users can import it afterwards.
     """
     if "scipy.signal" in sys.modules:
         yield
