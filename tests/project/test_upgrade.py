@@ -47,12 +47,13 @@ def everything():
 
 
 def stages_in(text):
-    """Each stage's lists, in any order. A file may stay among its metrics."""
-    return {
-        name: [sorted(map(str, entries)) for entries in (own["params"], own["deps"], own["outs"] + tracked)]
-        for name, own in yaml.safe_load(text)["stages"].items()
-        for tracked in [own.get("metrics", []) + own.get("plots", [])]
-    }
+    """Each stage's params, dependencies and output paths, in any order and under any kind of output."""
+    found = {}
+    for name, stage in yaml.safe_load(text)["stages"].items():
+        outputs = [entry for kind in ("outs", "metrics", "plots") for entry in stage.get(kind, [])]
+        paths = [next(iter(entry)) if isinstance(entry, dict) else entry for entry in outputs]
+        found[name] = [sorted(map(str, entries)) for entries in (stage["params"], stage["deps"], paths)]
+    return found
 
 
 def test_it_gives_a_new_projects_pipeline_shows_each_change_and_is_safe_to_repeat(project, cli):

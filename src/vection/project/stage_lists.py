@@ -20,14 +20,6 @@ PIPELINE = Path("dvc.yaml")
 OBSOLETE_SCRIPT = Path("stages/environment.py")
 """A dependency of the stages in early releases."""
 OUTPUT_LISTS = ("outs", "metrics", "plots")
-_EARLY_CURVES = [
-    ({path: {"cache": False}}, {title: {"x": "step", "y": {path: column}}})
-    for path, title, column in (
-        ("metrics/curves.csv", "Training loss", "loss"),
-        ("metrics/validation.csv", "Validation error", "error"),
-    )
-]
-"""How earlier releases listed each curve: among the train stage's `outs`, and among the top-level `plots`."""
 
 Stage = dict[str, Any]
 """A stage's definition in dvc.yaml."""
@@ -45,7 +37,6 @@ def complete_stages(pipeline: Any, template: bytes) -> None:
         if not isinstance((pipeline.get("stages") or {}).get(name), dict):
             raise VectionError(f"{PIPELINE} has no stage {name}. Put it back. Nothing was changed.")
 
-    _move_curves_to_plots(pipeline)
     our_outputs = {path for stage in our_stages.values() for path in _outputs(stage)}
     for name, ours in our_stages.items():
         _complete_stage(pipeline, name, ours, our_outputs)
@@ -57,24 +48,6 @@ def complete_stages(pipeline: Any, template: bytes) -> None:
             f"{PIPELINE}: more than one stage would have the output {contested[0]}. Give each stage "
             "its own outs and metrics, and run `vection upgrade` again. Nothing was changed."
         )
-
-
-def _move_curves_to_plots(pipeline: Any) -> None:
-    """Take the curves out of the train stage's `outs`, so that they are added again as its `plots`.
-
-    Under `outs`, a file that is not cached turns off DVC's run cache for the stage. Entries that the user has
-    changed are left alone.
-    """
-    train = pipeline["stages"]["train"]
-    if "foreach" in train or "matrix" in train or train.get("wdir", ".") != ".":
-        return
-    for entry, plot in _EARLY_CURVES:
-        if entry in (train.get("outs") or []):
-            _own_list(pipeline, train, "outs").remove(entry)
-            if plot in (pipeline.get("plots") or []):
-                pipeline["plots"].remove(plot)
-    if pipeline.get("plots") == []:
-        del pipeline["plots"]
 
 
 def _complete_stage(pipeline: Any, name: str, ours: Stage, our_outputs: set[PurePosixPath]) -> None:
