@@ -1,6 +1,7 @@
 """One tiny run of each task, and the use of its export. Flow's goes through DVC."""
 
 import contextlib
+import json
 import os
 import re
 import sys
@@ -95,6 +96,14 @@ def test_a_misspelt_key_stops_every_stage(stage):
         stages(stage)
 
 
+def check_compared(cli, metric):
+    """The run's stored scores, and its export scored anew on the same samples, give the run's own figure."""
+    found = json.loads(cli("compare", "workspace", "outputs/export", "--json", "-o", "compare.html").out)
+    assert found["metric"] == metric
+    assert [run["value"] for run in found["runs"]] == pytest.approx([all_figures()[metric]] * 2, rel=0.01)
+    assert "Pictures are missing" not in Path("compare.html").read_text()
+
+
 def test_scene_flow(cli):
     small = {"pyramid": [4, 4], "trunk": [4], "heads": [4], "context": [4], "radius": 1}
     configure("dwarf-cpu", QUICK | {"model.dwarf": small, "export": TINY["export"]})
@@ -102,6 +111,7 @@ def test_scene_flow(cli):
     assert Path("outputs/evaluation/report.html").is_file()
     figures = all_figures()
     assert {"d1", "d2", "fl", "sf"} <= figures.keys() & figures["baselines"]["classical"].keys()
+    check_compared(cli, "sf")
 
     views, model = frames("views", 4)[::-1], ("--model", "outputs/export")
     rig = ("--focal", 50, "--baseline", 0.2, "--save", "disparity,points")
@@ -124,6 +134,7 @@ def test_driving(cli):
     figures = all_figures()
     assert (figures["successRate"], figures["baselines"]["expert"]["successRate"]) == (0, 1)
     assert figures["steerMae"] > 0
+    check_compared(cli, "steerMae")
 
     model = vection.load("outputs/export")
     assert model(picture(), 3, "left") == model(picture(), 3.0, 1) != model(picture(), 3, 2)
