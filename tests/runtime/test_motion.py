@@ -164,12 +164,18 @@ def test_before_a_blank_wall_the_camera_is_unknown(speed):
         assert velocity == pytest.approx((speed, 0), abs=0.3)
 
 
-def test_rain_is_neither_an_object_nor_a_shift():
+def rainy_frames(count, dimming, streaks):
+    """Frames of a still scene that is `dimming` times darker, each with its own streaks of rain."""
     rng = np.random.default_rng(0)
-    shown = [cv2.resize(picture(68, 120), (360, 204)) // 4 + 10 for _ in range(6)]
-    for frame in shown:
-        for x, y in rng.integers((360, 204), size=(80, 2)).tolist():
+    frames = [cv2.resize(picture(68, 120), (360, 204)) // dimming + 10 for _ in range(count)]
+    for frame in frames:
+        for x, y in rng.integers((360, 204), size=(streaks, 2)).tolist():
             cv2.line(frame, (x, y), (x + 3, y + 22), (130, 130, 130), 1, cv2.LINE_AA)
+    return frames
+
+
+def test_rain_is_neither_an_object_nor_a_shift():
+    shown = rainy_frames(6, dimming=4, streaks=80)
     found = motions(shown)
     # In about one pair of thirty, a streak matches another by chance. Rounding decides in which pair.
     assert sum(len(motion.objects) for motion in found) <= 1
@@ -179,11 +185,7 @@ def test_rain_is_neither_an_object_nor_a_shift():
 
 
 def test_a_first_pair_that_rain_makes_dissimilar_still_has_a_camera():
-    rng = np.random.default_rng(0)
-    shown = [cv2.resize(picture(68, 120), (360, 204)) // 6 + 10 for _ in range(2)]
-    for frame in shown:
-        for x, y in rng.integers((360, 204), size=(160, 2)).tolist():
-            cv2.line(frame, (x, y), (x + 3, y + 22), (130, 130, 130), 1, cv2.LINE_AA)
+    shown = rainy_frames(2, dimming=6, streaks=160)
     [step] = vection.load().stream(shown)
     assert step.similarity() < CUT_BELOW
     assert traffic.corner_shift(step.motion().camera, (204, 360)) < 0.3
