@@ -28,7 +28,8 @@ _LUMA = [0.299, 0.587, 0.114]
 
 def charbonnier(x: Tensor, scale: float, robustness: float) -> Tensor:
     """Apply the generalised Charbonnier penalty, ((scale·x)² + ε²)^robustness, to each value."""
-    return (tf.square(scale * x) + _CHARBONNIER_EPSILON**2) ** robustness
+    # This is a power, written so because TensorFlow's `Pow` is not vectorised.
+    return tf.exp(robustness * tf.math.log(tf.square(scale * x) + _CHARBONNIER_EPSILON**2))
 
 
 def l1(x: Tensor) -> Tensor:

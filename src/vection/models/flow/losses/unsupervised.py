@@ -9,7 +9,7 @@ from vection.models.flow.base import FlowNetwork
 from vection.models.flow.flownets import MEAN_COLOUR as PUBLISHED_MEAN
 from vection.models.flow.losses import terms
 from vection.models.loss import Batch, Loss, Terms, l2_term
-from vection.models.ops.fusion import opaque
+from vection.models.ops.fusion import fused, opaque
 from vection.models.ops.resizing import resize_flow
 from vection.models.ops.tensors import squared_length, to_float32
 from vection.models.ops.truth import resize_area
@@ -126,7 +126,7 @@ class Unsupervised(Loss):
             batch[f"usable{start}"] * inner,
             batch[f"usable{end}"],
         ]
-        terms_of = self.published_level if self.options.published else self.level
+        terms_of = fused(self.published_level if self.options.published else self.level)
         levels = []
         for flow in estimates:
             shrunk = [resize_area(view, *flow.shape[1:3]) for view in views]
