@@ -1,32 +1,40 @@
-# A demonstration that loses to OpenCV: a narrow FlowNetS without labels, in 15 CPU minutes.
-extends: compact
-baseLR: 2.0e-3
-batchSize: 8
-iterations: 2000
-valFreq: 500
-visFreq: 500
-snapFreq: 250
+# A narrow FlowNetS that learns from synthetic scenes without their labels, in up to half an hour on two cores.
+formatVersion: 2
+needs: nothing
+task: flow
+baseLR: 2.5e-3
+batchSize: 4
+iterations: 17000
+valFreq: 1700
+visFreq: 8500
+snapFreq: 500
 data:
-  synthetic: {scenes: 20000, size: [64, 96], maxSpeed: 16}
-augment: {crop: [64, 96]}
+  synthetic: {scenes: 68000, size: [256, 384], maxSpeed: 64, style: rich}
+augment:
+  crop: [256, 384]
+  smallStart: {until: 0.88, scale: 0.5} # only the last steps need large frames, to teach the coarse levels
+  flip: [0.5, 0.1]
 model:
   name: flownets
   flownets:
-    encoder: [24, 48, 64, 96]
-    decoder: [48, 32]
+    encoder: [24, 48, 64, 96, 128]
+    decoder: [64, 48, 32]
     scale: 5
     normalise: true     # local contrast: it learns far sooner
+    contrastCell: 4     # in a window of 20 pixels, which keeps the detail that shows large motion
     published: false
 loss:
   name: unsupervised
   unsupervised:
-    photometric: {scale: 360, robustness: 0.53, weight: 1}
-    smoothness: {scale: 3.5, robustness: 0.28, weight: 0.64}
-    asymmetric: {scale: 1.8, robustness: 0.9, weight: 0.64}
-    gradient: {enabled: false, scale: 255, robustness: 0.46, weight: 6.408}
-    secondOrder: {enabled: false, scale: 1, robustness: 0.21, weight: 0.53}
-    edgeAware: false
-    backward: {enabled: false, start: 150000, every: 10000, rise: 0.1, limit: 0.5}
+    smoothness: {scale: 3.5, robustness: 0.5, weight: 6} # a short run needs more than the published weight
+    asymmetric: {scale: 1.8, robustness: 0.9, weight: 3}
     border: 0
-    levels: 3           # coarse estimates get a loss too, which reaches larger motion
+    levels: 4           # coarse estimates get a loss too, which reaches larger motion
     published: false
+optimizer: {name: soap, clip: 1}
+schedule:
+  name: linear          # unlike a cosine, it leaves the large frames a useful rate
+  linear: {warmup: 0.02}
+runtime:
+  finalStep: last       # choosing a step by validation would use labels
+  validationSamples: 24

@@ -108,7 +108,7 @@ def concat(tensors: Sequence[Tensor]) -> Tensor:
     return tf.concat([tf.cast(x, tensors[0].dtype) for x in tensors], -1)
 
 
-def network_input(frames: Tensor, levels: int, normalise: bool, centre: bool = True) -> Tensor:
+def network_input(frames: Tensor, levels: int, normalise: bool, centre: bool = True, cell: int = 1) -> Tensor:
     """Normalise frames of 0 to 255, and resize them so that each side is a multiple of 2^`levels`.
 
     Args:
@@ -116,11 +116,12 @@ def network_input(frames: Tensor, levels: int, normalise: bool, centre: bool = T
         levels: how many times the encoder halves them.
         normalise: whether to remove their local mean and contrast.
         centre: otherwise, whether their values are to be from -0.5 to 0.5 rather than from 0 to 1.
+        cell: as for `normalise_contrast`.
     """
     height, width = size_of(frames)
     frames = resize(to_float32(frames) / 255, round_up(height, 2**levels), round_up(width, 2**levels))
     if normalise:
-        return normalise_contrast(frames)
+        return normalise_contrast(frames, cell)
     return frames - 0.5 if centre else frames
 
 

@@ -1,7 +1,7 @@
 """FlowNetS (Dosovitskiy et al. 2015), decoded to full size as by Yu, Harley and Derpanis (2016)."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import Literal, Self
 
 import keras
 import tensorflow as tf
@@ -34,6 +34,11 @@ class FlowNetSOptions(Section):
     residual: bool = Field(False, description="Two residual units in place of each halving after the first")
     scale: PositiveFloat = Field(20, description="Full-size pixels per unit of output")
     normalise: bool = Field(False, description="Normalise the frames' local contrast, to learn sooner")
+    contrast_cell: Literal[1, 2, 4, 8] = Field(
+        1,
+        description="`normalise` measures contrast over 5×5 cells of this many pixels a side. "
+        "Larger ones keep the coarse detail that shows large motion",
+    )
     published: bool = Field(
         True,
         description="As the authors' code: subtract their mean colour, pad instead of stretching, "
@@ -119,10 +124,11 @@ class FlowNetS(FlowNetwork):
     def _input(self, frames: Tensor) -> Tensor:
         """Centre frames of 0 to 255 on zero, and pad or resize them to a multiple of the encoder's stride."""
         levels = len(self.encoder)
-        if not self.options.published:
-            return blocks.network_input(frames, levels, self.options.normalise)
+        options = self.options
+        if not options.published:
+            return blocks.network_input(frames, levels, options.normalise, cell=options.contrast_cell)
         frames = to_float32(frames) / 255
-        frames = normalise_contrast(frames) if self.options.normalise else frames - MEAN_COLOUR
+        frames = normalise_contrast(frames, options.contrast_cell) if options.normalise else frames - MEAN_COLOUR
         below, beside = (round_up(side, 2**levels) - side for side in size_of(frames))
         return tf.pad(frames, [[0, 0], [0, below], [0, beside], [0, 0]])
 

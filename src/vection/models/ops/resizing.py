@@ -8,7 +8,7 @@ from vection.models.ops.portable import channel_mean, channels_first, channels_l
 from vection.models.ops.tensors import Side, size_of, to_float32
 
 _CONTRAST_WINDOW = 5
-"""The side, in pixels, of the window in which `normalise_contrast` measures mean and contrast."""
+"""The side, in cells, of the window in which `normalise_contrast` measures mean and contrast."""
 _MIN_VARIANCE = 1e-4
 """Added to a window's variance, so that noise in a flat area is not amplified. Intensities are 0 to 1."""
 
@@ -102,8 +102,18 @@ def resize_flow(flow: Tensor, height: Side, width: Side, half_pixel: bool = True
     return channels_last(channels_first(resize(flow, height, width, half_pixel)) * scales)
 
 
-def normalise_contrast(image: Tensor) -> Tensor:
-    """Subtract the local mean from an image with values in 0 to 1, and divide by the local contrast."""
-    detail = image - box_filter(image, _CONTRAST_WINDOW)
-    variance = box_filter(channel_mean(detail * detail), _CONTRAST_WINDOW)
+def normalise_contrast(image: Tensor, cell: int = 1) -> Tensor:
+    """Subtract the local mean from an image with values in 0 to 1, and divide by the local contrast.
+
+    Both are measured in a window of 5×5 cells, each `cell` pixels a side. A wider window keeps coarser detail.
+    """
+
+    def local_mean(x: Tensor) -> Tensor:
+        if cell == 1:
+            return box_filter(x, _CONTRAST_WINDOW)
+        cells = tf.nn.avg_pool2d(x, cell, cell, "SAME")
+        return resize(box_filter(cells, _CONTRAST_WINDOW), *size_of(x))
+
+    detail = image - local_mean(image)
+    variance = local_mean(channel_mean(detail * detail))
     return detail * tf.math.rsqrt(variance + _MIN_VARIANCE)

@@ -26,10 +26,14 @@ _LUMA = [0.299, 0.587, 0.114]
 """The weights of red, green and blue in grey (ITU-R BT.601)."""
 
 
+def power(x: Tensor, exponent: float) -> Tensor:
+    """Raise positive values to a power. TensorFlow's own `Pow` is not vectorised on a CPU, and so slower."""
+    return tf.exp(exponent * tf.math.log(x))
+
+
 def charbonnier(x: Tensor, scale: float, robustness: float) -> Tensor:
     """Apply the generalised Charbonnier penalty, ((scale·x)² + ε²)^robustness, to each value."""
-    # This is a power, written so because TensorFlow's `Pow` is not vectorised.
-    return tf.exp(robustness * tf.math.log(tf.square(scale * x) + _CHARBONNIER_EPSILON**2))
+    return power(tf.square(scale * x) + _CHARBONNIER_EPSILON**2, robustness)
 
 
 def l1(x: Tensor) -> Tensor:

@@ -126,12 +126,18 @@ class Unsupervised(Loss):
             batch[f"usable{start}"] * inner,
             batch[f"usable{end}"],
         ]
-        terms_of = fused(self.published_level if self.options.published else self.level)
+        level = self.published_level if self.options.published else self.level
+
+        @fused
+        def terms_of(flow: Tensor, *views: Tensor) -> Terms:
+            # A compiled subgraph would otherwise compute the views' gradients too, in most of its time.
+            return level(flow, *map(tf.stop_gradient, views))
+
         levels = []
         for flow in estimates:
             shrunk = [resize_area(view, *flow.shape[1:3]) for view in views]
             levels.append(terms_of(flow, *shrunk))
-        return {name: sum(level[name] for level in levels) / len(levels) for name in levels[0]}
+        return {name: sum(found[name] for found in levels) / len(levels) for name in levels[0]}
 
     def level(self, flow: Tensor, image1: Tensor, image2: Tensor, usable1: Tensor, usable2: Tensor) -> Terms:
         """Compute the enabled unsupervised loss terms for one flow estimate, each of the shape [batch].
@@ -214,4 +220,4 @@ def _grey_gradients(centred: Tensor) -> Tensor:
 
 def _normalised(centred: Tensor) -> Tensor:
     """Apply local response normalisation across the three channels of a mean-subtracted image."""
-    return centred / (1 + squared_length(centred)) ** _RESPONSE_POWER
+    return centred * terms.power(1 + squared_length(centred), -_RESPONSE_POWER)
