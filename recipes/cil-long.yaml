@@ -2,10 +2,10 @@
 extends: cil-cpu
 baseLR: 1.0e-3
 batchSize: 45
-iterations: 800
-valFreq: 200
-visFreq: 400
-snapFreq: 100
+iterations: 1500
+valFreq: 250
+visFreq: 750
+snapFreq: 250
 model:
   cil:
     size: [88, 200]

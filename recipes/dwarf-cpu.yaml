@@ -27,6 +27,7 @@ model:
     context: [16, 16, 16]
     radius: 3
     normalise: true     # local contrast, and cosines as costs: it learns far sooner
+    contrastCell: 8     # in a window of 40 pixels, which keeps the detail that the coarse levels match
     residual: true      # each level corrects the one above it
     scale: 8
     dense: false        # the paper's three ablations

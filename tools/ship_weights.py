@@ -1,8 +1,9 @@
-"""Install a trained Kestrel checkpoint as the pretrained weights, with its card and its two ONNX files.
+"""Install a trained checkpoint as its network's pretrained weights.
 
-Usage: python tools/ship_weights.py [CHECKPOINT "HOW AND WHERE IT WAS TRAINED"]
+Usage: python tools/ship_weights.py [CHECKPOINT ["HOW AND WHERE IT WAS TRAINED"]]
 
-Without arguments, it converts the installed weights again, as is needed after a change to their graph.
+Kestrel also gets a card, which needs that description, and two ONNX files. Without arguments, those files are
+written again from the installed weights, as is needed after a change to their graph.
 """
 
 import json
@@ -14,10 +15,10 @@ from tempfile import TemporaryDirectory
 import onnx
 import onnxruntime
 
-from vection.checkpoints.archive import read_checkpoint, write_checkpoint
+from vection.checkpoints.archive import Checkpoint, read_checkpoint, write_checkpoint
 from vection.checkpoints.settings import settings_of
 from vection.core import paths
-from vection.core.console import clear_errors
+from vection.core.console import VectionError, clear_errors
 from vection.core.tasks import Arrays
 from vection.data.flow.synthetic.full.scene import full_scene
 from vection.export.card import model_card
@@ -65,15 +66,12 @@ def write_optimised(source: Path, target: Path) -> None:
     onnx.save(model, target)
 
 
-def main(path: Path, training: str | None) -> None:
-    """Write the ONNX files of the checkpoint `path`. Given how it was trained, install it with a new card."""
-    # The optimiser's state is left out, because it is larger than the weights.
-    checkpoint = replace(read_checkpoint(path), state=[])
+def convert_kestrel(checkpoint: Checkpoint, path: Path, training: str | None) -> None:
+    """Write both ONNX files of a Kestrel checkpoint. Given how it was trained, write a new card too."""
     params = settled(settings_of(checkpoint, path))
     model = build_model(params)
     load_weights(model, checkpoint, path)
     if training is not None:
-        write_checkpoint(CHECKPOINT, checkpoint)
         write_json(CARD, model_card(params, {}, checkpoint) | model.facts() | {"training": training})
 
     write_onnx(PRETRAINED_FLOAT, frozen("flow", model), "flow")
@@ -84,9 +82,25 @@ def main(path: Path, training: str | None) -> None:
         write_optimised(quantised, PRETRAINED_FOR_CPU)
 
 
+def install(path: Path, training: str | None = None) -> None:
+    """Copy the checkpoint `path` to where `initFrom: pretrained` finds its network's weights."""
+    # The optimiser's state is left out, because it is larger than the weights.
+    checkpoint = replace(read_checkpoint(path), state=[])
+    params = settings_of(checkpoint, path)
+    if not params.data.only_synthetic or checkpoint.history.source or checkpoint.history.teachers:
+        raise VectionError(f"{path} has learnt from outside data or weights, so it cannot be shipped.")
+    if params.model.name == "kestrel":
+        if training is None:
+            raise VectionError("Kestrel's card says how and where it was trained. Give that after the path.")
+        convert_kestrel(checkpoint, path, training)
+    else:  # Without a card of their own, a user's cards would name a commit that their project lacks.
+        checkpoint.history.provenance = {}
+    write_checkpoint(paths.PRETRAINED / params.model.name / paths.KEPT_CHECKPOINT, checkpoint)
+
+
 if __name__ == "__main__":
     with clear_errors():
         if sys.argv[1:]:
-            main(Path(sys.argv[1]), sys.argv[2])
+            install(Path(sys.argv[1]), *sys.argv[2:])
         else:
-            main(CHECKPOINT, None)
+            convert_kestrel(read_checkpoint(CHECKPOINT), CHECKPOINT, None)

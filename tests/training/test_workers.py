@@ -96,3 +96,19 @@ def test_a_run_that_waits_for_input_says_what_to_change(waited, warned, monkeypa
             report.report(step, 1.0, step)
     advice = "training waits for its input 50% of the time. Raise runtime.workers from 1, to at most 8."
     assert capsys.readouterr().err.count(advice) == warned
+
+
+def test_the_time_left_allows_for_the_larger_frames_to_come(monkeypatch, capsys):
+    samples = prepared("flow", ".", format="synthetic", synthetic=TINY["data.synthetic"])
+    growing = params(changes={"iterations": 100, "augment.smallStart": {"until": 0.8, "scale": 0.5}})
+    report = progress.Progress(Batches(growing, samples, small_steps=80))
+    now = 0
+    for step in range(1, 91):
+        now += 1 if step <= 80 else 4
+        monkeypatch.setattr(progress.time, "monotonic", lambda now=now: now)
+        report.tick(step, 0)
+        if step in (50, 90):
+            report.report(step, 1.0, now)
+    early, late = capsys.readouterr().err.splitlines()
+    assert "01:50 left" in early  # 30 steps of a second, and 20 of four.
+    assert "00:40 left" in late

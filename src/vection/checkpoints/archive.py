@@ -21,7 +21,9 @@ from vection.core.console import VectionError
 from vection.formats.files import atomically, check_version, files, require, subfolders
 
 FORMAT_VERSION = 2
-_PRETRAINED = {name: name for name in ("kestrel", "scout", "pwcnet", "flownets", "dwarf")} | {"ranger": "scout"}
+_PRETRAINED = {name: name for name in ("kestrel", "scout", "pwcnet", "flownets", "dwarf")} | {
+    "ranger": "scout"
+}
 """For each `model.name`, the folder of the weights that `pretrained` means. Any other gets Compact's."""
 
 

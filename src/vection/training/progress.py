@@ -30,6 +30,7 @@ class Progress:
     def __init__(self, batches: Batches) -> None:
         self._params = batches.params
         self._samples = len(batches.samples)
+        self._small_steps = batches.small_steps
         self._since: tuple[int, float] | None = None
         self._waited = 0.0
         self._warned = False
@@ -49,8 +50,10 @@ class Progress:
         parts = [f"step {step:>{len(str(total))}}/{total}", f"epoch {step * batch / self._samples:.2f}"]
         parts += [f"loss {loss:#.4g}", f"{clock(elapsed)} elapsed"]
         if self._since and step > self._since[0]:
-            pace = (time.monotonic() - self._since[1]) / (step - self._since[0])
-            left = pace * (total - step)
+            first_step, started = self._since
+            seconds = time.monotonic() - started
+            pace = seconds / (step - first_step)
+            left = seconds * self._work(step, total) / self._work(first_step, step)
             time_format = "%H:%M" if left < _HALF_A_DAY else "%d %b %H:%M"
             end = (datetime.now() + timedelta(seconds=left)).strftime(time_format)
             parts += [f"{batch / pace:.1f} examples/s", f"{clock(left)} left", f"ends {end}"]
@@ -60,3 +63,8 @@ class Progress:
             self._warned = True
             advice = input_advice(worker_count(self._params))
             warn(f"training waits for its input {self._waited / spent:.0%} of the time. {advice}")
+
+    def _work(self, start: int, end: int) -> float:
+        """Count the steps from `start` to `end`, weighting one on small frames by its share of the pixels."""
+        small = max(min(end, self._small_steps) - start, 0)
+        return end - start - small + small * self._params.augment.small_start.scale**2

@@ -1,9 +1,12 @@
 """The layers that PWC-Net, FlowNetS and DWARF are made of."""
 
 from collections.abc import Sequence
+from typing import Annotated, Any, Literal
 
 import keras
+import numpy as np
 import tensorflow as tf
+from pydantic import Field
 from tensorflow import Tensor
 
 from vection.models.ops.correlation import l2_normalise
@@ -13,6 +16,13 @@ from vection.models.ops.tensors import size_of, to_float32
 
 FLOW_SCALE = 20
 """As published, these networks predict in units of this many full-size pixels, at every level."""
+ContrastCell = Annotated[
+    Literal[1, 2, 4, 8],
+    Field(
+        description="`normalise` measures contrast over 5×5 cells of this many pixels a side. "
+        "Larger ones keep the coarse detail that shows large motion"
+    ),
+]
 
 
 def leaky_relu(x: Tensor) -> Tensor:
@@ -33,10 +43,45 @@ class SymmetricConv2D(keras.layers.Conv2D):
         return keras.ops.conv(padded, kernel, self.strides, "valid")
 
 
+class PassThrough(keras.initializers.HeNormal):
+    """An initialiser for a 3×3 kernel that starts by copying its input channels, with a little noise.
+
+    An encoder of such kernels starts as an image pyramid, so its coarse levels can be matched from the first
+    step. With random kernels, those levels are aliased noise, and they have the fewest pixels to learn from.
+
+    Args:
+        blur: whether to smooth the channels too, as a convolution must before it halves the size.
+    """
+
+    NOISE = 0.3
+    """The strength of the noise, relative to He's initialisation. It lets the copies of a channel diverge."""
+    COPY = 0.95
+    """The strength of the copy. The squares of the two add up to about 1."""
+
+    def __init__(self, blur: bool) -> None:
+        super().__init__()
+        self.taps = np.array([1, 2, 1] if blur else [0, 4, 0]) / 4
+
+    def __call__(self, shape: Sequence[int], dtype: Any = None) -> Tensor:
+        """Make a kernel of the shape [3, 3, inputs, outputs]. Extra outputs repeat the first inputs."""
+        inputs, outputs = shape[2:]
+        channels = np.eye(inputs)[:, np.arange(outputs) % inputs]
+        copy = np.einsum("y,x,io->yxio", self.taps, self.taps, channels)
+        return self.NOISE * super().__call__(shape, dtype) + self.COPY * copy
+
+
 def conv(
-    width: int, size: int = 3, stride: int = 1, dilation: int = 1, symmetric: bool = False
+    width: int,
+    size: int = 3,
+    stride: int = 1,
+    dilation: int = 1,
+    symmetric: bool = False,
+    pass_through: bool = False,
 ) -> keras.Layer:
-    """Create a convolution with `width` output channels and a leaky ReLU. `symmetric` pads as Caffe does."""
+    """Create a convolution with `width` output channels and a leaky ReLU.
+
+    `symmetric` pads as Caffe does, and `pass_through` starts the kernel as `PassThrough` does.
+    """
     layer_class = SymmetricConv2D if symmetric else keras.layers.Conv2D
     return layer_class(
         width,
@@ -45,7 +90,7 @@ def conv(
         "same",
         dilation_rate=dilation,
         activation=leaky_relu,
-        kernel_initializer="he_normal",
+        kernel_initializer=PassThrough(blur=stride > 1) if pass_through else "he_normal",
     )
 
 
@@ -70,11 +115,22 @@ class BilinearUpsample2x(keras.layers.Layer):
         return resize(to_float32(x), 2 * height, 2 * width)
 
 
-def pyramid_levels(widths: Sequence[int], symmetric: bool = False) -> list[keras.Layer]:
-    """Create an encoder's levels, with `widths` channels. Each has three convolutions and halves the size."""
+def pyramid_levels(
+    widths: Sequence[int], symmetric: bool = False, pass_through: bool = False
+) -> list[keras.Layer]:
+    """Create an encoder's levels, with `widths` channels. Each has three convolutions and halves the size.
+
+    With `pass_through`, the very first convolution is still random: it makes the features that the rest copy.
+    """
     return [
-        keras.Sequential([conv(width, stride=2, symmetric=symmetric), conv(width), conv(width)])
-        for width in widths
+        keras.Sequential(
+            [
+                conv(width, stride=2, symmetric=symmetric, pass_through=pass_through and index > 0),
+                conv(width, pass_through=pass_through),
+                conv(width, pass_through=pass_through),
+            ]
+        )
+        for index, width in enumerate(widths)
     ]
 
 

@@ -1,7 +1,7 @@
 """FlowNetS (Dosovitskiy et al. 2015), decoded to full size as by Yu, Harley and Derpanis (2016)."""
 
 from collections.abc import Callable
-from typing import Literal, Self
+from typing import Self
 
 import keras
 import tensorflow as tf
@@ -34,11 +34,7 @@ class FlowNetSOptions(Section):
     residual: bool = Field(False, description="Two residual units in place of each halving after the first")
     scale: PositiveFloat = Field(20, description="Full-size pixels per unit of output")
     normalise: bool = Field(False, description="Normalise the frames' local contrast, to learn sooner")
-    contrast_cell: Literal[1, 2, 4, 8] = Field(
-        1,
-        description="`normalise` measures contrast over 5×5 cells of this many pixels a side. "
-        "Larger ones keep the coarse detail that shows large motion",
-    )
+    contrast_cell: blocks.ContrastCell = 1
     published: bool = Field(
         True,
         description="As the authors' code: subtract their mean colour, pad instead of stretching, "
@@ -128,7 +124,9 @@ class FlowNetS(FlowNetwork):
         if not options.published:
             return blocks.network_input(frames, levels, options.normalise, cell=options.contrast_cell)
         frames = to_float32(frames) / 255
-        frames = normalise_contrast(frames, options.contrast_cell) if options.normalise else frames - MEAN_COLOUR
+        frames = (
+            normalise_contrast(frames, options.contrast_cell) if options.normalise else frames - MEAN_COLOUR
+        )
         below, beside = (round_up(side, 2**levels) - side for side in size_of(frames))
         return tf.pad(frames, [[0, 0], [0, below], [0, beside], [0, 0]])
 

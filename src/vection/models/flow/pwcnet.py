@@ -31,14 +31,25 @@ class PyramidOptions(Section):
     context: Widths = Field([128, 128, 128, 96, 64, 32], description="Channels of the context network")
     radius: int = Field(4, ge=1, le=8, description="Reach of the correlations, in a level's pixels")
     normalise: bool = Field(
-        False, description="Normalise local contrast and correlate cosines, to learn sooner"
+        False,
+        description="Normalise local contrast, start the encoder as an image pyramid and correlate cosines, "
+        "to learn sooner",
     )
+    contrast_cell: blocks.ContrastCell = 1
     residual: bool = Field(False, description="Each level corrects the one above it, to learn sooner")
     scale: PositiveFloat = Field(FLOW_SCALE, description="Full-size pixels per unit of output")
 
     def upsampling_layer(self, channels: int) -> keras.Layer:
         """Create a layer that doubles an estimate's size: bilinear if `residual`, and otherwise learned."""
         return blocks.BilinearUpsample2x(dtype="float32") if self.residual else blocks.upsampler(channels)
+
+    def handed_down(self, estimate: Tensor) -> Tensor:
+        """Prepare a level's estimate for the next finer level.
+
+        If `residual`, no gradient flows back through it, since the finer level's gradients are mostly noise
+        to the coarser one, which has its own loss (Hofinger et al. 2020).
+        """
+        return tf.stop_gradient(estimate) if self.residual else estimate
 
 
 class PWCNetOptions(PyramidOptions):
@@ -60,7 +71,9 @@ class PWCNet(FlowNetwork):
     def create_layers(self) -> None:
         """Create the encoder, each level's estimator and upsamplers, and the context network."""
         levels = range(FINEST, len(self.options.pyramid) + 1)
-        self.encoder = blocks.pyramid_levels(self.options.pyramid, symmetric=self.options.published)
+        self.encoder = blocks.pyramid_levels(
+            self.options.pyramid, self.options.published, self.options.normalise
+        )
         self.estimators = [[blocks.conv(width) for width in self.options.estimator] for _ in levels]
         self.heads = [blocks.head(2) for _ in levels]
         self.up_flows = [self.options.upsampling_layer(2) for _ in levels[1:]]
@@ -71,7 +84,11 @@ class PWCNet(FlowNetwork):
         """Return the flow of each pyramid level, from the coarsest to a quarter of the frames' size."""
         options = self.options
         frames = blocks.network_input(
-            tf.concat([frame1, frame2], 0), len(self.encoder), options.normalise, centre=not options.published
+            tf.concat([frame1, frame2], 0),
+            len(self.encoder),
+            options.normalise,
+            centre=not options.published,
+            cell=options.contrast_cell,
         )
         pyramid = blocks.encode(self.encoder, frames)
 
@@ -85,7 +102,10 @@ class PWCNet(FlowNetwork):
             if from_above and options.residual:
                 flow += from_above[0]
             if level > FINEST:
-                from_above = [self.up_flows[index](flow), self.up_features[index](features)]
+                from_above = [
+                    self.up_flows[index](options.handed_down(flow)),
+                    self.up_features[index](features),
+                ]
             else:
                 flow += to_float32(self.context(features))
             flows.append(flow * to_pixels)

@@ -105,7 +105,7 @@ def resize_flow(flow: Tensor, height: Side, width: Side, half_pixel: bool = True
 def normalise_contrast(image: Tensor, cell: int = 1) -> Tensor:
     """Subtract the local mean from an image with values in 0 to 1, and divide by the local contrast.
 
-    Both are measured in a window of 5×5 cells, each `cell` pixels a side. A wider window keeps coarser detail.
+    Both are measured in a window of 5×5 cells, each `cell` pixels a side. Larger cells keep coarser detail.
     """
 
     def local_mean(x: Tensor) -> Tensor:

@@ -45,7 +45,7 @@ class Dwarf(SceneFlowNetwork):
         """Create the encoder, and for each level a shared trunk and a branch for each output."""
         options = self.options
         levels = range(FINEST, len(self.options.pyramid) + 1)
-        self.encoder = blocks.pyramid_levels(options.pyramid)
+        self.encoder = blocks.pyramid_levels(options.pyramid, pass_through=options.normalise)
         self.trunks = [[blocks.conv(width) for width in options.trunk] for _ in levels]
         self.branches = [[[blocks.conv(w) for w in options.heads] for _ in OUTPUT_CHANNELS] for _ in levels]
         self.heads = [[blocks.head(n) for n in OUTPUT_CHANNELS] for _ in levels]
@@ -71,7 +71,11 @@ class Dwarf(SceneFlowNetwork):
         """Return the scene flow of each pyramid level, from the coarsest to a quarter of the views' size."""
         options = self.options
         frames = blocks.network_input(
-            tf.concat(views, 0), len(self.encoder), options.normalise, centre=not options.published
+            tf.concat(views, 0),
+            len(self.encoder),
+            options.normalise,
+            centre=not options.published,
+            cell=options.contrast_cell,
         )
         pyramid = blocks.encode(self.encoder, frames)
 
@@ -93,7 +97,7 @@ class Dwarf(SceneFlowNetwork):
             if from_above and options.residual:
                 outputs = [x + above for x, above in zip(outputs, from_above, strict=False)]
             if level > FINEST:
-                from_above = _each(self.up_estimates[index], outputs)
+                from_above = _each(self.up_estimates[index], [options.handed_down(x) for x in outputs])
                 from_above += _each(self.up_features[index], features)
             estimates.append(concat(outputs) * to_pixels)
         if options.refinement:
