@@ -48,10 +48,12 @@ REAL = {  # Where the real samples are absent, synthetic ones stand in.
     "cil": "udacity",
     "distil": "kitti_footage",
     "dwarf": "kitti2015",
+    "dwarf-distil": "kitti_raw",
     "dwarf-kitti": "kitti2015",
     "pilot": "donkeycar",
     "pwcnet": "flyingchairs",
     "unsupflownet": "kitti_footage",
+    "unsupflownet-footage": "kitti_footage",
 }
 SPLIT = {"fineLevels": 2, "updates": [1, 0, 1, 0], "trainingUpdates": [1, 0, 1, 0]}
 FURTHER = {
@@ -60,6 +62,7 @@ FURTHER = {
         "data.teacher": "pretrained",
         "data.labelling": {"pairs": 1, "maxSide": 128},
     },
+    "dwarf-distil": {"data.labelling": {"pairs": 1, "maxSide": 128}},
     "10c11d1/distil-stereo": {"model.ranger": SPLIT},
     "cil-traffic": {"data.synthetic.traffic": True},
     "unsupflownet-cpu": {"loss.unsupervised.backward": {"enabled": True, "start": 0, "every": 1}},
@@ -83,16 +86,18 @@ def shrunk(recipe):
     options = values["model"].get(name, {})
     narrow = {key: [8] * len(options[key][:3]) for key in CHANNELS if isinstance(options.get(key), list)}
     narrow |= NARROW.get(name, {})
-    if pretrained:
-        narrow = {key: value for key, value in narrow.items() if not key.lower().endswith("width")}
+    if pretrained:  # Stored weights fix the widths, so only the number of updates can shrink.
+        narrow = {key: value for key, value in narrow.items() if key.lower().endswith(("updates", "repeats"))}
     return {
         f"model.{name}": options | narrow,
         "initFrom": "pretrained" if pretrained else None,
+        "resumeFrom": None,
         "iterations": 2,
         "snapFreq": 1,
         "batchSize": 9 if values["task"] == "driving" else 2,
         "augment.crop": [64, 64],
         "augment.pad": None,
+        "augment.smallStart.until": 0.5 if values["augment"]["smallStart"]["until"] else 0,
         "data.synthetic": {"scenes": 4, "size": [64, 64], "maxSpeed": 4, "routes": 1},
         "runtime.validationSamples": 1,
         "evaluate.routes": 1,

@@ -33,12 +33,12 @@ def test_pretrained_means_the_weights_of_the_network():
         assert checkpoint.params["model"]["name"] == name
 
 
-@pytest.mark.parametrize("network", ["compact", "scout"])
-def test_the_long_recipe_is_the_run_that_made_the_pretrained_weights(network):
-    path = named_checkpoint("initFrom", "pretrained", network)
+@pytest.mark.parametrize("system", ["compact", "scout", "pwcnet", "unsupflownet", "dwarf"])
+def test_the_long_recipe_is_the_run_that_made_the_pretrained_weights(system):
+    recipe = settled(params(f"{system}-long"))
+    path = named_checkpoint("initFrom", "pretrained", recipe.model.name)
     checkpoint = read_checkpoint(path)
     trained = settled(settings_of(checkpoint, path), checkpoint)
-    recipe = settled(params(f"{network}-long"))
     assert checkpoint.step == recipe.iterations
     for key in ("model", "loss", "optimizer", "schedule", "base_lr", "batch_size", "augment"):
         assert getattr(recipe, key) == getattr(trained, key), key

@@ -8,6 +8,7 @@ from tensorflow import Tensor
 
 from vection.models.flow.base import FlowNetwork
 from vection.models.flow.blocks import FLOW_SCALE
+from vection.models.flow.losses import terms
 from vection.models.loss import Batch, Loss, Terms, l2_term, masked_mean
 from vection.models.ops.resizing import resize_flow
 from vection.models.ops.truth import downsample_truth
@@ -49,8 +50,7 @@ def sequence_error(estimates: list[Tensor], truth: Tensor, power: float = 0.8) -
     for flow in estimates:
         target, valid = downsample_truth(truth, *flow.shape[1:3])
         squared = tf.reduce_sum(tf.square(flow - target / _pixel_size(flow, truth)), -1, keepdims=True)
-        # This is a power, written so because TensorFlow's `Pow` is not vectorised.
-        error = tf.exp(power / 2 * tf.math.log(squared + _SEQUENCE_FLOOR**2))
+        error = terms.power(squared + _SEQUENCE_FLOOR**2, power / 2)
         total += masked_mean(error, valid)
     return total
 
@@ -118,12 +118,12 @@ class Multiscale(Loss):
             weight * self.level_loss(flow, batch["flow"], finest=index == 0)
             for index, (flow, weight) in enumerate(levels)
         )
-        terms = {"flow": total} | l2_term(network, self.options.l2, total)
+        found = {"flow": total} | l2_term(network, self.options.l2, total)
         if self.options.published and self.options.l2:
             # The authors do not decay their transposed convolutions.
             spared = (layer for layer in network.layers if isinstance(layer, keras.layers.Conv2DTranspose))
-            terms["l2"] -= self.options.l2 * sum(tf.nn.l2_loss(layer.kernel.value) for layer in spared)
-        return terms
+            found["l2"] -= self.options.l2 * sum(tf.nn.l2_loss(layer.kernel.value) for layer in spared)
+        return found
 
     def _error(self, flow: Tensor, truth: Tensor) -> tuple[Tensor, Tensor]:
         """Subtract the truth from one estimate, at the estimate's size.
@@ -151,7 +151,7 @@ class Finetune(Multiscale):
                 return super().level_loss(flow, truth, finest)
             flow = resize_flow(flow, *truth.shape[1:3])
         error, valid = self._error(flow, truth)
-        penalty = (tf.reduce_sum(tf.abs(error), -1) + _ROBUST_EPSILON) ** _ROBUST_POWER
+        penalty = terms.power(tf.reduce_sum(tf.abs(error), -1) + _ROBUST_EPSILON, _ROBUST_POWER)
         return tf.reduce_sum(penalty * valid, [1, 2])
 
 
