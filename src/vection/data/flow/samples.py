@@ -6,6 +6,7 @@ A sample has `frame1` and `frame2`. It may have `flow`, and a `mask` that is fal
 import cv2
 
 from vection.core.tasks import FLOW, Arrays, Row
+from vection.data.flow.synthetic.detailed.scene import detailed_scene
 from vection.data.flow.synthetic.full.scene import full_scene
 from vection.data.flow.synthetic.remix import remix
 from vection.data.flow.synthetic.rich_scenes import rich_scene
@@ -16,7 +17,7 @@ from vection.formats.images import check_same_size, read_frames, read_image
 FRAMES = FLOW.frames
 FILES = (*FRAMES, "flow", "invalid", "mask", "backdrop")
 """The columns of a manifest that name files."""
-_STYLES = {"plain": scene, "rich": rich_scene, "full": full_scene}
+_STYLES = {"plain": scene, "rich": rich_scene, "full": full_scene, "detailed": detailed_scene}
 
 
 def load(row: Row, labels: bool = True) -> Arrays:

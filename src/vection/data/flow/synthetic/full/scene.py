@@ -36,6 +36,14 @@ def full_scene(seed: int, size: tuple[int, int], max_speed: float) -> dict[str, 
     """
     rng = np.random.default_rng([seed, 3])
     extent = np.array(size[::-1])
+    kind, sprites = layout(rng, extent, max_speed)
+    views, flow = render(rng, sprites, extent)
+    frame1, frame2 = recorded(rng, views, video=kind == "street")
+    return {"frame1": frame1, "frame2": frame2, "flow": flow}
+
+
+def layout(rng: Generator, extent: np.ndarray, max_speed: float) -> tuple[str, list[Sprite]]:
+    """Choose a kind of scene, which is a key of `KIND_CHANCES`, and make its sprites from back to front."""
     kind = rng.choice(list(KIND_CHANCES), p=list(KIND_CHANCES.values()))
     # Each speed is about log-uniform. The power of the random number makes the faster ones likelier.
     if kind == "street":
@@ -55,9 +63,7 @@ def full_scene(seed: int, size: tuple[int, int], max_speed: float) -> dict[str, 
         sprites.append(_windscreen(rng, extent))
     if rng.random() < OVERLAY_CHANCE:
         sprites.append(_overlay(rng, extent))
-    views, flow = render(rng, sprites, extent)
-    frame1, frame2 = recorded(rng, views, video=kind == "street")
-    return {"frame1": frame1, "frame2": frame2, "flow": flow}
+    return kind, sprites
 
 
 def _action(rng: Generator, extent: np.ndarray, speed: float, max_speed: float) -> list[Sprite]:
