@@ -37,7 +37,7 @@ def run(params: Params) -> None:
     trainer = new_trainer(params, origin)
     params = trainer.params
     check_labels(trainer, samples)
-    check_rate(params)
+    check_rate(params, origin)
     batches = Batches(params, samples, trainer.loss.labels, trainer.loss.reads, small_steps(params))
     _announce(trainer, batches)
     if not trainer.devices.chief:
