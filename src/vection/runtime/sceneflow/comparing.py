@@ -88,6 +88,4 @@ def match_exposure(
     window = (EXPOSURE_WINDOW_PX, EXPOSURE_WINDOW_PX // EXPOSURE_ROW_STRIDE)
     local_mean = cv2.blur(difference, window)
     local_mean /= cv2.merge([cv2.blur(weights, window)] * 3)
-    correction = np.rint(local_mean).astype(np.int16)
-    correction = correction.take(np.arange(height) // EXPOSURE_ROW_STRIDE, 0, mode="clip")
-    return cv2.subtract(left, correction, dtype=cv2.CV_8U)
+    return cv2.subtract(left, cv2.resize(local_mean, (width, height)), dtype=cv2.CV_8U)
