@@ -32,10 +32,10 @@ def rows(count, **cells):
     return [{"seed": seed, "height": HEIGHT, "width": WIDTH, "speed": 24, **cells} for seed in range(count)]
 
 
-def full_with_few_drawings(count=40, **cells):
-    """Reach the rare parts of the `full` style, without taking ten seconds to paint all of its drawings."""
+def full_with_few_drawings(count=40, style="full", **cells):
+    """Reach a style's rare parts, without taking ten seconds to paint all of the `full` style's drawings."""
     with patch("vection.data.flow.synthetic.full.drawings.COUNT", 14):
-        return [flow.load(row) for row in rows(count, style="full", **cells)]
+        return [flow.load(row) for row in rows(count, style=style, **cells)]
 
 
 def full_and_fast():
@@ -68,6 +68,7 @@ STYLES = {
     "full": lambda: [flow.load(row) for row in rows(1, style="full")],
     "fullWithFewDrawings": full_with_few_drawings,
     "fullAndFast": full_and_fast,
+    "detailed": lambda: full_with_few_drawings(24, "detailed"),
     "remixed": remixed,
     "sceneflow": lambda: [sceneflow.load(row) for row in rows(6, disparity=16)],
     "driving": driven,
