@@ -1,14 +1,11 @@
-# The run that made PWC-Net's pretrained weights. It starts from pwcnet-cpu, on larger frames of more kinds of scene.
-extends: pwcnet-cpu
-baseLR: 1.2e-3
-batchSize: 2
-iterations: 22000
-initFrom: pwcnet-cpu
-valFreq: 2000
-visFreq: 11000
-snapFreq: 500
+# The last of the three runs that made PWC-Net's pretrained weights. It starts from pwcnet-medium, and sees only large frames.
+extends: pwcnet-medium
+baseLR: 6.0e-4
+iterations: 12000
+initFrom: pwcnet-medium
+valFreq: 1500
+visFreq: 6000
 data:
-  synthetic: {scenes: 44000, size: [384, 576], maxSpeed: 150, style: full}
+  synthetic: {scenes: 24000, seed: 1}
 augment:
-  crop: [384, 576]
-  smallStart: {until: 0.88, scale: 0.667} # on frames under 256 x 384 the coarse levels forget large motion
+  smallStart: {until: 0}
