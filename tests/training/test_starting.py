@@ -17,7 +17,7 @@ from tests.support import params
         (1000, 500, 2e-3, True),
         (1000, 500, 1e-4, False),
         (1000, 0, 2e-3, False),
-        (1000, 4000, 2e-3, False),  # Training on, for longer than before.
+        (1000, 600, 2e-3, False),  # Training on, for over half as long as before.
         (0, 4000, 2e-3, True),  # Imported weights.
     ],
 )
