@@ -1,12 +1,13 @@
-# The run that made FlowNetS's pretrained weights, without labels. It starts from unsupflownet-cpu, on faster motion and more kinds of scene.
-extends: unsupflownet-cpu
-baseLR: 1.5e-3
-batchSize: 2
-iterations: 40000
-initFrom: unsupflownet-cpu
-valFreq: 4000
-visFreq: 20000
+# The last of the three runs that made FlowNetS's pretrained weights, all without labels. It starts from unsupflownet-medium.
+extends: unsupflownet-medium
+baseLR: 5.0e-4
+batchSize: 4
+iterations: 11500
+initFrom: unsupflownet-medium
+valFreq: 2300
+visFreq: 5750
 data:
-  synthetic: {scenes: 80000, maxSpeed: 100, style: full} # large motion is learnt only after small motion
-augment:
-  smallStart: {until: 0.6, scale: 0.75}
+  synthetic: {scenes: 46000, seed: 1}
+loss:
+  unsupervised:
+    gradient: {enabled: true, scale: 255, robustness: 0.46, weight: 3} # it holds where the light changes
