@@ -1,11 +1,10 @@
-# The last of the three runs that made PWC-Net's pretrained weights. It starts from pwcnet-medium, and sees only large frames.
-extends: pwcnet-medium
-baseLR: 6.0e-4
-iterations: 12000
-initFrom: pwcnet-medium
-valFreq: 1500
-visFreq: 6000
+# The last of the four runs that made PWC-Net's pretrained weights. It sees wider frames, with plain ground and thin things.
+extends: pwcnet-medium-2
+iterations: 13600
+initFrom: pwcnet-medium-2
+valFreq: 1700
+visFreq: 6800
 data:
-  synthetic: {scenes: 24000, seed: 1}
+  synthetic: {scenes: 27200, size: [384, 768], style: detailed, seed: 2}
 augment:
-  smallStart: {until: 0}
+  crop: [384, 768]

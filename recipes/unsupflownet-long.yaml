@@ -1,13 +1,12 @@
-# The last of the three runs that made FlowNetS's pretrained weights, all without labels. It starts from unsupflownet-medium.
-extends: unsupflownet-medium
-baseLR: 5.0e-4
-batchSize: 4
-iterations: 11500
-initFrom: unsupflownet-medium
-valFreq: 2300
-visFreq: 5750
+# The last of the four runs that made FlowNetS's pretrained weights, all without labels. It sees only large frames.
+extends: unsupflownet-medium-2
+baseLR: 7.0e-4
+iterations: 14000
+initFrom: unsupflownet-medium-2
+valFreq: 2000
+visFreq: 7000
 data:
-  synthetic: {scenes: 46000, seed: 1}
-loss:
-  unsupervised:
-    gradient: {enabled: true, scale: 255, robustness: 0.46, weight: 3} # it holds where the light changes
+  synthetic: {scenes: 56000, size: [288, 480], maxSpeed: 110, seed: 2}
+augment:
+  crop: [288, 480]
+  smallStart: {until: 0}

@@ -1,4 +1,4 @@
-# The second of the three runs that made FlowNetS's pretrained weights. It starts from unsupflownet-cpu, on faster motion and more kinds of scene.
+# The second of the four runs that made FlowNetS's pretrained weights. It starts from unsupflownet-cpu, on faster motion and more kinds of scene.
 extends: unsupflownet-cpu
 baseLR: 1.5e-3
 batchSize: 2
