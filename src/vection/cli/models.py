@@ -6,6 +6,7 @@ from typing import Any
 
 from vection.core import paths
 from vection.core.console import say
+from vection.core.memory import keep_freed_pages
 from vection.core.verdicts import repeat_verdicts
 from vection.formats import video
 from vection.runtime.kept_models import export_named
@@ -28,6 +29,7 @@ class ModelChoice:
         Args:
             clip: the command's input, if it has only one. A model for a video is opened differently.
         """
+        keep_freed_pages()  # Not in `load`, since a caller's process is not ours to tune.
         # A video's pairs will run side by side, each on one thread. Opening it that way saves a second start.
         for_video = task in (None, "flow") and clip is not None and clip.suffix.lower() in video.SUFFIXES
         model = load(

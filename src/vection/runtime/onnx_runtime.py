@@ -239,8 +239,11 @@ def _session_options(path: Path, device: str, threads: int | None, axes: Axes) -
     # Left to itself, ONNX Runtime takes every physical core, whatever a container or taskset allows.
     allowed = cv2.getNumberOfCPUs()
     options.intra_op_num_threads = int(threads or (allowed if allowed < (os.cpu_count() or 1) else 0))
-    # A memory pattern is planned for each input size, and would nearly double the peak memory.
-    options.enable_mem_pattern = False
+    # Otherwise its threads keep their cores busy after a run, and slow down whatever uses the result.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    # A memory pattern is planned for each input size, and raises the peak memory. But without one, runs that
+    # go side by side, on a thread each, wait for one another to allocate every tensor.
+    options.enable_mem_pattern = threads == 1
     # The arena reuses memory anyway. Up to version 1.24, planning reuse takes ten seconds on a large graph.
     options.enable_mem_reuse = False
     if PROVIDERS[device].compiles:  # Fold the arithmetic on sizes, and leave the rest to the compiler.

@@ -13,6 +13,7 @@ import numpy as np
 
 from vection.geometry.image.warping import sample_right
 from vection.runtime.sceneflow.planes import where
+from vection.runtime.sceneflow.two_cores import on_two_cores
 
 COLOUR_TOLERANCE_PX = 0.5
 """A pixel may have any colour that the right view has this near to its match, since the two cameras
@@ -81,15 +82,21 @@ def has_own_evidence(
     Returns:
         [height, width] bool, a subset of `matched`.
     """
-    error = _relative_colour_error(left, right, disparity, matched)
+    error, lines_agree, repetition = on_two_cores(
+        [
+            lambda: _relative_colour_error(left, right, disparity, matched),
+            lambda: _lines_agree(left, right, disparity),
+            lambda: _repetition(left),
+        ]
+    )
     excess_error = error.clip(0, MAX_PIXEL_ERROR) - MAX_REGION_ERROR
-    region_error, region_repeats = _sum_over_regions([excess_error, _repetition(left)], left)
+    region_error, region_repeats = _sum_over_regions([excess_error, repetition], left)
     return (
         matched
         & (error < MAX_PIXEL_ERROR)
         & (region_error < REGION_ERROR_ALLOWANCE)
         & (region_repeats < MAX_REPEATED_GREY)
-        & _lines_agree(left, right, disparity)
+        & lines_agree
     )
 
 

@@ -6,6 +6,7 @@ The costs and penalties below are chosen so that their sums fit in that byte.
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from itertools import product
 
 import cv2
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from vection.geometry.image.classical import grey
+from vection.runtime.sceneflow.two_cores import on_two_cores
 
 MAX_LEVELS = 256
 """The most disparities that are searched, since a disparity is held in one byte."""
@@ -49,9 +51,9 @@ _QUARTERS = np.uint8(4)
 _HALF_IN_QUARTERS = np.uint8(2)
 """Adding this before dividing rounds to the nearest whole cost."""
 _CENSUS_BIT_QUARTERS = np.uint8(_QUARTERS * CENSUS_BIT_COST)
-_BAND_PIXELS = 2**16
-"""Costs are computed for this many pixels at a time, whose planes then stay in a core's own cache."""
-_BAND_CELLS = 2**17
+_BAND_PIXELS = 2**18
+"""Costs are computed for this many pixels at a time, whose planes then stay in the CPU's cache."""
+_BAND_CELLS = 2**20
 """For the same reason, the best levels are found in this many cells at a time."""
 _SATURATED = 0xFF00
 """A total cost of 255 in the high byte, which is where sums stop. Such a level did not match."""
@@ -115,7 +117,10 @@ def match(
     """
     rows_per_path = COST_WINDOW_PX if left.shape[1] >= WIDE_VIEW_PX else 1
     costs = _costs(left, right, levels, hint, trust)
-    return _best_levels(aggregate(costs, grey(left), rows_per_path=rows_per_path))
+    totals = aggregate(costs, grey(left), rows_per_path=rows_per_path)
+    halves = [half for half in np.array_split(totals, 2) if half.size]
+    from_left, from_right = np.concatenate(on_two_cores([partial(_best_levels, half) for half in halves]), 1)
+    return from_left, from_right
 
 
 def _bands(height: int, row_size: int, band_size: int) -> list[slice]:
@@ -130,16 +135,20 @@ def _costs(
 ) -> np.ndarray:
     """Build the cost volume: census distance, colour difference, and distance from the hint."""
     height, width = hint.shape
-    censuses = np.stack([census(brightness(view)) for view in (left, right)])
+    censuses = np.stack(on_two_cores([lambda: census(brightness(left)), lambda: census(brightness(right))]))
     colours = np.stack([cv2.split(view) for view in (left, right)])
     hinted_level = np.rint(hint).clip(0, MAX_LEVELS - 1).astype(np.uint8)
     hint_limit = np.rint(MAX_HINT_COST * trust).clip(0, MAX_HINT_COST).astype(np.uint8)
 
     volume = np.empty((height, levels, width), np.uint8)
-    for band in _bands(height, width, _BAND_PIXELS):
+
+    def fill(band: slice) -> None:
+        """Compute the costs of some rows."""
         _fill_band(
             volume[band], censuses[:, :, band], colours[:, :, band], hinted_level[band], hint_limit[band]
         )
+
+    on_two_cores([partial(fill, band) for band in _bands(height, width, _BAND_PIXELS)])
     # With its levels side by side, the volume is one image, which one call can blur.
     side_by_side = volume.reshape(height, -1)
     cv2.blur(side_by_side, (COST_WINDOW_PX, COST_WINDOW_PX), side_by_side)
@@ -195,8 +204,11 @@ def _shifts(planes: np.ndarray, count: int) -> Iterator[np.ndarray]:
         yield padded[start : start + planes.size].reshape(planes.shape)
 
 
-def _best_levels(totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pick the disparity of least cost for each left pixel and each right one; NaN if none matched."""
+def _best_levels(totals: np.ndarray) -> np.ndarray:
+    """Pick the disparity of least cost for each left pixel and each right one; NaN if none matched.
+
+    The result is [2, height, width] float32, with the left view first.
+    """
     height, levels, width = totals.shape
     bands = _bands(height, levels * width, _BAND_CELLS)
     # With the level in the low byte, a minimum is an argmin, at a fraction of NumPy's time.
@@ -215,7 +227,7 @@ def _best_levels(totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         np.minimum.reduce(by_right_pixel[:rows], 1, out=best[1, band])
     found = best.astype(np.uint8).astype(np.float32)
     found[best >= _SATURATED] = np.nan
-    return found[0], found[1]
+    return found
 
 
 def aggregate(
