@@ -146,3 +146,13 @@ def test_the_pretrained_weights():
     assert np.median(vection.load(task="stereo")(*views[:2])) == pytest.approx(6, abs=0.75)
     _, second, flow = vection.load(task="sceneflow")(*views)
     assert [np.median(second), *np.median(flow, (0, 1))] == pytest.approx([6, 2, 0], abs=0.75)
+
+
+def test_a_second_core_changes_no_disparity_and_no_mask(monkeypatch):
+    monkeypatch.setattr(semiglobal, "_BAND_PIXELS", 2**11)
+    model = load("stereo", Blind())
+    results = []
+    for cores in (1, 2):
+        monkeypatch.setattr("cv2.getNumThreads", lambda cores=cores: cores)
+        results.append(model.estimate(*pole()))
+    np.testing.assert_array_equal(*results)

@@ -14,8 +14,8 @@ MIN_SCALE = 4.0
 _STOPS = np.cumsum([0, 15, 6, 4, 11, 13, 6]) / 55
 _HUES = np.array([[1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 1, 1], [0, 0, 1], [1, 0, 1], [1, 0, 0]])
 _WHEEL = np.stack([np.interp(np.linspace(0, 1, 721), _STOPS, hue) for hue in _HUES.T], -1).astype(np.float32)
-_PALETTE = (255.5 - np.arange(256)[:, None] * (1 - _WHEEL[:, None])).astype(np.uint8).reshape(-1, 3)
-"""The RGB colours for each half degree of direction, each in 256 steps from white to full colour."""
+_PALETTE = (255.5 - np.arange(256)[::-1, None] * (1 - _WHEEL[:, None])).astype(np.uint8).reshape(-1, 3)
+"""The RGB colours for each half degree of direction, each in 256 steps from full colour to white."""
 
 
 def colour_scale(flow: np.ndarray) -> float:
@@ -43,12 +43,12 @@ def flow_to_color(flow: np.ndarray, max_flow: float | None = None) -> np.ndarray
         valid = known(flow)[..., None]
         return flow_to_color(np.where(valid, flow, 0), scale) * valid
     length, degrees = cv2.cartToPolar(*cv2.split(flow), angleInDegrees=True)
-    saturation = cv2.convertScaleAbs(np.minimum(length, scale, out=length), alpha=255 / scale)
-    # Working in place is three times as fast, since most of the time would go on new arrays.
+    paleness = cv2.convertScaleAbs(np.minimum(length, scale, out=length), alpha=-255 / scale, beta=255)
+    # This works in place, since most of its time would otherwise go on new arrays.
     degrees *= 2
     index = np.rint(degrees, out=degrees).astype(np.intp)
     index *= 256
-    index += saturation
+    index += paleness
     return _PALETTE.take(index, 0)
 
 
