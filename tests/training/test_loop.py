@@ -103,7 +103,7 @@ def test_a_kept_run_continued_equals_one_straight_run():
     assert warm.step == 0
     assert (flat(warm) == flat(half)).all()
     with pytest.raises(SystemExit, match="does not fit the model"):
-        train({"initFrom": "pretrained"})
+        train(changes | {"initFrom": "pretrained"})
 
 
 @pytest.mark.parametrize("loss", ["unsupervised", "census"])

@@ -61,7 +61,8 @@ def load(
         fast: work at a fraction of the images' height and width.
         max_side: work at a size whose longer side is at most this many pixels.
         device: `cpu`, `cuda`, `tensorrt`, `openvino` or `coreml`. `auto` tries `cuda` and then `cpu`.
-        threads: how many CPU threads the network may use. The default is one for each core.
+        threads: how many CPU threads the network may use. The default is one for each core. Stereo
+            matching also uses a second core, unless you call `cv2.setNumThreads(1)`.
 
     Returns:
         A callable model for the task.
