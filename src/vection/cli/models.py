@@ -29,7 +29,7 @@ class ModelChoice:
         Args:
             clip: the command's input, if it has only one. A model for a video is opened differently.
         """
-        keep_freed_pages()  # Not in `load`, since a caller's process is not ours to tune.
+        keep_freed_pages()  # `vection.load` does not call this, as it would change a user's whole program.
         # A video's pairs will run side by side, each on one thread. Opening it that way saves a second start.
         for_video = task in (None, "flow") and clip is not None and clip.suffix.lower() in video.SUFFIXES
         model = load(

@@ -16,9 +16,8 @@ MAX_IDLE_HEAP_BYTES = 512 * 2**20
 def keep_freed_pages() -> None:
     """Make glibc keep freed memory for reuse, instead of returning it to the operating system.
 
-    The page faults from getting that memory again take longer than making a training example, or than
-    colouring a frame's flow.
-    With any other C library, this does nothing.
+    Memory that was returned costs page faults when it is next used. In a loop over training examples or
+    video frames, those can take longer than the work itself. With any other C library, this does nothing.
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

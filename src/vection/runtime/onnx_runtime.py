@@ -239,10 +239,10 @@ def _session_options(path: Path, device: str, threads: int | None, axes: Axes) -
     # Left to itself, ONNX Runtime takes every physical core, whatever a container or taskset allows.
     allowed = cv2.getNumberOfCPUs()
     options.intra_op_num_threads = int(threads or (allowed if allowed < (os.cpu_count() or 1) else 0))
-    # Otherwise its threads keep their cores busy after a run, and slow down whatever uses the result.
+    # By default its threads spin after a run, waiting for more work, which takes cores from our own code.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    # A memory pattern is planned for each input size, and raises the peak memory. But without one, runs that
-    # go side by side, on a thread each, wait for one another to allocate every tensor.
+    # A memory pattern allocates all of a run's tensors at once, which raises the peak memory. It pays in a
+    # one-thread session, which `side_by_side` shares among callers: they would queue at its allocator.
     options.enable_mem_pattern = threads == 1
     # The arena reuses memory anyway. Up to version 1.24, planning reuse takes ten seconds on a large graph.
     options.enable_mem_reuse = False

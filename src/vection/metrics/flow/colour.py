@@ -43,13 +43,8 @@ def flow_to_color(flow: np.ndarray, max_flow: float | None = None) -> np.ndarray
         valid = known(flow)[..., None]
         return flow_to_color(np.where(valid, flow, 0), scale) * valid
     length, degrees = cv2.cartToPolar(*cv2.split(flow), angleInDegrees=True)
-    paleness = cv2.convertScaleAbs(np.minimum(length, scale, out=length), alpha=-255 / scale, beta=255)
-    # This works in place, since most of its time would otherwise go on new arrays.
-    degrees *= 2
-    index = np.rint(degrees, out=degrees).astype(np.intp)
-    index *= 256
-    index += paleness
-    return _PALETTE.take(index, 0)
+    paleness = cv2.convertScaleAbs(np.minimum(length, scale), alpha=-255 / scale, beta=255)
+    return _PALETTE.take((2 * degrees + 0.5).astype(np.int32) * 256 + paleness, 0)
 
 
 def legend(size: int = 161) -> np.ndarray:
