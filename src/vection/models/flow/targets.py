@@ -3,15 +3,27 @@
 Kestrel, Scout and Ranger's row search derive them from the ground truth.
 """
 
+from itertools import product
+
 import tensorflow as tf
 from tensorflow import Tensor
 
 from vection.models.flow.uncertainty import length
+from vection.models.ops.fusion import fused
 from vection.models.ops.resizing import box_filter
+from vection.models.ops.tensors import size_of
 from vection.models.ops.warping import warp
 
 _SURROUND = 5
 """The side, in cells, of the window with whose mean motion `favour_small_objects` compares a cell's."""
+_NEIGHBOURHOOD = 7
+"""The side, in cells, of the window in which `favour_minorities` counts the cells that move alike."""
+_ALIKE_CELLS = 0.7
+"""A neighbour whose flow differs by this many cells counts as 1/e alike."""
+_RARITY_POWER = 1.5
+"""Over 1, so that a thin object, which is a small minority, gains far more weight than a large one's edge."""
+_MAX_MINORITY_WEIGHT = 16
+"""It keeps single cells, which no network could find, from dominating the loss."""
 
 
 def favour_small_objects(target: Tensor, known: Tensor, bonus: float) -> Tensor:
@@ -26,6 +38,31 @@ def favour_small_objects(target: Tensor, known: Tensor, bonus: float) -> Tensor:
     """
     surround = tf.math.divide_no_nan(box_filter(target, _SURROUND), box_filter(known, _SURROUND))
     return known * (1 + bonus * tf.tanh(length(target - surround)) ** 2)
+
+
+@fused
+def favour_minorities(target: Tensor, known: Tensor) -> Tensor:
+    """Weight each cell for a loss by how few of the cells around it share its motion.
+
+    The inside of a surface gets 1, the cells along its edge about 2, and a small or thin object up to 16.
+    Unlike `favour_small_objects`, this tells such objects from edges, of which a scene has far more.
+
+    Args:
+        target: the true flow in cells, [batch, rows, columns, 2].
+        known: [batch, rows, columns, 1], 1 where there is a truth.
+    """
+    rows, columns = size_of(target)
+    reach = _NEIGHBOURHOOD // 2
+    planes = tf.transpose(tf.concat([target, known], -1), [3, 0, 1, 2])
+    padded = tf.pad(planes, [[0, 0], [0, 0], [reach, reach], [reach, reach]])
+    neighbours = alike = 0.0
+    for y, x in product(range(_NEIGHBOURHOOD), repeat=2):
+        right, down, is_known = tf.unstack(padded[:, :, y : y + rows, x : x + columns])
+        squared_difference = tf.square(right - planes[0]) + tf.square(down - planes[1])
+        alike += is_known * tf.exp(-squared_difference / _ALIKE_CELLS**2)
+        neighbours += is_known
+    rarity = neighbours / tf.maximum(alike, 1.0)
+    return known * tf.minimum(rarity**_RARITY_POWER, _MAX_MINORITY_WEIGHT)[..., None]
 
 
 def step_to_truth(target: Tensor, around: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from tensorflow import Tensor
 from vection.models.flow.kestrel.block import SHARPNESS
 from vection.models.flow.kestrel.coarse import GlobalMatch, WideMatch
 from vection.models.flow.kestrel.pyramid import MULTIPLE
-from vection.models.flow.targets import favour_small_objects, interpolation_weights, step_to_truth
+from vection.models.flow.targets import favour_minorities, interpolation_weights, step_to_truth
 from vection.models.flow.uncertainty import error_log_loss, flow_and_error, length
 from vection.models.loss import Terms, masked_mean
 from vection.models.ops.portable import round_up
@@ -28,10 +28,6 @@ _MIN_MEAN_ERROR = 0.01
 """In cells. It is added to a level's mean error, so that the root of that has a bounded gradient."""
 _MIN_PROBABILITY = 1e-4
 """Added before a logarithm, so that the loss gives up on occluded cells, which have no match."""
-_SMALL_OBJECT_BONUS = 2
-"""The most extra weight that a cell of a small object or an edge gets, where an ordinary cell has 1."""
-_BONUS_CELL = 8
-"""Only cells of at least this many pixels get it. A finer level can trim an object, but seldom finds one."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,7 @@ class _Target(NamedTuple):
     Attributes:
         flow: in cells; 0 where it is unknown.
         known: 1 where there is a truth.
-        weight: `known`, raised on small objects and edges.
+        weight: `known`, raised on small and thin objects.
     """
 
     flow: Tensor
@@ -107,8 +103,7 @@ def _at_cell_centres(flow_and_mask: Tensor, rows: int, columns: int) -> _Target:
     total, known_fraction = tf.split(resize(flow_and_mask, rows, columns), [2, 1], -1)
     flow = tf.math.divide_no_nan(total, known_fraction) * [columns / width, rows / height]
     known = to_float32(known_fraction > 0)
-    bonus = _SMALL_OBJECT_BONUS if height >= _BONUS_CELL * rows else 0
-    return _Target(flow, known, favour_small_objects(flow, known, bonus))
+    return _Target(flow, known, favour_minorities(flow, known))
 
 
 def _global_matching(match: GlobalMatch, target: _Target) -> Tensor:
