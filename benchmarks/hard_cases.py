@@ -1,4 +1,4 @@
-"""Score what an average over pixels hides: fast pans, small things that move fast, and a smooth road."""
+"""Score what an average over pixels hides: fast pans, small things, a smooth road and still ground."""
 
 from collections.abc import Iterator, Mapping
 from itertools import islice, pairwise, product
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import vection
-from benchmarks import real_pairs
+from benchmarks import real_pairs, traffic
 from benchmarks.suite import errors
 from vection.core.tasks import Arrays, Predict
 from vection.formats.images import read_image
@@ -31,6 +31,8 @@ DASH = np.s_[436, 300]
 """A pixel on a lane dash in frame 10 of that video."""
 DASH_FLOW = (-24, 18)
 """Its flow, (right, down) in pixels."""
+GROUND_MARGIN_PX = 20
+"""Ground counts as still if it is this far from every vehicle of the traffic clip, and so from its shadow."""
 PAN_FRACTIONS = (0.1, 0.2, 0.3)
 """The fractions of the frame's width by which the pans move."""
 
@@ -50,6 +52,7 @@ def table(data: Path, methods: Mapping[str, Predict]) -> pd.DataFrame:
         for kind, pairs in pasted.items():
             rows[name][f"{kind} found, %"] = 100 * np.mean([found(pair, predict(pair)) for pair in pairs])
         rows[name]["Still road, %"] = still_road(data, predict)
+        rows[name]["Moving ground, %"] = moving_ground(data, predict)
         rows[name]["The car, px"] = np.median(predict(car)["flow"][CAR][..., 0])
     return pd.DataFrame(rows).T
 
@@ -58,6 +61,16 @@ def still_road(data: Path, predict: Predict) -> float:
     """Return the percentage of the near road whose flow is wrongly under 5 px, over every tenth pair."""
     pairs = islice(pairwise(vection.frames(data / "video/solidWhiteRight.mp4")), 0, None, 10)
     return 100 * np.mean([speed(predict({"frame1": a, "frame2": b})["flow"][ROAD]) < 5 for a, b in pairs])
+
+
+def moving_ground(data: Path, predict: Predict) -> float:
+    """Return the percentage of the still ground in the traffic clip whose flow is wrongly over 1 px."""
+    fractions = []
+    for frame, (first, second) in enumerate(pairwise(vection.frames(data / traffic.CLIP))):
+        if frame in traffic.BOXES:
+            moves = speed(predict({"frame1": first, "frame2": second})["flow"]) > 1
+            fractions.append(moves[traffic.away_from_vehicles(moves.shape, frame, GROUND_MARGIN_PX)].mean())
+    return 100 * np.mean(fractions)
 
 
 def pans(data: Path, width: int) -> Iterator[Arrays]:

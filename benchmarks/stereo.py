@@ -17,12 +17,16 @@ from vection.core.tasks import SCENEFLOW, Predict
 from vection.data.manifest import Manifest
 from vection.data.preparing import prepare
 from vection.evaluation.stereo_baselines import classical, sgbm
+from vection.formats.arrays import read_pfm
 from vection.formats.disparity import read_grey_disparity
 from vection.formats.files import subfolders
-from vection.formats.images import read_frames
+from vection.formats.images import read_frames, read_image
 from vection.metrics.scoring import score
 from vection.params.data import DataParams
 
+DEVELOPMENT_SETS = ("kitti2015_stereo", "middlebury_2005_2006", "middlebury_stereo")
+TEST_ONLY_SETS = ("test_only/middlebury_2014/trainingQ",)
+"""These are for confirming a finished change. No setting may be chosen on them."""
 ROOM_SEEDS = range(1000, 1020)
 PRETRAINED = {"Pretrained": False, "Pretrained, fast": True}
 """Each row's name, and its value of `fast`."""
@@ -44,19 +48,25 @@ def _pairs(folder: Path) -> Iterator[list[np.ndarray]]:
             views = read_frames([scene / "view1.png", scene / "view5.png"])
             yield [*views, read_grey_disparity(scene / "disp1.png", 3)]
         return
+    if folder.name == "trainingQ":  # Only the pixels that both views see are scored.
+        for scene in subfolders(folder):
+            visible = read_image(scene / "mask0nocc.png")[..., 0] == 255
+            truth = np.where(visible, read_pfm(scene / "disp0GT.pfm").squeeze(), np.nan)
+            yield [*read_frames([scene / "im0.png", scene / "im1.png"]), truth]
+        return
     samples = _dataset(folder)
     for sample in map(samples.load, range(len(samples))):
         yield [sample[name] for name in ("left1", "right1", "disparity1")]
 
 
-def disparity(root: Path) -> pd.DataFrame:
+def disparity(root: Path, datasets: tuple[str, ...] = DEVELOPMENT_SETS) -> pd.DataFrame:
     """Score disparity on each real stereo set, beside SGBM."""
     methods: dict[str, Method] = {
         name: vection.load(task="stereo", fast=fast, threads=1).estimate for name, fast in PRETRAINED.items()
     }
     methods["SGBM"] = lambda left, right: (sgbm(left, right), None)
     table = {}
-    for dataset in ("kitti2015_stereo", "middlebury_2005_2006", "middlebury_stereo"):
+    for dataset in datasets:
         pairs = list(_pairs(root / dataset))
         for name, method in methods.items():
             table[f"`{dataset}`: {name}"] = _disparity_scores(method, pairs)
@@ -181,12 +191,13 @@ TABLES = {
     "rooms": rooms,
     "odometry": odometry,
 }
+ON_REQUEST = {"test-only": lambda root: disparity(root, TEST_ONLY_SETS)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.stereo", description=__doc__)
     parser.add_argument("data", type=Path, help="holds the KITTI and Middlebury samples")
-    parser.add_argument("--only", nargs="+", choices=list(TABLES), default=list(TABLES))
+    parser.add_argument("--only", nargs="+", choices=[*TABLES, *ON_REQUEST], default=list(TABLES))
     given = parser.parse_args()
     with clear_errors():
         for title in given.only:
-            print(f"\n{title}\n\n{as_markdown(TABLES[title](given.data))}", flush=True)
+            print(f"\n{title}\n\n{as_markdown((TABLES | ON_REQUEST)[title](given.data))}", flush=True)

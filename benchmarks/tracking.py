@@ -1,10 +1,11 @@
 """Score tracked points against their true paths, beside OpenCV's pyramidal Lucas–Kanade.
 
-`python -m benchmarks.tracking [DATA]`. With the folder of the real samples, it scores BADJA's horse too.
+`python -m benchmarks.tracking [DATA [--test-only]]`. With the folder of the real samples, it scores BADJA's
+horse too. Its bear is for confirming a finished change, and no setting may be chosen on it.
 """
 
+import argparse
 import json
-import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import pairwise
@@ -163,45 +164,61 @@ def chained(frames: list[np.ndarray], points: np.ndarray) -> Tracks:
     return Tracks(np.array(paths), np.ones((len(paths), len(points)), bool))
 
 
-def on_the_horse(data: Path, track: Track) -> dict[str, float]:
-    """Score a tracker on BADJA's jumping horse, starting from the first frame.
-
-    The joints give TAP-Vid's position accuracy. A grid on the horse and rider shows what stays on them.
-    """
-    frames = list(vection.frames(data / "badja/DAVIS/JPEGImages/480p/horsejump-high"))
-    masks = [image.any(-1) for image in vection.frames(data / "badja/DAVIS/Annotations/480p/horsejump-high")]
-    labels = json.loads((data / "badja/joint_annotations/horsejump-high.json").read_text())
-    labelled_frames = [int(Path(label["image_path"]).stem) for label in labels]
+def position_accuracy(frames: list[np.ndarray], labels_path: Path, track: Track) -> float:
+    """Follow an animal's joints from BADJA's first labelled frame, and return TAP-Vid's accuracy in %."""
+    labels = json.loads(labels_path.read_text())
+    labelled_frames = np.array([int(Path(label["image_path"]).stem) for label in labels])
     seen = np.array([label["visibility"] for label in labels])
     joints = np.array([label["joints"] for label in labels])[:, seen[0], ::-1] / BADJA_SIZE
-    joint_count = seen[0].sum()
-    size = np.array(masks[0].shape[::-1])
-    grid = HORSE_GRID_PX * np.argwhere(masks[0][::HORSE_GRID_PX, ::HORSE_GRID_PX])[:, ::-1]
+    size = np.array(frames[0].shape[1::-1])
 
-    paths, visible = track(frames, np.vstack([joints[0] * size, grid]).astype(np.float32))
-    errors = TAP_VID_SIDE * np.linalg.norm(paths[labelled_frames, :joint_count] / size - joints, axis=-1)
+    start = labelled_frames[0]
+    paths, _ = track(frames[start:], (joints[0] * size).astype(np.float32))
+    errors = TAP_VID_SIDE * np.linalg.norm(paths[labelled_frames - start] / size - joints, axis=-1)
     errors = errors[1:][seen[1:, seen[0]]]
+    return 100 * np.mean(errors[:, None] < TAP_VID_THRESHOLDS_PX)
+
+
+def on_the_horse(data: Path, track: Track) -> dict[str, float]:
+    """Score a tracker on BADJA's jumping horse: on its joints, and on a grid over the horse and its rider."""
+    frames = list(vection.frames(data / "badja/DAVIS/JPEGImages/480p/horsejump-high"))
+    masks = [image.any(-1) for image in vection.frames(data / "badja/DAVIS/Annotations/480p/horsejump-high")]
+    grid = HORSE_GRID_PX * np.argwhere(masks[0][::HORSE_GRID_PX, ::HORSE_GRID_PX])[:, ::-1]
+    paths, visible = track(frames, grid.astype(np.float32))
     on_horse = np.array(
         [
-            sample(mask.view(np.uint8), *points[joint_count:].T[..., None])[:, 0]
+            sample(mask.view(np.uint8), *points.T[..., None])[:, 0]
             for mask, points in zip(masks, paths, strict=True)
         ]
     )
+    labels = data / "badja/joint_annotations/horsejump-high.json"
     return {
-        "Position accuracy, %": 100 * np.mean(errors[:, None] < TAP_VID_THRESHOLDS_PX),
+        "Position accuracy, %": position_accuracy(frames, labels, track),
         "Grid on the horse, %": 100 * on_horse.mean(),
-        "Visible and on it, %": 100 * np.mean(visible[:, joint_count:] & (on_horse > 0)),
-        "Visible but off it, %": 100 * np.mean(visible[:, joint_count:] & (on_horse == 0)),
+        "Visible and on it, %": 100 * np.mean(visible & (on_horse > 0)),
+        "Visible but off it, %": 100 * np.mean(visible & (on_horse == 0)),
     }
 
 
+def on_the_bear(data: Path, track: Track) -> dict[str, float]:
+    """Score a tracker on the joints of BADJA's walking bear."""
+    folder = data / "test_only/badja"
+    frames = list(vection.frames(folder / "bear.mp4"))
+    return {"Position accuracy, %": position_accuracy(frames, folder / "bear.json", track)}
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks.tracking", description=__doc__)
+    parser.add_argument("data", type=Path, nargs="?", help="the folder of the real samples")
+    parser.add_argument("--test-only", action="store_true", help="score the bear instead of the horse")
+    given = parser.parse_args()
     print(beside_lucas_kanade().round(2).to_string())
-    for folder in sys.argv[1:]:
+    if given.data:
         trackers = {
             "vection": vection.load().track,
             "Its flow, chained": chained,
             "Lucas–Kanade": lucas_kanade,
         }
-        table = pd.DataFrame({name: on_the_horse(Path(folder), track) for name, track in trackers.items()})
+        score = on_the_bear if given.test_only else on_the_horse
+        table = pd.DataFrame({name: score(given.data, track) for name, track in trackers.items()})
         print(table.T.round(1).to_string())

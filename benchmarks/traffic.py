@@ -36,15 +36,18 @@ def marked_vehicles(mask: np.ndarray, frame: int) -> list[bool]:
     return [mask[top:bottom, left:right].mean() > MIN_COVER for left, top, right, bottom in BOXES[frame]]
 
 
+def away_from_vehicles(size: tuple[int, ...], frame: int, margin: int) -> np.ndarray:
+    """Return a bool mask of what is over `margin` pixels from every vehicle in a labelled frame."""
+    away = np.ones(size, bool)
+    away[FAR_TRAFFIC] = False
+    for left, top, right, bottom in BOXES[frame]:
+        away[max(0, top - margin) : bottom + margin, max(0, left - margin) : right + margin] = False
+    return away
+
+
 def marked_elsewhere(mask: np.ndarray, frame: int) -> float:
     """Return the fraction of a labelled frame that is marked away from any vehicle. Shadows count."""
-    rest = mask.copy()
-    rest[FAR_TRAFFIC] = False
-    for left, top, right, bottom in BOXES[frame]:
-        rest[max(0, top - MARGIN_PX) : bottom + MARGIN_PX, max(0, left - MARGIN_PX) : right + MARGIN_PX] = (
-            False
-        )
-    return float(rest.mean())
+    return float((mask & away_from_vehicles(mask.shape, frame, MARGIN_PX)).mean())
 
 
 def corner_shift(camera: np.ndarray | None, size: tuple[int, int]) -> float:
