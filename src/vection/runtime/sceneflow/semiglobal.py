@@ -248,17 +248,39 @@ def aggregate(
     """
     height = len(costs)
     middles = slice(min((rows_per_path - 1) // 2, height - 1), None, rows_per_path)
-    along_rows = _transposed(_sweep(_transposed(costs[middles]), guide[middles].T, step, jump))
+    along_rows = _horizontal_paths(costs[middles], guide[middles], step, jump)
     totals = along_rows.take(np.arange(height) // rows_per_path, 0, mode="clip")
-    return _sweep(costs, guide, step, jump, totals)
+
+    jump_penalties = _jump_penalties(guide, step, jump)
+    for direction in (1, -1):
+        paths = _downward_paths(costs[::direction], jump_penalties[::direction], step)
+        for total, path in zip(totals[::direction], paths, strict=True):
+            cv2.add(total, path, total)
+    return totals
 
 
-def _transposed(volume: np.ndarray) -> np.ndarray:
-    """Swap a volume's rows and columns. Level by level, OpenCV is much quicker at that than NumPy."""
-    turned = np.empty(volume.shape[::-1], np.uint8)
-    for level in range(volume.shape[1]):
-        cv2.transpose(volume[:, level], turned[:, level])
-    return turned
+def _horizontal_paths(costs: np.ndarray, guide: np.ndarray, step: int, jump: int) -> np.ndarray:
+    """Sum the cheapest paths to each cell of a volume from the left and from the right.
+
+    The volume is transposed, so that these paths run downwards. Its mirror image is put beside it, so that
+    one pass finds both directions, with half as many calls to NumPy.
+    """
+    height, levels, width = costs.shape
+    # Level by level, OpenCV transposes much more quickly than NumPy.
+    turned = np.empty((width, levels, 2 * height), np.uint8)
+    for level in range(levels):
+        cv2.transpose(cv2.vconcat([costs[:, level], cv2.flip(costs[:, level], 1)]), turned[:, level])
+
+    one_way = _jump_penalties(guide.T, step, jump)
+    jump_penalties = np.hstack([one_way, one_way[::-1]])
+    for column, path in zip(turned, _downward_paths(turned, jump_penalties, step), strict=True):
+        column[:] = path
+
+    totals = np.empty_like(costs)
+    for level in range(levels):
+        paths = cv2.transpose(turned[:, level])
+        cv2.add(paths[:height], cv2.flip(paths[height:], 1), totals[:, level])
+    return totals
 
 
 def _jump_penalties(guide: np.ndarray, step: int, jump: int) -> np.ndarray:
@@ -272,27 +294,22 @@ def _jump_penalties(guide: np.ndarray, step: int, jump: int) -> np.ndarray:
     return (jump / (1 + contrast / EDGE_GREY)).clip(cheapest_jump, jump).astype(np.uint8)
 
 
-def _sweep(
-    costs: np.ndarray, guide: np.ndarray, step: int, jump: int, totals: np.ndarray | None = None
-) -> np.ndarray:
-    """Add semi-global matching's path costs down and up the columns to `totals`, a row at a time."""
-    if totals is None:
-        totals = np.zeros_like(costs)
-    jump_penalties = _jump_penalties(guide, step, jump)
+def _downward_paths(costs: np.ndarray, jump_penalties: np.ndarray, step: int) -> Iterator[np.ndarray]:
+    """Yield, for each row of a volume in turn, the cost of the cheapest path to its cells from the top.
+
+    Each is [levels, width], less its pixel's least cost. The next row overwrites it.
+    """
     step_penalty = np.array(step, np.uint8)
-    stepped = np.empty_like(costs[0])
-    for direction in (1, -1):
-        path = np.zeros_like(stepped)
-        # These views are made once, since much of this loop's time is the overhead of its calls.
-        lower_levels, higher_levels = path[:-1], path[1:]
-        step_up, step_down = stepped[:-1], stepped[1:]
-        rows = zip(costs[::direction], totals[::direction], jump_penalties[::direction], strict=False)
-        for cost, total, jump_penalty in rows:
-            np.add(path, step_penalty, out=stepped)
-            np.minimum(higher_levels, step_up, out=higher_levels)
-            np.minimum(lower_levels, step_down, out=lower_levels)
-            np.minimum(path, jump_penalty, out=path)  # A jump starts from the best level, whose cost is 0.
-            path += cost
-            path -= np.minimum.reduce(path)
-            cv2.add(total, path, total)
-    return totals
+    path = np.zeros(costs.shape[1:], np.uint8)
+    stepped = np.empty_like(path)
+    # These views are made once, since much of this loop's time is the overhead of its calls.
+    lower_levels, higher_levels = path[:-1], path[1:]
+    step_up, step_down = stepped[:-1], stepped[1:]
+    for cost, jump_penalty in zip(costs, jump_penalties, strict=False):
+        np.add(path, step_penalty, out=stepped)
+        np.minimum(higher_levels, step_up, out=higher_levels)
+        np.minimum(lower_levels, step_down, out=lower_levels)
+        np.minimum(path, jump_penalty, out=path)  # A jump starts from the best level, whose cost is 0.
+        path += cost
+        path -= np.minimum.reduce(path)
+        yield path
