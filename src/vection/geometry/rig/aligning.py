@@ -19,7 +19,7 @@ MAX_OFFSET_FRACTION = 0.05
 MAX_OFFSET_ROWS = 8
 """In a small view, it is corrected up to this many rows if that is more."""
 STRAY_CORNERS = 2
-"""This many corners at each end of the disparities are ignored, since they may be false matches."""
+"""This many of the corners with the least disparity are ignored, since they may be false matches."""
 FIT_STEPS = 12
 """How often the robust fit renews its weights."""
 SLOPE_PRIOR = 0.01
@@ -34,7 +34,6 @@ class Pair:
         left: [height, width, 3] uint8.
         right: [height, width, 3] uint8.
         seen: [2, height, width] uint8, 0 where a view is only padding.
-        nearest: the greatest disparity that several corners have, in pixels.
         corrected: the most rows by which the right view was moved.
         shift: the columns by which it was moved left, so that no disparity is negative.
     """
@@ -42,7 +41,6 @@ class Pair:
     left: np.ndarray
     right: np.ndarray
     seen: np.ndarray
-    nearest: float = 0
     corrected: float = 0
     shift: int = 0
 
@@ -91,7 +89,7 @@ def aligned(pair: Pair, offset: float = 0) -> Pair:
         raise VectionError(
             f"{SWAPPED}. Exchange them; or if the cameras turn inwards, give their calibration."
         )
-    furthest, nearest = np.sort(disparities)[[STRAY_CORNERS, -1 - STRAY_CORNERS]].tolist()
+    furthest = np.sort(disparities)[STRAY_CORNERS]
     # Cameras that turn inwards see distant points at negative disparities, which matching does not search.
     shift = math.ceil(offset) if offset >= 1 and furthest < 1 else 0
 
@@ -100,9 +98,9 @@ def aligned(pair: Pair, offset: float = 0) -> Pair:
         plane = np.zeros(3)
         corrected = 0
     if not (corrected or shift):
-        return Pair(pair.left, pair.right, pair.seen, nearest)
+        return pair
     right, seen = _move_right_view(pair, plane, shift)
-    return Pair(pair.left, right, seen, nearest + shift, corrected, shift)
+    return Pair(pair.left, right, seen, corrected, shift)
 
 
 def _middle(pair: Pair) -> np.ndarray:

@@ -32,8 +32,6 @@ from vection.runtime.sceneflow.stereo import MIN_CONFIDENCE, Disparity, estimate
 
 HINT_PIXELS = 2**18
 """For stereo, views with more pixels are halved for the network. Matching restores their detail."""
-MAX_HINT_ROW_ERROR_PX = 1
-"""A match of the network that leaves its row by this much is wrong, since the views are rectified."""
 MAX_SILENT_CORRECTION_PX = 2
 """Rows that are out of line by more than this, at the network's size, suggest that the rig has shifted."""
 MIN_DISPARITY_SIGMAS = 2
@@ -167,7 +165,6 @@ class Stereo(_Matcher):
         if working_pixels > max(HINT_PIXELS, halved_pixels):
             left, right = (shrunk(view, scaled_size(view.shape, 1 / 2)) for view in (left, right))
         flow, confidence = self._model.estimate(left, right)
-        confidence = confidence * (np.abs(flow[..., 1]) < MAX_HINT_ROW_ERROR_PX)
         disparity = -width / left.shape[1] * flow[..., 0]
         return cv2.resize(disparity, (width, height)), cv2.resize(confidence, (width, height))
 

@@ -30,8 +30,6 @@ SURVEY_REACH_FRACTION = 0.75
 """The fraction of the width that the survey searches. Beyond that, the views share too little to match."""
 SURVEY_SPECKLE_FRACTION = 4 * SPECKLE_FRACTION
 """The survey's speckle size. It is larger, because so wide a search finds more matches by chance."""
-SURVEY_ERROR_FRACTION = 1 / 50
-"""The survey's error as a fraction of the width: about four of its own pixels."""
 
 DISPARITY_MARGIN = 1.1
 """Estimates of disparity are allowed to fall short by this factor."""
@@ -40,14 +38,12 @@ MIN_CONFIDENCE = 0.5
 NEAREST_PERCENTILE = 99.5
 """The percentile of the network's disparities that is taken as the nearest, which ignores stray pixels."""
 MIN_RANGE_FRACTION = 1 / 16
-"""At least this fraction of the width is searched, in case every estimate missed a near object."""
+"""At least this fraction of the width is searched, in case both estimates missed a near object."""
 RANGE_MARGIN_PX = 4
 """This much is added to the search range, so that the best match does not lie at its very end."""
 
 SAME_SURFACE_PX = 0.75
 """The network and matching mean the same place if they are this close: rounding and a little noise."""
-MEDIAN_WINDOW_PX = 5
-"""The side of the median filter that removes the streaks left by filling holes along the rows."""
 STRICT_CENSUS_BITS = 5
 """The census distance, in bits of 24, that a match must stay under to stand without other support."""
 MAX_GAP_ROWS = 21
@@ -95,9 +91,7 @@ def estimate_disparity(
     """
     learned = np.nan_to_num(learned, posinf=0).clip(0).astype(np.float32, copy=False)
     exposed = match_exposure(pair.left, pair.right, learned, confidence)
-    surveyed = _survey(exposed, pair.right, scale)
-    confidence = _doubt_short_matches(confidence, learned, surveyed)
-    search_range = _search_range(learned, confidence, surveyed, pair.nearest)
+    search_range = _search_range(learned, confidence, _survey(exposed, pair.right, scale))
 
     size = _matching_size(learned.shape, search_range, scale)
     scale = size[0] / learned.shape[1]
@@ -105,10 +99,12 @@ def estimate_disparity(
     hint = resized(learned * scale, size)
     matched = _match(left, right, hint, resized(confidence, size), search_range * scale)
 
-    dense, unexplained = _fill_holes(matched)
-    distance, both_textured = compare_stereo(left, right, _prefer_network(dense, hint, SAME_SURFACE_PX))
+    dense = fill_from_background(matched)
+    distance, both_textured = compare_stereo(left, right, dense)
     # Matching the exposure leaves a slope on glare, so the view must also have texture as it was recorded.
     both_textured &= textured(semiglobal.brightness(recorded))
+    # Where occlusion does not explain a hole, the background is only a guess.
+    unexplained = np.isnan(matched) & ~occluded(dense)
     poorly_matched = np.isfinite(matched) & (distance > STRICT_CENSUS_BITS)
     dense = _bridge_gaps(dense, unexplained | poorly_matched)
     dense = cv2.bilateralFilter(dense, SMOOTHING_WINDOW_PX, SMOOTHING_DISPARITY_PX, SMOOTHING_DISTANCE_PX)
@@ -122,14 +118,14 @@ def estimate_disparity(
     return Disparity(disparity - pair.shift, valid)
 
 
-def _survey(left: np.ndarray, right: np.ndarray, scale: float) -> np.ndarray:
+def _survey(left: np.ndarray, right: np.ndarray, scale: float) -> float:
     """Match small copies of the views over most of their width, to find near objects without the network.
 
     Args:
         scale: as for `estimate_disparity`. Under 1, the copies are smaller too.
 
     Returns:
-        [height, width], disparity in the pixels of the views given; 0 where none was found.
+        The largest disparity that was found, in the pixels of the views given; or 0.
     """
     side = SURVEY_SIDE_PX if scale == 1 else QUICK_SURVEY_SIDE_PX
     size = scaled_size(left.shape, min(side / max(left.shape), 1 / 2))
@@ -139,31 +135,14 @@ def _survey(left: np.ndarray, right: np.ndarray, scale: float) -> np.ndarray:
     levels = max(1, round(SURVEY_REACH_FRACTION * small_width))
     from_left, from_right = semiglobal.match(small_left, small_right, levels, no_hint, no_hint)
     matched = left_right_checked(from_left, from_right, SURVEY_SPECKLE_FRACTION)
-    distance, both_textured = compare_stereo(small_left, small_right, fill_from_background(matched))
-    measured = np.nan_to_num(matched) * (both_textured & (distance < MAX_CENSUS_BITS))
-    height, width = left.shape[:2]
-    return resized(measured * (width / small_width), (width, height))
+    return float(np.nan_to_num(matched).max()) * left.shape[1] / small_width
 
 
-def _doubt_short_matches(confidence: np.ndarray, learned: np.ndarray, surveyed: np.ndarray) -> np.ndarray:
-    """Set the network's confidence to 0 where coarse stereo matching found a clearly larger disparity.
-
-    A pattern that repeats along the rows fools the network into a match that is one period short.
-    """
-    width = learned.shape[1]
-    return confidence * (surveyed < DISPARITY_MARGIN * learned + SURVEY_ERROR_FRACTION * width)
-
-
-def _search_range(
-    learned: np.ndarray, confidence: np.ndarray, surveyed: np.ndarray, nearest_corners: float
-) -> float:
-    """Choose the largest disparity to search, in pixels, from three estimates of the nearest surface.
-
-    They come from the network, from matching small copies of the views, and from matched corners.
-    """
+def _search_range(learned: np.ndarray, confidence: np.ndarray, surveyed: float) -> float:
+    """Choose the largest disparity to search, in pixels, from the network's estimate and the survey's."""
     width = learned.shape[1]
     believed = (learned * (confidence > MIN_CONFIDENCE))[::2, ::2]
-    nearest = max(float(np.percentile(believed, NEAREST_PERCENTILE)), nearest_corners, float(surveyed.max()))
+    nearest = max(float(np.percentile(believed, NEAREST_PERCENTILE)), surveyed)
     return min(width, max(DISPARITY_MARGIN * nearest, MIN_RANGE_FRACTION * width) + RANGE_MARGIN_PX)
 
 
@@ -183,17 +162,6 @@ def _match(
     # Squaring the confidence leaves a doubtful hint almost without effect.
     from_left, from_right = semiglobal.match(left, right, levels, hint, confidence**2)
     return left_right_checked(from_left, from_right, SPECKLE_FRACTION)
-
-
-def _fill_holes(matched: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fill the holes of a disparity map from the background.
-
-    Returns:
-        The dense disparity; and the holes that occlusion does not explain, where background is only a guess.
-    """
-    dense = fill_from_background(matched)
-    unexplained = np.isnan(matched) & ~occluded(dense)
-    return cv2.medianBlur(dense, MEDIAN_WINDOW_PX), unexplained
 
 
 def _prefer_network(matched: np.ndarray, learned: np.ndarray, tolerance: float) -> np.ndarray:
