@@ -1,12 +1,12 @@
-# The run that made Kestrel's pretrained weights. It starts from kestrel, on larger frames with small and thin things.
+# The pretrained Kestrel, trained on for about twelve CPU hours, on larger frames with small and thin things.
 extends: kestrel
-batchSize: 16
-iterations: 25000
-initFrom: kestrel
-valFreq: 2500
-visFreq: 12500
+baseLR: 6.0e-4
+iterations: 32000
+initFrom: pretrained
+visFreq: 16000
+snapFreq: 200
 data:
-  synthetic: {scenes: 250000, size: [384, 768], maxSpeed: 200, style: detailed}
+  synthetic: {scenes: 128000, size: [384, 768], maxSpeed: 200, style: detailed}
 augment:
   crop: [384, 768]
 schedule:
