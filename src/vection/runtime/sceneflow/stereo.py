@@ -112,7 +112,7 @@ def estimate_disparity(
     measured = _confirmed_by_windows(matched, dense, hint, distance, both_textured)
 
     full_size = (learned.shape[1], learned.shape[0])
-    disparity = _prefer_network(cv2.resize(dense, full_size) / scale, learned, SAME_SURFACE_PX / scale)
+    disparity = _prefer_network(cv2.resize(dense, full_size) / scale, learned, SAME_SURFACE_PX)
     valid = resized_mask(measured, full_size) & pair.sees(disparity)
     valid = _confirmed_by_own_evidence(exposed, pair.right, disparity, valid, scale)
     return Disparity(disparity - pair.shift, valid)
