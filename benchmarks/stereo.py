@@ -17,7 +17,6 @@ from vection.core.tasks import SCENEFLOW, Predict
 from vection.data.manifest import Manifest
 from vection.data.preparing import prepare
 from vection.evaluation.stereo_baselines import classical, sgbm
-from vection.formats.arrays import read_pfm
 from vection.formats.disparity import read_grey_disparity
 from vection.formats.files import subfolders
 from vection.formats.images import read_frames, read_image
@@ -48,15 +47,14 @@ def _pairs(folder: Path) -> Iterator[list[np.ndarray]]:
             views = read_frames([scene / "view1.png", scene / "view5.png"])
             yield [*views, read_grey_disparity(scene / "disp1.png", 3)]
         return
-    if folder.name == "trainingQ":  # Only the pixels that both views see are scored.
-        for scene in subfolders(folder):
-            visible = read_image(scene / "mask0nocc.png")[..., 0] == 255
-            truth = np.where(visible, read_pfm(scene / "disp0GT.pfm").squeeze(), np.nan)
-            yield [*read_frames([scene / "im0.png", scene / "im1.png"]), truth]
-        return
     samples = _dataset(folder)
-    for sample in map(samples.load, range(len(samples))):
-        yield [sample[name] for name in ("left1", "right1", "disparity1")]
+    for index, name in enumerate(samples.table["id"]):
+        sample = samples.load(index)
+        truth = sample["disparity1"]
+        mask = folder / name / "mask0nocc.png"
+        if mask.is_file():  # Middlebury's mask is white where both views see a pixel.
+            truth = np.where(read_image(mask)[..., 0] == 255, truth, np.nan)
+        yield [sample["left1"], sample["right1"], truth]
 
 
 def disparity(root: Path, datasets: tuple[str, ...] = DEVELOPMENT_SETS) -> pd.DataFrame:

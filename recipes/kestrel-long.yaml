@@ -1,4 +1,4 @@
-# The pretrained Kestrel, trained on for about twelve CPU hours, on larger frames with small and thin things.
+# Continues the pretrained Kestrel for about twelve CPU hours, on larger frames with small and thin things.
 extends: kestrel
 baseLR: 6.0e-4
 iterations: 32000

@@ -19,11 +19,11 @@ _SURROUND = 5
 _NEIGHBOURHOOD = 7
 """The side, in cells, of the window in which `favour_minorities` counts the cells that move alike."""
 _ALIKE_CELLS = 0.7
-"""A neighbour whose flow differs by this many cells counts as 1/e alike."""
+"""The width, in cells of flow, of the Gaussian by which a neighbour counts as moving alike."""
 _RARITY_POWER = 1.5
-"""Over 1, so that a thin object, which is a small minority, gains far more weight than a large one's edge."""
+"""The exponent from a motion's rarity to its weight. It is over 1, to favour thin objects over edges."""
 _MAX_MINORITY_WEIGHT = 16
-"""It keeps single cells, which no network could find, from dominating the loss."""
+"""The most weight that a cell gets, so that single cells do not dominate the loss."""
 
 
 def favour_small_objects(target: Tensor, known: Tensor, bonus: float) -> Tensor:

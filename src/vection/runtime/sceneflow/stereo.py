@@ -112,7 +112,7 @@ def estimate_disparity(
     measured = _confirmed_by_windows(matched, dense, hint, distance, both_textured)
 
     full_size = (learned.shape[1], learned.shape[0])
-    disparity = _prefer_network(cv2.resize(dense, full_size) / scale, learned, SAME_SURFACE_PX)
+    disparity = _prefer_network(cv2.resize(dense, full_size) / scale, learned)
     valid = resized_mask(measured, full_size) & pair.sees(disparity)
     valid = _confirmed_by_own_evidence(exposed, pair.right, disparity, valid, scale)
     return Disparity(disparity - pair.shift, valid)
@@ -164,9 +164,9 @@ def _match(
     return left_right_checked(from_left, from_right, SPECKLE_FRACTION)
 
 
-def _prefer_network(matched: np.ndarray, learned: np.ndarray, tolerance: float) -> np.ndarray:
-    """Use the network's finer disparity where it is within `tolerance` of semi-global matching's."""
-    return where(np.abs(learned - matched) < tolerance, learned, matched)
+def _prefer_network(matched: np.ndarray, learned: np.ndarray) -> np.ndarray:
+    """Use the network's finer disparity where it finds the same surface as semi-global matching."""
+    return where(np.abs(learned - matched) < SAME_SURFACE_PX, learned, matched)
 
 
 def _bridge_gaps(dense: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
