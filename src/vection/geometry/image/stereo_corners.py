@@ -83,8 +83,11 @@ def _unambiguous_matches(
     """Match corners between two grey views, and return the positions of the clear, mutual best matches."""
     distances = 1 - _patches(views[0], left_corners) @ _patches(views[1], right_corners).T
     partners = distances.argmin(1)
-    best, runner_up = np.partition(distances, 1)[:, :2].T
-    mutual = distances.argmin(0)[partners] == np.arange(len(left_corners))
+    chosen = np.arange(len(left_corners)), partners
+    best = distances[chosen]
+    mutual = best == distances.min(0)[partners]
+    distances[chosen] = np.inf
+    runner_up = distances.min(1)
     # A pattern that repeats, as a chessboard's corners do, has a runner-up that is as good.
     distinct = best < MAX_RUNNER_UP_RATIO * runner_up - RUNNER_UP_MARGIN
     clear = mutual & distinct & (best < MAX_PATCH_DISTANCE)

@@ -149,15 +149,13 @@ class Stereo(_Matcher):
 
     def match(self, pair: Pair) -> Disparity:
         """Estimate the disparity of a pair that has already been rectified and checked."""
-        if self._model.task == "sceneflow":
-            learned = self._model(pair.left, pair.right, pair.left, pair.right).disparity1
-            confidence = np.ones_like(learned)
-        else:
-            learned, confidence = self._hint(pair.left, pair.right)
-        return estimate_disparity(pair, learned, confidence, self._scale(pair.left))
+        return estimate_disparity(pair, lambda: self._hint(pair.left, pair.right), self._scale(pair.left))
 
     def _hint(self, left: Image, right: Image) -> tuple[np.ndarray, np.ndarray]:
-        """Run the flow network on a pair, and return its disparity and confidence at the views' size."""
+        """Run the network on a pair, and return its disparity and confidence at the views' size."""
+        if self._model.task == "sceneflow":
+            learned = self._model(left, right, left, right).disparity1
+            return learned, np.ones_like(learned)
         height, width = left.shape[:2]
         working_pixels = math.prod(self._model.working_size(height, width))
         halved_pixels = math.prod(self._model.working_size(max(1, height // 2), max(1, width // 2)))

@@ -48,8 +48,6 @@ _CENSUS_NEIGHBOURS = [(y, x) for y, x in product(range(2 * CENSUS_REACH_PX + 1),
 """Every second pixel of the window, as on a chessboard. Those 24 fill three bytes."""
 _QUARTERS = np.uint8(4)
 """A pixel's cost is added up in quarters, so that it needs no floating point."""
-_HALF_IN_QUARTERS = np.uint8(2)
-"""Adding this before dividing rounds to the nearest whole cost."""
 _CENSUS_BIT_QUARTERS = np.uint8(_QUARTERS * CENSUS_BIT_COST)
 _BAND_PIXELS = 2**18
 """Costs are computed for this many pixels at a time, whose planes then stay in the CPU's cache."""
@@ -185,7 +183,6 @@ def _fill_band(
         cost = hamming(left_census, right_census)
         cost *= _CENSUS_BIT_QUARTERS
         cost += np.minimum(red, colour_limit, out=red)
-        cost += _HALF_IN_QUARTERS
         cost //= _QUARTERS
         cost[:, :level] = OUT_OF_VIEW_COST
 
@@ -249,13 +246,14 @@ def aggregate(
     height = len(costs)
     middles = slice(min((rows_per_path - 1) // 2, height - 1), None, rows_per_path)
     along_rows = _horizontal_paths(costs[middles], guide[middles], step, jump)
-    totals = along_rows.take(np.arange(height) // rows_per_path, 0, mode="clip")
 
+    totals = np.empty_like(costs)
     jump_penalties = _jump_penalties(guide, step, jump)
-    for direction in (1, -1):
-        paths = _downward_paths(costs[::direction], jump_penalties[::direction], step)
-        for total, path in zip(totals[::direction], paths, strict=True):
-            cv2.add(total, path, total)
+    for row, path in enumerate(_downward_paths(costs, jump_penalties, step)):
+        cv2.add(along_rows[min(row // rows_per_path, len(along_rows) - 1)], path, totals[row])
+    upward_paths = _downward_paths(costs[::-1], jump_penalties[::-1], step)
+    for total, path in zip(totals[::-1], upward_paths, strict=True):
+        cv2.add(total, path, total)
     return totals
 
 

@@ -4,6 +4,7 @@ The network bridges what has no texture, and places a surface to a fraction of a
 each whole row, and so finds what is thin or near. What the right view does not confirm is filled in.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -16,6 +17,7 @@ from vection.runtime.sceneflow.edges import snap_to_colour_edges
 from vection.runtime.sceneflow.evidence import has_own_evidence
 from vection.runtime.sceneflow.holes import despeckled, fill_from_background, left_right_checked, occluded
 from vection.runtime.sceneflow.planes import resized, resized_mask, scaled_size, shrunk, where
+from vection.runtime.sceneflow.two_cores import at_once
 
 MAX_CELLS = 2**27
 """The largest cost volume, in pixels times disparities at three bytes each. Larger views are shrunk."""
@@ -79,19 +81,22 @@ class Disparity(NamedTuple):
 
 
 def estimate_disparity(
-    pair: Pair, learned: np.ndarray, confidence: np.ndarray, scale: float = 1
+    pair: Pair, run_network: Callable[[], tuple[np.ndarray, np.ndarray]], scale: float = 1
 ) -> Disparity:
     """Match a rectified pair, guided by a network's estimate.
 
     Args:
         pair: the two views.
-        learned: [height, width], the network's disparity in pixels.
-        confidence: [height, width], the network's confidence from 0 to 1.
+        run_network: returns the network's disparity in pixels, and its confidence from 0 to 1. Each is
+            [height, width].
         scale: the largest fraction of the views' width at which to match.
     """
+    # The network releases the GIL for its whole run, so the survey's many short calls are free beside it.
+    estimate, surveyed = at_once(run_network, lambda: _survey(pair.left, pair.right, scale))
+    learned, confidence = estimate
     learned = np.nan_to_num(learned, posinf=0).clip(0).astype(np.float32, copy=False)
     exposed = match_exposure(pair.left, pair.right, learned, confidence)
-    search_range = _search_range(learned, confidence, _survey(exposed, pair.right, scale))
+    search_range = _search_range(learned, confidence, surveyed)
 
     size = _matching_size(learned.shape, search_range, scale)
     scale = size[0] / learned.shape[1]
