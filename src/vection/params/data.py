@@ -21,6 +21,7 @@ from vection.params.section import (
 )
 
 Command = Literal["follow", "left", "right", "straight"]
+Style = Literal["plain", "rich", "full", "detailed"]
 
 
 class Footage(Section):
@@ -82,10 +83,10 @@ class Synthetic(Section):
     size: Size = Field((96, 128), description="Height and width of a scene")
     max_speed: PositiveFloat = Field(24, description="The fastest scenes move about this many pixels")
     seed: int = Field(0, ge=0, lt=2**20, description="Another seed gives other training scenes")
-    style: Annotated[Literal["plain", "rich", "full", "detailed"], FLOW_ONLY] = Field(
+    style: Annotated[Style | Annotated[list[Style], Field(min_length=1)], FLOW_ONLY] = Field(
         "plain",
         description="`plain`; `rich`, with what makes footage hard; `full`, for full-size frames; "
-        "or `detailed`, which adds small and thin things",
+        "or `detailed`, which adds small and thin things. The styles of a list take turns",
     )
     max_disparity: Annotated[PositiveFloat, SCENEFLOW_ONLY] = Field(
         24, description="The nearest surfaces have about this disparity"

@@ -1,13 +1,17 @@
 """The `detailed` style of synthetic scene."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
+from vection.data.flow.datasets import generate
 from vection.data.flow.synthetic.detailed import places, scene
 from vection.data.flow.synthetic.detailed.details import details
 from vection.data.flow.synthetic.full.sprites import cut_out, render
 from vection.data.flow.synthetic.layers import shift
 from vection.geometry.image.warping import sample_at
+from vection.params.data import DataParams
 
 pytestmark = pytest.mark.usefixtures("few_drawings")
 EXTENT = np.array([160, 96])
@@ -60,3 +64,14 @@ def test_a_seed_decides_a_scene_of_any_shape(size):
         np.testing.assert_equal(first, again)
         assert first["frame2"].shape == (*size, 3)
         assert np.isfinite(first["flow"]).all()
+
+
+def test_the_styles_of_a_list_take_turns_in_each_split():
+    options = {"scenes": 6, "size": (64, 96), "style": ["detailed", "rich", "detailed"]}
+    rows = generate(DataParams(synthetic=options, validationShare=0.5), None)
+    assert Counter((row["split"], row["style"]) for row in rows) == {
+        ("train", "detailed"): 4,
+        ("train", "rich"): 2,
+        ("validation", "detailed"): 2,
+        ("validation", "rich"): 1,
+    }

@@ -47,8 +47,8 @@ def generate(data: DataParams, folder: Path) -> list[Row]:
     options = data.synthetic
     height, width = options.size
     shared: Row = {"height": height, "width": width, "speed": options.max_speed}
-    if options.style != "plain":
-        shared["style"] = options.style
+    names = [options.style] if isinstance(options.style, str) else options.style
+    styles: list[Row] = [{} if name == "plain" else {"style": name} for name in names]
     held_out = min(max(1, round(options.scenes * data.validation_share)), MAX_VALIDATION_SCENES)
     first_seed = (options.seed + 1) * _SCENES_PER_SEED
     seeds = {
@@ -56,7 +56,7 @@ def generate(data: DataParams, folder: Path) -> list[Row]:
         "validation": range(held_out if data.validation_share else 0),
     }
     return [
-        {"id": f"scene{seed}", "split": split, "seed": seed} | shared
+        {"id": f"scene{seed}", "split": split, "seed": seed} | shared | styles[seed % len(styles)]
         for split in seeds
         for seed in seeds[split]
     ]
