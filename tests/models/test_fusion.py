@@ -9,7 +9,7 @@ import tensorflow as tf
 from vection.data.tasks import DATA
 from vection.models.building import build_model
 from vection.models.loss import Loss
-from vection.models.ops.fusion import fused, fusing
+from vection.models.ops.fusion import fused, fusing, reused
 from vection.models.ops.resizing import box_filter
 from vection.models.tasks import LOSSES
 from vection.params.loading import choose
@@ -55,6 +55,19 @@ def test_a_box_filter_averages_only_what_is_in_the_image(mode):
     with mode():
         np.testing.assert_allclose(fused(box_filter)(image, 3)[0, ..., 0], [[2, 2.5, 3]] * 2, rtol=1e-6)
         np.testing.assert_allclose(fused(box_filter)(image, 7), np.full(image.shape, 2.5), rtol=1e-6)
+
+
+def test_a_graph_of_a_fixed_size_does_not_reuse_what_was_traced_for_any_size():
+    widths = []
+
+    @reused
+    def note_width(image):
+        widths.append(image.shape[2])
+        return image
+
+    for width in (None, 8, 8):
+        tf.function(lambda x: note_width(x)).get_concrete_function(tf.TensorSpec([1, width, width, 3]))
+    assert widths == [None, 8]
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from enum import Enum, auto
-from functools import wraps
+from functools import cache, wraps
 from typing import ParamSpec, TypeVar
 
 import tensorflow as tf
@@ -87,12 +87,15 @@ def reused(function: Callable[P, R]) -> Callable[P, R]:
     A training step calls it directly: it would have to trace the gradient too, and so gain nothing, and in
     a compiled step XLA would take a nested function's inputs for constants.
     """
-    traced: Callable[P, R] = tf.function(function, autograph=False)
+    # One `tf.function` would reuse its trace for any size in a later export of a fixed size, which would then
+    # get the operators that suit only the former. So each set of shapes has its own.
+    traced_for = cache(lambda shapes: tf.function(function, autograph=False))
 
     @wraps(function)
     def choose(*args: P.args, **kwargs: P.kwargs) -> R:
         if tf.inside_function() and _tracing.get() is _Tracing.PLAIN:
-            return traced(*args, **kwargs)
+            tensors = filter(tf.is_tensor, tf.nest.flatten([args, kwargs]))
+            return traced_for(tuple(str(tensor.shape) for tensor in tensors))(*args, **kwargs)
         return function(*args, **kwargs)
 
     return choose
