@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 import onnx
 import onnxruntime
-from size_arithmetic import without_repeated_size_arithmetic
+from repeated_work import without_repeated_work
 
 from vection.checkpoints.archive import Checkpoint, read_checkpoint, write_checkpoint
 from vection.checkpoints.settings import settings_of
@@ -58,7 +58,7 @@ def write_optimised(source: Path, target: Path) -> None:
     onnxruntime.InferenceSession(
         source, options, ["CPUExecutionProvider"], disabled_optimizers=["NchwcTransformer"]
     )
-    model = without_repeated_size_arithmetic(onnx.load(target))
+    model = without_repeated_work(onnx.load(target))
     # The file lists every operator set that this release knows, and an older one would refuse some.
     used = {node.domain for node in model.graph.node}
     opsets = [opset for opset in model.opset_import if opset.domain in used]

@@ -3,6 +3,7 @@
 import math
 from collections import namedtuple
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from inspect import Parameter, Signature
 from os import PathLike
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from vection.core.console import VectionError
-from vection.core.tasks import TASKS, Arrays, one_at_a_time
+from vection.core.tasks import TASKS, Arrays, Port, one_at_a_time
 from vection.formats.bit_depth import as_frames
 from vection.formats.images import check_same_size
 from vection.runtime.flow.frames import frames as read_frames
@@ -63,7 +64,7 @@ class Model:
 
     def __call__(self, *inputs: Any, **named: Any) -> Any:
         """Run the network on one sample, and return its outputs at the size of the input."""
-        outputs = self._predict(self._arguments.bind(*inputs, **named).arguments)
+        outputs = self._predict(self._arguments.bind(*inputs, **named).arguments, self._ports.outputs)
         values = [
             outputs[name] if port.shape else float(outputs[name])
             for name, port in self._ports.outputs.items()
@@ -131,8 +132,8 @@ class Model:
         if self.task != "flow":
             raise VectionError(f"{method} needs a flow model, and {self.path} is a {self.task} model")
 
-    def _predict(self, given: dict[str, Any]) -> Arrays:
-        """Check and convert a caller's inputs, and run the network on them at its working size."""
+    def _predict(self, given: dict[str, Any], wanted: dict[str, Port]) -> Arrays:
+        """Check and convert a caller's inputs, and compute the `wanted` outputs at the working size."""
         ports = self._ports.inputs
         image_names = [name for name, port in ports.items() if port.shape]
         frames = map(np.ascontiguousarray, as_frames([given[name] for name in image_names]))
@@ -140,7 +141,7 @@ class Model:
         check_same_size(sample)
         for name in ports.keys() - image_names:
             sample[name] = np.array(ports[name].number(name, given[name]), ports[name].dtype)
-        predict = one_at_a_time(self.task, self.session.predict)
+        predict = one_at_a_time(self.task, replace(self.session, outputs=wanted).predict)
         return at_size(self.task, predict, self.working_size(*sample[image_names[0]].shape[:2]))(sample)
 
     def working_size(self, height: int, width: int) -> tuple[int, int]:

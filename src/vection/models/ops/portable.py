@@ -136,13 +136,13 @@ def bounded_softmax(logits: Tensor, priors: np.ndarray) -> Tensor:
 # Convolutions
 
 
-def pad_channels(x: Tensor) -> Tensor:
-    """Append channels of zeros until their number is a multiple of four.
+def concat_and_pad(parts: list[Tensor]) -> Tensor:
+    """Concatenate tensors along their channels, and append zeros up to a multiple of four channels.
 
-    For ONNX Runtime, whose fast convolution needs such an input.
+    For ONNX Runtime, whose fast convolution needs such an input. Padding only the last part copies less.
     """
-    missing = -x.shape[-1] % _CHANNEL_MULTIPLE
-    return tf.pad(x, [[0, 0], [0, 0], [0, 0], [0, missing]])
+    missing = -sum(part.shape[-1] for part in parts) % _CHANNEL_MULTIPLE
+    return tf.concat([*parts[:-1], tf.pad(parts[-1], [[0, 0], [0, 0], [0, 0], [0, missing]])], -1)
 
 
 def convolve_in_parts(convolve: Callable[[Tensor, Tensor], Tensor], inputs: Tensor, kernel: Tensor) -> Tensor:

@@ -86,7 +86,8 @@ class DrivingModel(Model):
         if command is None and len(self.taught.commands) > 1:
             raise VectionError(f"{self.path} needs a command: {', '.join(self.taught.commands)}")
         command = self.usual_command if command is None else command
-        outputs = self._predict({"image": image, "speed": 0 if speed is None else speed, "command": command})
+        inputs = {"image": image, "speed": 0 if speed is None else speed, "command": command}
+        outputs = self._predict(inputs, self.session.outputs)
         self._warn_if_untaught(command if isinstance(command, str) else COMMANDS[int(command)])
         controls = Controls(*(float(outputs[name]) for name in DRIVING.outputs))
         if "predicted_speed" in outputs and "predicted_speed" in self.taught.outputs:

@@ -11,7 +11,7 @@ from vection.models.flow.attention import affine_fill
 from vection.models.flow.kestrel import mixing
 from vection.models.flow.kestrel.layers import Hourglass, conv, soft_argmax
 from vection.models.flow.uncertainty import flow_and_log_error, with_error
-from vection.models.ops.portable import bounded_softmax, channels_first, channels_last, pad_channels
+from vection.models.ops.portable import bounded_softmax, channels_first, channels_last, concat_and_pad
 from vection.models.ops.tensors import to_float32, weighted_sum
 from vection.models.ops.warping import in_frame
 
@@ -106,8 +106,8 @@ class Block(keras.layers.Layer):
         """
         flow, log_error = flow_and_log_error(estimate)
         inputs = [2 * evidence.costs, *evidence.cues, log_error / 2, _flow_cues(flow, evidence.candidates)]
-        joined = tf.concat([tf.cast(x, context.dtype) for x in inputs], -1)
-        hidden = self.hourglass(pad_channels(joined), context, hidden)
+        joined = concat_and_pad([tf.cast(x, context.dtype) for x in inputs])
+        hidden = self.hourglass(joined, context, hidden)
 
         controls = channels_first(to_float32(self.head(hidden)))
         nudge, error_change, gates, choice, propagation = tf.split(controls, self._head_channels, 1)

@@ -1,8 +1,9 @@
-"""Remove the repeated arithmetic on sizes from a flow network's ONNX graph.
+"""Remove the work that a flow network's optimised ONNX graph does more than once.
 
 A graph for frames of any size asks many tensors for their shape, and computes slices, grids and sampling
 positions from each answer. Most answers are equal, but ONNX Runtime cannot tell. On small frames, repeating
-that arithmetic takes about a twentieth of the time.
+that arithmetic takes about a twentieth of the time. ONNX Runtime also dequantises a tensor anew for each
+operator that reads it.
 """
 
 from collections.abc import Iterator
@@ -22,18 +23,24 @@ EXTREME_SIZES = [(1, 1), (9, 6000), (6000, 9), (2160, 3840)]
 """Heights and widths that are always tried, since Kestrel limits its coarse levels' sides and area."""
 
 
-def without_repeated_size_arithmetic(model: onnx.ModelProto) -> onnx.ModelProto:
-    """Return a copy of a model in which each value that depends only on the input's size is computed once.
+def without_repeated_work(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Return a copy of a model in which no size is computed twice, and no operator repeats another.
 
-    Equal values are found by trying many sizes. The result is then checked at other sizes.
+    Equal sizes are found by trying many sizes. The result is then checked at other sizes.
 
     Raises:
         VectionError: if its outputs differ from the model's in any bit.
     """
     merged = deepcopy(model)
     first_equal = _first_equal_tensors(model, _size_tensors(model.graph))
+    first_outputs: dict[tuple, list[str]] = {}
     for node in merged.graph.node:
         node.input[:] = [first_equal.get(name, name) for name in node.input]
+        work = (node.op_type, tuple(node.input), str(node.attribute), len(node.output))
+        outputs = first_outputs.setdefault(work, list(node.output))
+        first_equal |= {
+            name: first for name, first in zip(node.output, outputs, strict=True) if name != first
+        }
     _remove_unused(merged.graph)
 
     before, after = _session(model), _session(merged)
