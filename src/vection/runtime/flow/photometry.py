@@ -35,7 +35,7 @@ _WINDOW_SPACING_PX = 8
 """The distance between the windows that `texture_bound` judges."""
 _WINDOW_SIGMA_PX = 20
 """The deviation of their Gaussian weights."""
-_EVEN_ODDS_SLIP_PX = 4.0
+_EVEN_ODDS_SLIP_PX = 4.5
 """A photometric error as large as a slip of this distance would cause gives a confidence of one half."""
 
 _LIGHTING_PX = 41
