@@ -1,10 +1,11 @@
-# The last of the four runs that made PWC-Net's pretrained weights. It sees wider frames, with plain ground and thin things.
-extends: pwcnet-medium-2
-iterations: 13600
-initFrom: pwcnet-medium-2
-valFreq: 1700
-visFreq: 6800
+# The last of the five runs that made PWC-Net's pretrained weights. It mixes two styles of scene, with faster motion.
+extends: pwcnet-medium-3
+baseLR: 1.0e-3
+batchSize: 4
+iterations: 8000
+initFrom: pwcnet-medium-3
+valFreq: 1000
+visFreq: 4000
+snapFreq: 250
 data:
-  synthetic: {scenes: 27200, size: [384, 768], style: detailed, seed: 2}
-augment:
-  crop: [384, 768]
+  synthetic: {scenes: 32000, maxSpeed: 200, style: [detailed, rich], seed: 3}
