@@ -20,6 +20,7 @@ from vection.models.ops.resizing import box_filter, resize
 from vection.models.ops.tensors import size_of, to_float32
 from vection.models.weights import load_weights
 from vection.params.loading import load_params
+from vection.runtime.onnx_runtime import PRETRAINED_FLOAT
 from vection.training.trained import load_trained
 
 from tests.support import ROOT, TINY, configure, metrics, params, picture, stages
@@ -81,17 +82,19 @@ def test_one_file_agrees_at_every_size_and_the_pretrained_files_are_one_model():
     model, path = build_model(params("kestrel")), paths.PRETRAINED / "kestrel/checkpoint.npz"
     load_weights(model, read_checkpoint(path), path)
     converters.write_saved_model(Path("saved"), frozen("flow", model))
-    trained, saved, pretrained = (
-        predictor("flow", model),
-        runtimes.open_saved_model(Path("saved")),
-        vection.load(),
-    )
+    trained = predictor("flow", model)
+    saved = runtimes.open_saved_model(Path("saved"))
+    in_float = vection.load(PRETRAINED_FLOAT)
+    in_8_bits = vection.load(device="cpu")
     for size in [(17, 23), (375, 1242), (1080, 1920)]:
         sample = scene(1, size, size[0] / 20)
         batch = {name: sample[name][None] for name in ("frame1", "frame2")}
         expected = trained(batch)["flow"][0]
-        for found in (saved(batch)["flow"][0], pretrained(sample["frame1"], sample["frame2"])):
+        frames = sample["frame1"], sample["frame2"]
+        for found in (saved(batch)["flow"][0], in_float(*frames)):
             assert np.linalg.norm(found - expected, axis=-1).mean() < 0.01
+        # The manual promises about a hundredth of a pixel at a typical pixel.
+        assert np.median(np.linalg.norm(in_8_bits(*frames) - expected, axis=-1)) < 0.02
 
 
 def test_one_channel_converts_between_a_resize_and_a_pooling():
