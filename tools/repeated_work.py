@@ -15,6 +15,7 @@ import onnxruntime
 
 from vection.core.console import VectionError
 from vection.core.tasks import Arrays
+from vection.export.onnx_int8 import remove_unused
 
 RANDOM_TRIALS = 40
 """At how many random sizes two tensors must be equal to count as the same."""
@@ -41,7 +42,10 @@ def without_repeated_work(model: onnx.ModelProto) -> onnx.ModelProto:
         first_equal |= {
             name: first for name, first in zip(node.output, outputs, strict=True) if name != first
         }
-    _remove_unused(merged.graph)
+    still_read = remove_unused(merged.graph)
+    for index, annotation in reversed(list(enumerate(merged.graph.value_info))):
+        if annotation.name not in still_read:
+            del merged.graph.value_info[index]
 
     before, after = _session(model), _session(merged)
     for batch in _trial_batches(seed=1):
@@ -76,20 +80,6 @@ def _first_equal_tensors(model: onnx.ModelProto, names: list[str]) -> dict[str, 
         name: first.setdefault(seen, name)
         for name, seen in zip(names, zip(*trials, strict=True), strict=True)
     }
-
-
-def _remove_unused(graph: onnx.GraphProto) -> None:
-    """Delete the nodes, constants and shape annotations that no output needs."""
-    needed = {output.name for output in graph.output}
-    for index in reversed(range(len(graph.node))):
-        if needed.isdisjoint(graph.node[index].output):
-            del graph.node[index]
-        else:
-            needed.update(graph.node[index].input)
-    for entries in (graph.initializer, graph.value_info):
-        for index in reversed(range(len(entries))):
-            if entries[index].name not in needed:
-                del entries[index]
 
 
 def _trial_batches(seed: int) -> Iterator[Arrays]:

@@ -65,7 +65,7 @@ def quantise(source: Path, target: Path, batches: list[Arrays]) -> None:
     for plan in reversed(plans):
         if plan.measured <= ranges.keys():
             _Rewriter(plan, constants, ranges, names).rewrite()
-    _remove_unused(model.graph)
+    remove_unused(model.graph)
     onnx.save(model, target)
 
 
@@ -369,14 +369,14 @@ def _round_keeping_sums(kernel: np.ndarray) -> np.ndarray:
     return rounded.clip(-MAX_WEIGHT, MAX_WEIGHT).reshape(kernel.shape).astype(np.int8)
 
 
-def _remove_unused(graph: GraphProto) -> set[str]:
+def remove_unused(graph: GraphProto) -> set[str]:
     """Remove the nodes and constants that no output depends on, and return the names that are still read."""
     needed = {port.name for port in graph.output}
     for index, node in reversed(list(enumerate(graph.node))):
         if needed.isdisjoint(node.output):
             del graph.node[index]
         else:
-            needed.update(node.input, *map(_remove_unused, _bodies(node)))
+            needed.update(node.input, *map(remove_unused, _bodies(node)))
     for index, tensor in reversed(list(enumerate(graph.initializer))):
         if tensor.name not in needed:
             del graph.initializer[index]
