@@ -6,7 +6,7 @@ of worker processes makes the same batches.
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
@@ -25,16 +25,22 @@ MAX_WORKERS = 32
 """The most workers that `runtime.workers: auto` starts. Each takes a few hundred megabytes."""
 FEW_EXAMPLES = 1000
 """A run with fewer examples would not win back the seconds that workers take to start."""
+ECHO_GAP = 48
+"""With `augment.echo`, a batch's samples return after this many steps. Many numbers of workers divide it."""
 
 keep_freed_pages()  # On import, so that each worker does it too.
 
 
 def worker_count(params: Params) -> int:
     """Decide how many worker processes make training examples. 0 means that a thread makes them."""
-    if params.runtime.workers != "auto":
-        return params.runtime.workers
-    few = params.iterations * params.batch_size < FEW_EXAMPLES
-    return 0 if few or cv2.getNumberOfCPUs() == 1 else min(cv2.getNumberOfCPUs(), MAX_WORKERS)
+    count = params.runtime.workers
+    if count == "auto":
+        few = params.iterations * params.batch_size < FEW_EXAMPLES
+        count = 0 if few or cv2.getNumberOfCPUs() == 1 else min(cv2.getNumberOfCPUs(), MAX_WORKERS)
+    if count and params.augment.echo > 1:
+        # Workers take the steps in turn, and an echo must come to the one that holds its samples.
+        return max(divisor for divisor in range(1, count + 1) if ECHO_GAP % divisor == 0)
+    return count
 
 
 def small_steps(params: Params) -> int:
@@ -63,10 +69,12 @@ class Batches:
     labels: str = "all"
     reads: tuple[str, ...] | None = None
     small_steps: int = 0
+    _kept: dict[int, tuple[tuple[int, float], Arrays]] = field(default_factory=dict, init=False, repr=False)
+    """The samples that will be echoed, each with its index and scale, by their place in the gap."""
 
     def example(self, position: int) -> Arrays:
         """Load and augment the run's example number `position`, which counts from 0."""
-        index = self._sampler[position]
+        index = self._index(position)
         source = self.samples.row(index)["source"].split(":", 1)[-1]
         augment = self.params.augment.of_format(source)
         scale = 1.0
@@ -74,7 +82,7 @@ class Batches:
             scale = augment.small_start.scale
             augment = augment.model_copy(update={"crop": tuple(round(side * scale) for side in augment.crop)})
         rng = np.random.default_rng([self.params.seed, 1, position])
-        sample = as_targets(self.samples.load(index, self.labels == "all", scale), rng)
+        sample = as_targets(self._load(position, scale), rng)
         params = self.params.model_copy(update={"augment": augment})
         return DATA[params.task].example(sample, rng, params, self.reads)
 
@@ -89,7 +97,7 @@ class Batches:
 
     def ids(self, step: int) -> list[str]:
         """List the ids of the samples in the batch of training step `step`."""
-        return [self.samples.row(self._sampler[position])["id"] for position in self.positions(step)]
+        return [self.samples.row(self._index(position))["id"] for position in self.positions(step)]
 
     def stream(self, steps: range, part: slice = slice(None)) -> AbstractContextManager[Iterator[Arrays]]:
         """Return a context manager that gives an iterator over the training batches of `steps`.
@@ -108,9 +116,30 @@ class Batches:
             return in_workers(self.example, steps, positions, workers)
         return nullcontext(self.stacked(positions(step)) for step in steps)
 
+    def _index(self, position: int) -> int:
+        """Find which sample the example at `position` is made from.
+
+        With `augment.echo`, each `ECHO_GAP` batches of samples are gone through that many times before
+        the next are drawn. This is data echoing (Choi et al. 2019).
+        """
+        gap = ECHO_GAP * self.params.batch_size
+        passes, place = divmod(position, gap)
+        return self._sampler[passes // self.params.augment.echo * gap + place]
+
+    def _load(self, position: int, scale: float) -> Arrays:
+        """Read or draw the sample of the example at `position`, unless it is an echo of one in memory."""
+        index = self._index(position)
+        place = position % (ECHO_GAP * self.params.batch_size)
+        key, sample = self._kept.get(place, (None, {}))
+        if key != (index, scale):
+            sample = self.samples.load(index, self.labels == "all", scale)
+            if self.params.augment.echo > 1:
+                self._kept[place] = ((index, scale), sample)
+        return sample
+
     @cached_property
     def _sampler(self) -> Sampler:
-        """The map from an example's position in the run to the index of its sample."""
+        """The map from the number of a draw to the index of its sample."""
         table = self.samples.table
         levels = [table["source"].to_numpy(), *DATA[self.params.task].balance(table, self.params)]
         return Sampler(strata(table["weight"].to_numpy(), levels), self.params.seed)

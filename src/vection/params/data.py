@@ -193,6 +193,9 @@ class Augment(Section):
 
     crop: Size = Field((96, 128), description="Height and width of a training example")
     small_start: SmallStart = SmallStart()
+    echo: int = Field(
+        1, ge=1, le=16, description="Examples made from each sample that is read or drawn, to save that time"
+    )
     pad: Size | None = Field(None, description="Crop as if samples were first padded to this size")
     flip: tuple[UnitInterval, UnitInterval] = Field(
         (0, 0), description="Chance of mirroring left-right, and top-bottom"
