@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from vection.data.batches import Batches
+from vection.data.batches import Batches, worker_count
+from vection.data.manifest import Manifest
 from vection.data.sampling import Sampler, strata
 from vection.training.optimizer import learning_rate
 
@@ -39,3 +42,42 @@ def test_the_stream_can_start_at_any_step():
         streamed = next(stream)
     for name, values in batches.stacked(range(6, 8)).items():
         np.testing.assert_array_equal(streamed[name], values)
+
+
+def echoing(changes=None):
+    synthetic = TINY["data.synthetic"] | {"scenes": 400}
+    samples = prepared("flow", ".", format="synthetic", synthetic=synthetic)
+    augment = {"augment.echo": 3, "augment.brightness": 0.2}
+    return Batches(params(changes=TINY | augment | (changes or {})), samples)
+
+
+def test_echoes_repeat_each_48_batches_and_then_go_on_to_the_next_samples():
+    batches = echoing()
+    plain = Batches(params(changes=TINY), batches.samples)
+    for step, drawn in {5: 5, 53: 5, 101: 5, 143: 47, 144: 48, 197: 53}.items():
+        assert batches.ids(step) == plain.ids(drawn)
+
+
+def test_an_echo_is_augmented_anew_without_drawing_its_scene_again(monkeypatch):
+    batches = echoing()
+    after_resuming = Batches(batches.params, batches.samples).stacked(batches.positions(48))
+    first = batches.stacked(batches.positions(0))
+
+    monkeypatch.setattr(Manifest, "load", lambda *_: pytest.fail("the scene was drawn again"))
+    echo = batches.stacked(batches.positions(48))
+
+    assert not np.array_equal(echo["frame1"], first["frame1"])
+    for name, values in after_resuming.items():
+        np.testing.assert_array_equal(echo[name], values)
+
+
+def test_an_echo_of_a_small_scene_is_drawn_again_once_the_frames_have_grown():
+    batches = replace(echoing(), small_steps=10)
+    batches.example(0)
+    [position, *_] = batches.positions(48)
+    np.testing.assert_array_equal(batches.example(position)["flow"], echoing().example(position)["flow"])
+
+
+@pytest.mark.parametrize(("asked", "started"), [(0, 0), (2, 2), (5, 4), (32, 24)])
+def test_with_echoes_the_workers_divide_the_gap(asked, started):
+    assert worker_count(params(changes={"augment.echo": 2, "runtime.workers": asked})) == started
