@@ -46,6 +46,8 @@ def test_a_file_saved_by_notepad(encoding):
         ("baseLR", -1, "baseLR must be greater than 0"),
         ("baseLR", True, "baseLR must be"),
         ("iterations", 1.5, "iterations must be a whole number"),
+        ("data.synthetic.style", ["rich", "ful"], 'style.1 must be .*, not "ful"'),
+        ("data.synthetic.style", "ful", 'style must be .*, not "ful"'),
         ("data.validationshare", 0.2, "Did you mean validationShare"),
         ("augment.zoom", [2, 1], "least, greatest"),
         ("model.name", "gmflow", "one of .*scout, compact, pwcnet, flownets"),

@@ -5,7 +5,7 @@ A "variant" here is one of the classes that a setting such as `model.name` or `l
 
 import difflib
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Protocol, TypeVar
 
@@ -170,15 +170,28 @@ def validate(schema: type[S], values: object, path: Path, prefix: tuple[str, ...
     try:
         return schema.model_validate(values)
     except ValidationError as error:
-        # A misspelt key also causes a missing one. Reporting the misspelling is more helpful.
-        fault = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-        raise VectionError(f"{path}: {_explain(schema, fault, prefix)}") from None
+        raise VectionError(f"{path}: {_explain(schema, _most_helpful(error.errors()), prefix)}") from None
+
+
+def _most_helpful(faults: Sequence[Mapping[str, Any]]) -> Mapping[str, Any]:
+    """Choose which of pydantic's validation errors to report."""
+    # A misspelt key also causes a missing one.
+    first = min(faults, key=lambda fault: fault["type"] != "extra_forbidden")
+    # Where a value or a list of them is allowed, a list with a wrong entry is also faulted for being a list.
+    key = _key_parts(first)
+    within = (fault for fault in faults if _key_parts(fault)[:-1] == key)
+    return next(within, first) if isinstance(first["input"], list) else first
+
+
+def _key_parts(fault: Mapping[str, Any]) -> list[str]:
+    """List the keys that lead to the value that one of pydantic's validation errors is about."""
+    # pydantic's locations also name the branches of unions, which are not keys.
+    return [str(p) for p in fault["loc"] if "[" not in str(p) and p not in ("str", "constrained-int")]
 
 
 def _explain(schema: type[Section], fault: Mapping[str, Any], prefix: tuple[str, ...]) -> str:
     """Turn one of pydantic's validation errors into a sentence that names the dotted key."""
-    # pydantic's locations also name the branches of unions, which are not keys.
-    parts = [str(p) for p in fault["loc"] if "[" not in str(p) and p not in ("str", "constrained-int")]
+    parts = _key_parts(fault)
     key = ".".join([*prefix, *parts])
     if _NO_BREAK_SPACE in key or (isinstance(fault["input"], str) and _NO_BREAK_SPACE in fault["input"]):
         return f"{key.strip()} has a no-break space. YAML needs ordinary spaces."
