@@ -33,15 +33,7 @@ def without_repeated_work(model: onnx.ModelProto) -> onnx.ModelProto:
         VectionError: if its outputs differ from the model's in any bit.
     """
     merged = deepcopy(model)
-    first_equal = _first_equal_tensors(model, _size_tensors(model.graph))
-    first_outputs: dict[tuple, list[str]] = {}
-    for node in merged.graph.node:
-        node.input[:] = [first_equal.get(name, name) for name in node.input]
-        work = (node.op_type, tuple(node.input), str(node.attribute), len(node.output))
-        outputs = first_outputs.setdefault(work, list(node.output))
-        first_equal |= {
-            name: first for name, first in zip(node.output, outputs, strict=True) if name != first
-        }
+    _read_first_copies(merged.graph, _first_equal_tensors(model, _size_tensors(model.graph)))
     still_read = remove_unused(merged.graph)
     for index, annotation in reversed(list(enumerate(merged.graph.value_info))):
         if annotation.name not in still_read:
@@ -53,6 +45,23 @@ def without_repeated_work(model: onnx.ModelProto) -> onnx.ModelProto:
             shape = list(batch["frame1"].shape)
             raise VectionError(f"merging sizes changed the flow of {shape}. Add that to EXTREME_SIZES.")
     return merged
+
+
+def _read_first_copies(graph: onnx.GraphProto, equal_sizes: dict[str, str]) -> None:
+    """Make every operator read the first copy of each input, so that nothing reads the later copies.
+
+    A tensor is a copy if `equal_sizes` maps it to an earlier one, or if an earlier operator of the same kind
+    made it from the same inputs.
+    """
+    first_equal = dict(equal_sizes)
+    first_outputs: dict[tuple, list[str]] = {}
+    for node in graph.node:
+        node.input[:] = [first_equal.get(name, name) for name in node.input]
+        work = (node.op_type, tuple(node.input), str(node.attribute), len(node.output))
+        outputs = first_outputs.setdefault(work, list(node.output))
+        first_equal |= {
+            name: first for name, first in zip(node.output, outputs, strict=True) if name != first
+        }
 
 
 def _size_tensors(graph: onnx.GraphProto) -> list[str]:
