@@ -133,7 +133,10 @@ class Model:
             raise VectionError(f"{method} needs a flow model, and {self.path} is a {self.task} model")
 
     def _predict(self, given: dict[str, Any], wanted: dict[str, Port]) -> Arrays:
-        """Check and convert a caller's inputs, and compute the `wanted` outputs at the working size."""
+        """Check and convert a caller's inputs, and run the network at the working size.
+
+        The network computes all of its outputs, but only the `wanted` ones are checked and enlarged.
+        """
         ports = self._ports.inputs
         image_names = [name for name, port in ports.items() if port.shape]
         frames = map(np.ascontiguousarray, as_frames([given[name] for name in image_names]))

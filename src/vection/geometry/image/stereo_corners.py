@@ -85,8 +85,8 @@ def _unambiguous_matches(
     partners = distances.argmin(1)
     chosen = np.arange(len(left_corners)), partners
     best = distances[chosen]
-    mutual = best == distances.min(0)[partners]
-    distances[chosen] = np.inf
+    mutual = best == distances.min(0)[partners]  # Two corners that tie exactly for a partner both pass.
+    distances[chosen] = np.inf  # With the best blanked out, the least that remains is the runner-up.
     runner_up = distances.min(1)
     # A pattern that repeats, as a chessboard's corners do, has a runner-up that is as good.
     distinct = best < MAX_RUNNER_UP_RATIO * runner_up - RUNNER_UP_MARGIN

@@ -48,6 +48,7 @@ def generate(data: DataParams, folder: Path) -> list[Row]:
     height, width = options.size
     shared: Row = {"height": height, "width": width, "speed": options.max_speed}
     names = [options.style] if isinstance(options.style, str) else options.style
+    # Prepared data from before there were styles has no such column, so a row without one means `plain`.
     styles: list[Row] = [{} if name == "plain" else {"style": name} for name in names]
     held_out = min(max(1, round(options.scenes * data.validation_share)), MAX_VALIDATION_SCENES)
     first_seed = (options.seed + 1) * _SCENES_PER_SEED
