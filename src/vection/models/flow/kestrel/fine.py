@@ -43,9 +43,8 @@ class Comparison(keras.layers.Layer):
         Returns:
             A function from a flow, in cells, to the evidence about it and the context for the block.
         """
-        grey1, grey2 = tf.split(normalise_contrast(channel_mean(images)), 2)
+        grey1, grey2, change_without_motion = _greys(images)
         colour1, colour2 = tf.split(4 * halves - 2, 2)
-        change_without_motion = _average_cells(tf.abs(grey2 - grey1))
         appearance1, features1 = self._encode(grey1, colour1)
         context = self.context(appearance1)
 
@@ -67,6 +66,13 @@ class Comparison(keras.layers.Layer):
 def _average_cells(x: Tensor) -> Tensor:
     """Average the pixels of each cell."""
     return tf.nn.avg_pool2d(x, CELL, CELL, "VALID")
+
+
+@fused
+def _greys(images: Tensor) -> list[Tensor]:
+    """Return both frames in grey with their contrast normalised, and each cell's mean difference."""
+    grey1, grey2 = tf.split(normalise_contrast(channel_mean(images)), 2)
+    return [grey1, grey2, _average_cells(tf.abs(grey2 - grey1))]
 
 
 @fused

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow import Tensor
 
+from vection.models.ops.fusion import fused
 from vection.models.ops.portable import bounded_softmax
 from vection.models.ops.tensors import weighted_sum
 
@@ -40,11 +41,13 @@ def _neighbours(planes: Tensor, reach: int) -> Tensor:
     return tf.concat([across[:, :, :, shift] for shift in shifts], 2)
 
 
+@fused
 def propagate(flow: Tensor, logits: Tensor, reach: int) -> Tensor:
     """Replace each cell's flow by a mean of its 3×3 neighbours, `reach` apart, weighted by nine `logits`."""
     return weighted_sum(_neighbours(flow, reach), bounded_softmax(logits, _MOSTLY_OWN))
 
 
+@fused
 def upsample(planes: Tensor, logits: Tensor) -> Tensor:
     """Compute four finer cells for each cell, by RAFT's convex upsampling. With zero logits it is bilinear.
 
