@@ -1,14 +1,15 @@
-# Continues the pretrained Kestrel for about twelve CPU hours, on larger frames with small and thin things.
+# Continues the pretrained Kestrel for over twelve CPU hours, on larger frames with small and thin things.
 extends: kestrel
-baseLR: 6.0e-4
-iterations: 32000
+baseLR: 8.0e-4
+iterations: 36000
 initFrom: pretrained
-visFreq: 16000
+visFreq: 18000
 snapFreq: 200
 data:
-  synthetic: {scenes: 128000, size: [384, 768], maxSpeed: 200, style: detailed}
+  synthetic: {scenes: 48000, size: [400, 800], maxSpeed: 200, style: detailed}
 augment:
-  crop: [384, 768]
+  crop: [384, 768]      # smaller than the scenes, so that a scene's three examples differ
+  echo: 3               # drawing a scene takes over half as long as training on it
 schedule:
   name: linear
   linear: {warmup: 0.02}
