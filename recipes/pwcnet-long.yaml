@@ -1,11 +1,10 @@
-# The last of the five runs that made PWC-Net's pretrained weights. It mixes two styles of scene, with faster motion.
-extends: pwcnet-medium-3
-baseLR: 1.0e-3
-batchSize: 4
-iterations: 8000
-initFrom: pwcnet-medium-3
-valFreq: 1000
-visFreq: 4000
-snapFreq: 250
+# The last of the six runs that made PWC-Net's pretrained weights. It makes three examples of each scene, which saves time.
+extends: pwcnet-medium-4
+iterations: 10400
+initFrom: pwcnet-medium-4
+valFreq: 1300
+visFreq: 5200
 data:
-  synthetic: {scenes: 32000, maxSpeed: 200, style: [detailed, rich], seed: 3}
+  synthetic: {scenes: 14000, size: [416, 832], seed: 4} # larger than the crop, so that a scene's examples differ
+augment:
+  echo: 3

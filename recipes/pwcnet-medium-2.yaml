@@ -1,4 +1,4 @@
-# The third of the five runs that made PWC-Net's pretrained weights. It starts from pwcnet-medium, and sees only large frames.
+# The third of the six runs that made PWC-Net's pretrained weights. It starts from pwcnet-medium, and sees only large frames.
 extends: pwcnet-medium
 baseLR: 6.0e-4
 iterations: 12000

@@ -1,4 +1,4 @@
-# The fourth of the five runs that made PWC-Net's pretrained weights. It sees wider frames, with plain ground and thin things.
+# The fourth of the six runs that made PWC-Net's pretrained weights. It sees wider frames, with plain ground and thin things.
 extends: pwcnet-medium-2
 iterations: 13600
 initFrom: pwcnet-medium-2

@@ -1,4 +1,4 @@
-# The second of the five runs that made PWC-Net's pretrained weights. It starts from pwcnet-cpu, on more kinds of scene.
+# The second of the six runs that made PWC-Net's pretrained weights. It starts from pwcnet-cpu, on more kinds of scene.
 extends: pwcnet-cpu
 baseLR: 1.2e-3
 batchSize: 2
