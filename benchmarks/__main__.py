@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import accuracy, growth, hard_cases, operators, ranking, suite, training_step
+from benchmarks.tables import as_markdown
 from vection.core.console import clear_errors
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
@@ -36,14 +37,6 @@ if unknown:
     parser.error(f"there is no table {unknown.pop()}; there are: {', '.join(TABLES)}")
 if "suite" in (given.only or TABLES) and not given.teacher:
     parser.error("the benchmark suite needs --teacher, to label its footage")
-
-
-def as_markdown(table: pd.DataFrame) -> str:
-    """Format a table of numbers as Markdown, to three significant digits, or whole from 1,000 up."""
-    cells = table.map(lambda x: f"{x:,.0f}" if x >= 1000 else f"{x:.3g}")
-    lines = [["", *cells.columns], ["---"] * (len(cells.columns) + 1), *cells.reset_index().to_numpy()]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
 
 with clear_errors():
     for name in given.only or TABLES:

@@ -91,6 +91,11 @@ def _filmed(images: Iterable[np.ndarray], rng: np.random.Generator) -> list[np.n
         return list(vection.frames(path))
 
 
+def overlap(found: np.ndarray, true: np.ndarray) -> float:
+    """Return the intersection over union (IoU) of two bool masks."""
+    return (found & true).sum() / (found | true).sum()
+
+
 def masks(model: Model, camera: str, seeds: Iterable[int]) -> dict[str, float]:
     """Score the masks: their mean IoU with the discs, and the most that is marked in a clip without discs."""
 
@@ -99,9 +104,7 @@ def masks(model: Model, camera: str, seeds: Iterable[int]) -> dict[str, float]:
         frames, truth = street(camera, seed, objects)
         return ((step.motion().moving, truth[step.index]) for step in model.stream(frames))
 
-    overlaps = [
-        (found & true).sum() / (found | true).sum() for seed in seeds for found, true in pairs(seed, 2)
-    ]
+    overlaps = [overlap(found, true) for seed in seeds for found, true in pairs(seed, 2)]
     marked = [np.mean([found for found, _ in pairs(seed, 0)]) for seed in seeds]
     return {"IoU": np.mean(overlaps), "Marked where nothing moves, %": 100 * max(marked)}
 

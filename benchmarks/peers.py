@@ -30,7 +30,7 @@ import pandas as pd
 import yaml
 
 import vection
-from benchmarks.stereo import as_markdown
+from benchmarks.tables import as_markdown
 from vection.core.console import clear_errors
 from vection.formats.images import shrink, write_image
 from vection.formats.video import DEFAULT_RATE, write_video

@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +11,8 @@ import pandas as pd
 
 import vection
 from benchmarks.boxes import Room
-from benchmarks.obstacles import SHAPES, paste_obstacle
+from benchmarks.obstacles import SHAPES, Obstacle, paste_obstacle
+from benchmarks.tables import as_markdown
 from vection.core.console import clear_errors
 from vection.core.tasks import SCENEFLOW, Predict
 from vection.data.manifest import Manifest
@@ -40,7 +41,7 @@ def _dataset(path: Path) -> Manifest:
         return prepare("sceneflow", DataParams(format="auto", path=path), Path(scratch), "evaluate")
 
 
-def _pairs(folder: Path) -> Iterator[list[np.ndarray]]:
+def pairs_of(folder: Path) -> Iterator[list[np.ndarray]]:
     """Read the left view, the right view and the true disparity of each pair in a dataset."""
     if folder.name == "middlebury_2005_2006":
         for scene in subfolders(folder):
@@ -65,13 +66,13 @@ def disparity(root: Path, datasets: tuple[str, ...] = DEVELOPMENT_SETS) -> pd.Da
     methods["SGBM"] = lambda left, right: (sgbm(left, right), None)
     table = {}
     for dataset in datasets:
-        pairs = list(_pairs(root / dataset))
+        pairs = list(pairs_of(root / dataset))
         for name, method in methods.items():
-            table[f"`{dataset}`: {name}"] = _disparity_scores(method, pairs)
+            table[f"`{dataset}`: {name}"] = disparity_scores(method, pairs)
     return pd.DataFrame(table).T
 
 
-def _disparity_scores(method: Method, pairs: list[list[np.ndarray]]) -> dict[str, float]:
+def disparity_scores(method: Method, pairs: list[list[np.ndarray]]) -> dict[str, float]:
     """Score a method over all pixels with truth of all pairs together. Its time is CPU time per pair."""
     columns = []
     start = time.process_time()
@@ -92,43 +93,57 @@ def _disparity_scores(method: Method, pairs: list[list[np.ndarray]]) -> dict[str
     return line
 
 
-def obstacles(root: Path) -> pd.DataFrame:
-    """Measure how much of a pasted obstacle is valid but over 3 px from its true disparity."""
-    backgrounds = [*_pairs(root / "middlebury_stereo"), *_pairs(root / "kitti2015")]
-    models = {name: vection.load(task="stereo", fast=fast, threads=1) for name, fast in PRETRAINED.items()}
+def pasted_obstacles(root: Path) -> Iterator[tuple[str, Obstacle]]:
+    """Yield 50 real pairs with an obstacle pasted into each, after the name of its shape."""
+    backgrounds = [*pairs_of(root / "middlebury_stereo"), *pairs_of(root / "kitti2015")]
     rng = np.random.default_rng(0)
-    lines = []
     for left, right, truth in 2 * backgrounds:
         for shape in SHAPES:
-            obstacle = paste_obstacle(left, right, np.nanpercentile(truth, 99), shape, rng)
-            for name, model in models.items():
-                found, valid = model.estimate(obstacle.left, obstacle.right)
-                wrong = valid & (np.abs(found - obstacle.disparity) > 3)
-                lines.append({"case": f"{name}: {shape}", "wrong": 100 * wrong[obstacle.mask].mean()})
+            yield shape, paste_obstacle(left, right, np.nanpercentile(truth, 99), shape, rng)
+
+
+def valid_but_wrong(method: Method, obstacle: Obstacle) -> float:
+    """Return the percentage of an obstacle that is marked valid, but is over 3 px from its true disparity."""
+    found, valid = method(obstacle.left, obstacle.right)
+    wrong = valid & (np.abs(found - obstacle.disparity) > 3)
+    return 100 * wrong[obstacle.mask].mean()
+
+
+def obstacles(root: Path) -> pd.DataFrame:
+    """Tabulate `valid_but_wrong` for each shape of obstacle."""
+    models = {name: vection.load(task="stereo", fast=fast, threads=1) for name, fast in PRETRAINED.items()}
+    lines = [
+        {"case": f"{name}: {shape}", "wrong": valid_but_wrong(model.estimate, obstacle)}
+        for shape, obstacle in pasted_obstacles(root)
+        for name, model in models.items()
+    ]
     cases = pd.DataFrame(lines).groupby("case")["wrong"]
     columns = {"Obstacles": cases.size(), "Mean, %": cases.mean(), "Worst, %": cases.max()}
     return pd.DataFrame(columns | {"Over 5%": cases.agg(lambda wrong: (wrong > 5).sum())})
 
 
-def _pretrained(fast: bool) -> Predict:
+def pretrained(fast: bool) -> Predict:
     """Load the pretrained scene-flow model as a predictor of samples."""
     model = vection.load(task="sceneflow", fast=fast, threads=1)
     return lambda sample: model(*(sample[view] for view in SCENEFLOW.inputs))._asdict()
 
 
+def scene_flow_scores(root: Path, predict: Predict) -> pd.Series:
+    """Return the percentages of outliers in the KITTI 2015 samples: `d1`, `d2`, `fl` and `sf`."""
+    return pd.Series(score(_dataset(root / "kitti2015"), predict))[["d1", "d2", "fl", "sf"]].astype(float)
+
+
 def scene_flow(root: Path) -> pd.DataFrame:
     """Score scene flow on the KITTI 2015 samples, beside SGBM with DIS."""
-    samples = _dataset(root / "kitti2015")
-    methods = {name: _pretrained(fast) for name, fast in PRETRAINED.items()} | {"SGBM and DIS": classical}
-    table = pd.DataFrame({name: score(samples, predict) for name, predict in methods.items()}).T
-    return table[["d1", "d2", "fl", "sf"]].astype(float)
+    methods = {name: pretrained(fast) for name, fast in PRETRAINED.items()} | {"SGBM and DIS": classical}
+    return pd.DataFrame({name: scene_flow_scores(root, predict) for name, predict in methods.items()}).T
 
 
-def rooms(root: Path) -> pd.DataFrame:
-    """Score the camera's motion and the mask of a moving box in generated rooms, which need no data."""
+def room_scores(seeds: Iterable[int]) -> pd.DataFrame:
+    """Score the camera's motion and the mask of a moving box in generated rooms, with a row for each."""
     model = vection.load(task="sceneflow", threads=1)
     lines = []
-    for room in map(Room.drawn, ROOM_SEEDS):
+    for room in map(Room.drawn, seeds):
         scene = model.reconstruct(*room.views(), room.rig)
         miss = np.linalg.inv(room.camera) @ (np.eye(4) if scene.camera is None else scene.camera)
         box = room.cast(0, 0)[2] == len(room.boxes) - 1
@@ -142,7 +157,12 @@ def rooms(root: Path) -> pd.DataFrame:
                 "The rest marked moving, %": 100 * scene.moving[~box].mean(),
             }
         )
-    return pd.DataFrame(lines).agg(["min", "median", "max"]).T
+    return pd.DataFrame(lines)
+
+
+def rooms(root: Path) -> pd.DataFrame:
+    """Summarise the scores of the generated rooms, which need no data."""
+    return room_scores(ROOM_SEEDS).agg(["min", "median", "max"]).T
 
 
 def odometry(root: Path) -> pd.DataFrame:
@@ -166,20 +186,6 @@ def odometry(root: Path) -> pd.DataFrame:
                     "ms a step": 1000 * (time.process_time() - start) / step,
                 }
     return pd.DataFrame(table).T
-
-
-def _cell(value: float) -> str:
-    """Format a figure with three significant digits, or in full from 1,000 on. NaN is left blank."""
-    if np.isnan(value):
-        return ""
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
-
-
-def as_markdown(table: pd.DataFrame) -> str:
-    """Lay out a table of figures as Markdown."""
-    cells = table.map(_cell)
-    lines = [["", *cells.columns], ["---"] * (len(cells.columns) + 1), *cells.reset_index().to_numpy()]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 TABLES = {
