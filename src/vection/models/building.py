@@ -94,28 +94,8 @@ def build_model(params: Params, precision: str = "float32") -> Network:
     return model
 
 
-def trace(task: str, model: Network) -> ConcreteFunction:
-    """Trace the model's graph for inputs of any batch and image size."""
-    function = tf.function(lambda inputs: model(inputs, training=False), autograph=False)
-    return function.get_concrete_function(input_specs(task))
-
-
-def predictor(task: str, model: Network) -> Predict:
-    """Wrap a model in a function that maps a batch of NumPy inputs, of any image size, to outputs."""
-    return graph_predictor(task, trace(task, model))
-
-
-def frozen_predictor(task: str, model: Network) -> Predict:
-    """Make a prediction function in which the model's current weights are constants.
-
-    It starts slowly, but runs fastest.
-    """
-    with ConstantWeights(model):
-        return predictor(task, model)
-
-
-def frozen(task: str, model: Network, size: tuple[int, int] | None = None) -> ConcreteFunction:
-    """Trace the model with its weights as constants.
+def trace(task: str, model: Network, size: tuple[int, int] | None = None) -> ConcreteFunction:
+    """Trace the model into a graph that takes each of the task's inputs in turn, and returns its outputs.
 
     Args:
         size: the (height, width) of a graph for exactly one sample. With None, it takes any batch and size.
@@ -125,8 +105,23 @@ def frozen(task: str, model: Network, size: tuple[int, int] | None = None) -> Co
     def serve(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
         return model(dict(zip(specs, inputs, strict=True)), training=False)
 
+    return tf.function(serve, list(specs.values()), autograph=False).get_concrete_function()
+
+
+def frozen(task: str, model: Network, size: tuple[int, int] | None = None) -> ConcreteFunction:
+    """Trace the model as `trace` does, but with its current weights as constants."""
     with ConstantWeights(model):
-        return tf.function(serve, list(specs.values()), autograph=False).get_concrete_function()
+        return trace(task, model, size)
+
+
+def predictor(task: str, model: Network) -> Predict:
+    """Wrap a model in a function that maps a batch of NumPy inputs, of any image size, to outputs."""
+    return graph_predictor(task, trace(task, model))
+
+
+def frozen_predictor(task: str, model: Network) -> Predict:
+    """Wrap a model as `predictor` does, with its weights as constants. It starts slowly, but runs fastest."""
+    return graph_predictor(task, frozen(task, model))
 
 
 def graph_predictor(task: str, function: ConcreteFunction, optimised: bool = True) -> Predict:
@@ -140,11 +135,9 @@ def graph_predictor(task: str, function: ConcreteFunction, optimised: bool = Tru
         count, height, width, _ = next(batch[name].shape for name in specs if batch[name].ndim == 4)
         copies = copies_needed(count) if function.variables else 1
         try:
-            inputs = {name: tf.constant(np.repeat(batch[name], copies, 0)) for name in specs}
+            inputs = [tf.constant(np.repeat(batch[name], copies, 0)) for name in specs]
             with grappler(optimised):
-                # `trace` gives a function of one dictionary, and `frozen` one of each input in turn.
-                by_name = isinstance(function.structured_input_signature[0][0], dict)
-                outputs = function(inputs) if by_name else function(*inputs.values())
+                outputs = function(*inputs)
             return {name: value.numpy()[::copies] for name, value in outputs.items()}
         except tf.errors.OpError as error:
             if is_out_of_memory(error):
