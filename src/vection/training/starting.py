@@ -114,12 +114,14 @@ def begin(
 def check_rate(params: Params, origin: Path | None) -> None:
     """Warn if `baseLR` is too high for fine-tuning `origin`, the weights of `initFrom`.
 
-    A run that is over half as long as the one that made them is no fine-tuning: it has time to learn again
-    what a high rate undoes. Imported weights are at step 0, and their run is taken to have been far longer.
+    A run that sees over half as many pixels as the one that made them is no fine-tuning: it has time to learn
+    again what a high rate undoes. Imported weights are at step 0, and their run counts as far longer.
     """
     if not origin or params.resume_from or not params.iterations or params.base_lr <= MAX_FINE_TUNING_RATE:
         return
-    if not 0 < read_checkpoint(origin).step < 2 * params.iterations:
+    earlier = read_checkpoint(origin)
+    earlier_pixels = earlier.step * earlier.params["batchSize"] * math.prod(earlier.params["augment"]["crop"])
+    if not 0 < earlier_pixels < 2 * params.iterations * params.batch_size * math.prod(params.augment.crop):
         warn(
             f"baseLR {params.base_lr:g} is a rate for training from scratch, and may undo what "
             f"{params.init_from} has learnt. To fine-tune, try 1e-4."
