@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -187,3 +188,14 @@ def test_a_prediction_that_cannot_be_made_is_one_line(name, message):
     with refused(message) as caught:
         predict({"frame1": picture(90, 70)[None], "frame2": picture(90, 70)[None]})
     assert "\n" not in str(caught.value)
+
+
+def test_a_program_that_trains_and_evaluates_keeps_its_opencv_threads():
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(3)
+    try:
+        train(own() | {"iterations": 0})
+        stages("evaluate")
+        assert cv2.getNumThreads() == 3
+    finally:
+        cv2.setNumThreads(threads)

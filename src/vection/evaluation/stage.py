@@ -1,6 +1,6 @@
 """The evaluate stage: load the trained model, score it and the baselines, and write the results."""
 
-import cv2
+from contextlib import nullcontext
 
 from vection.checkpoints.archive import checkpoints_in, read_checkpoint, weights_digest
 from vection.core import paths
@@ -12,6 +12,7 @@ from vection.evaluation.evaluating import evaluate
 from vection.evaluation.tracked import tracked
 from vection.formats.files import fresh_folder, write_json
 from vection.models.building import build_model, graph_predictor
+from vection.models.cpu import without_opencv_threads
 from vection.models.flat_graph import flat_function
 from vection.models.grappler import worth_optimising
 from vection.models.network import Network
@@ -32,9 +33,6 @@ def run(params: Params) -> None:
     own_scenes = params.data.only_synthetic and is_empty(params.evaluate.path) and params.task != "driving"
     optimised = not own_scenes or worth_optimising(validation.pixels())
 
-    if not optimised:
-        cv2.setNumThreads(0)  # Small samples are scored side by side already.
-
     def predictor(network: Network) -> Predict:
         return graph_predictor(params.task, flat_function(params, network), optimised)
 
@@ -44,7 +42,9 @@ def run(params: Params) -> None:
         initial = build_model(params)
         load_weights(initial, read_checkpoint(first), first)
         predictors["initial"] = predictor(initial)
-    with fresh_folder(paths.EVALUATION) as folder:
+    # Small samples are scored side by side already.
+    threads = nullcontext() if optimised else without_opencv_threads()
+    with threads, fresh_folder(paths.EVALUATION) as folder:
         figures = evaluate(params, train, validation, predictors, last, folder)
         figures |= {"weights": weights_digest(model.get_weights()), "seconds": stage_seconds()}
         write_json(folder / "figures.json", figures)

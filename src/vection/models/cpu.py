@@ -1,7 +1,8 @@
 """What this CPU can do, and workarounds for TensorFlow's slow paths on it."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -29,6 +30,17 @@ def copies_needed(batch_size: int) -> int:
     if batch_size > 1 or tf.config.get_visible_devices("GPU"):
         return 1
     return 2 if os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1" and "avx512f" not in cpu_flags() else 1
+
+
+@contextmanager
+def without_opencv_threads() -> Iterator[None]:
+    """Keep OpenCV on its caller's thread for a while, since its own would only compete with TensorFlow's."""
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(0)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(threads)
 
 
 def share_cores(pixels: int) -> None:

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Generator
 from contextlib import closing
 
-import cv2
 import numpy as np
 
 from vection.core.console import say, set_status
@@ -12,6 +11,7 @@ from vection.core.timing import stage_seconds
 from vection.data.batches import Batches, phases, small_steps
 from vection.data.manifest import read_prepared
 from vection.metrics.scoring import NotFiniteError
+from vection.models.cpu import without_opencv_threads
 from vection.models.failures import diverged
 from vection.models.loss import Terms
 from vection.params.schema import Params
@@ -27,13 +27,13 @@ from vection.training.trainer import Trainer
 from vection.training.xla_cache import use_xla_cache
 
 
+@without_opencv_threads()
 def run(params: Params) -> None:
     """Train the model that `params` describe, and write the train stage's outputs."""
     samples = read_prepared("train")
     validation = read_prepared("validation")
     origin = origin_of(params)
     use_xla_cache()
-    cv2.setNumThreads(0)  # TensorFlow has a use for every core, and OpenCV's threads would only compete.
     trainer = new_trainer(params, origin)
     params = trainer.params
     check_labels(trainer, samples)
