@@ -1,15 +1,13 @@
-# Continues the pretrained Kestrel for over twelve CPU hours, on larger frames with small and thin things.
-extends: kestrel
-baseLR: 8.0e-4
-iterations: 36000
-initFrom: pretrained
-visFreq: 18000
-snapFreq: 200
+# The third of Kestrel's runs. It starts from kestrel-medium, and favours small things only at the fine levels.
+extends: kestrel-medium
+baseLR: 4.0e-4
+iterations: 5600
+initFrom: kestrel-medium
+valFreq: 2800
+visFreq: 5600
 data:
-  synthetic: {scenes: 48000, size: [400, 800], maxSpeed: 200, style: detailed}
-augment:
-  crop: [384, 768]      # smaller than the scenes, so that a scene's three examples differ
-  echo: 3               # drawing a scene takes over half as long as training on it
+  synthetic: {seed: 1}
+model:
+  kestrel: {minorityWeights: [16, 16, 5, 2]}
 schedule:
-  name: linear
-  linear: {warmup: 0.02}
+  linear: {overrun: 0}

@@ -11,7 +11,7 @@ def weights(moving, known=None):
     flow = np.zeros((1, 21, 21, 2), np.float32)
     flow[0][moving] = (5, 0)
     known = np.ones((1, 21, 21, 1), np.float32) if known is None else known
-    return favour_minorities(flow * known, known).numpy()[0, ..., 0]
+    return favour_minorities(flow * known, known, 16).numpy()[0, ..., 0]
 
 
 def test_an_edge_counts_little_more_than_a_surface():

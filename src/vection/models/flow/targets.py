@@ -22,8 +22,6 @@ _ALIKE_CELLS = 0.7
 """The width, in cells of flow, of the Gaussian by which a neighbour counts as moving alike."""
 _RARITY_POWER = 1.5
 """The exponent from a motion's rarity to its weight. It is over 1, to favour thin objects over edges."""
-_MAX_MINORITY_WEIGHT = 16
-"""The most weight that a cell gets, so that single cells do not dominate the loss."""
 
 
 def favour_small_objects(target: Tensor, known: Tensor, bonus: float) -> Tensor:
@@ -41,15 +39,16 @@ def favour_small_objects(target: Tensor, known: Tensor, bonus: float) -> Tensor:
 
 
 @fused
-def favour_minorities(target: Tensor, known: Tensor) -> Tensor:
+def favour_minorities(target: Tensor, known: Tensor, most: float) -> Tensor:
     """Weight each cell for a loss by how few of the cells around it share its motion.
 
-    The inside of a surface gets 1, the cells along its edge about 2, and a small or thin object up to 16.
+    The inside of a surface gets 1, the cells along its edge about 2, and a small or thin object up to `most`.
     Unlike `favour_small_objects`, this tells such objects from edges, of which a scene has far more.
 
     Args:
         target: the true flow in cells, [batch, rows, columns, 2].
         known: [batch, rows, columns, 1], 1 where there is a truth.
+        most: the greatest weight.
     """
     rows, columns = size_of(target)
     reach = _NEIGHBOURHOOD // 2
@@ -62,7 +61,7 @@ def favour_minorities(target: Tensor, known: Tensor) -> Tensor:
         alike += is_known * tf.exp(-squared_difference / _ALIKE_CELLS**2)
         neighbours += is_known
     rarity = neighbours / tf.maximum(alike, 1.0)
-    return known * tf.minimum(rarity**_RARITY_POWER, _MAX_MINORITY_WEIGHT)[..., None]
+    return known * tf.minimum(rarity**_RARITY_POWER, most)[..., None]
 
 
 def step_to_truth(target: Tensor, around: Tensor) -> Tensor:

@@ -53,12 +53,16 @@ class _Progress:
     def __init__(self, estimate: Tensor, hidden: Tensor, epipolar: bool) -> None:
         self.estimate = estimate
         self.hidden = hidden
-        self.estimates: list[Tensor] = []
+        self.levels: list[list[Tensor]] = []
         self._epipolar = epipolar
 
     def flow(self) -> Tensor:
         """Return the current flow estimate, in pixels of its own grid, without a gradient."""
         return flow_and_log_error(self.estimate)[0]
+
+    def begin_level(self) -> None:
+        """Start the list of the next level's estimates, since the loss weights each level in its own way."""
+        self.levels.append([])
 
     def update(self, block: Block, evidence: Evidence, context: Tensor) -> None:
         """Run the recurrent `block` once, to update the flow estimate and the hidden state."""
@@ -72,7 +76,7 @@ class _Progress:
     def _record(self, estimate: Tensor) -> None:
         """Store a new flow estimate as the current one, and add it to the list that the loss uses."""
         self.estimate = keep_to_rows(estimate, self._epipolar)
-        self.estimates.append(self.estimate)
+        self.levels[-1].append(self.estimate)
 
 
 @keras.saving.register_keras_serializable("vection")
@@ -121,7 +125,7 @@ class Kestrel(FlowNetwork):
         """Return the final flow in a list, and loss terms for every level, confidence and matching."""
         result = self._run(frame1, frame2, self.options.training_updates)
         flow, _ = flow_and_error(_full_size(result, frame1))
-        return [flow], supervision.terms(result, truth)
+        return [flow], supervision.terms(result, truth, self.options.minority_weights)
 
     def _run(self, frame1: Tensor, frame2: Tensor, updates: tuple[int, ...]) -> supervision.Pass:
         """Run the whole network on a pair of frames, with so many `updates` at each level, finest first."""
@@ -132,7 +136,7 @@ class Kestrel(FlowNetwork):
         progress = self._run_coarse(coarse_features, match, coarse_updates)
         wide_match = self._run_middle(progress, middle_features, middle_updates)
         self._run_fine(progress, pyramid, half_updates, full_updates)
-        return supervision.Pass(match, wide_match, progress.estimates)
+        return supervision.Pass(match, wide_match, progress.levels)
 
     def _run_coarse(self, features: Features, match: GlobalMatch, updates: int) -> _Progress:
         """Start an estimate from the global match, and update it at 1/16 size."""
@@ -141,6 +145,7 @@ class Kestrel(FlowNetwork):
         volume = CorrelationPyramid(features.first * root_of_channels, features.second, levels=1)
         estimate = with_error(match.flow, match.uncertainty[..., :1])
         progress = _Progress(estimate, 0 * features.context, self.options.epipolar)
+        progress.begin_level()
         for _ in range(updates):
             costs = volume.lookup(progress.flow(), _COARSE_RADIUS)
             cues = [match.uncertainty, 2 * features.cosine_without_motion()]
@@ -155,6 +160,7 @@ class Kestrel(FlowNetwork):
         progress.upsample(self.upsamplers[0])
         progress.hidden = depth_to_space(self.handovers[0](progress.hidden))
         match = match_widely(features, progress.flow())
+        progress.begin_level()
         for update in range(updates):
             if update == 0:
                 costs = match.within(_MIDDLE_RADIUS)
@@ -183,6 +189,7 @@ class Kestrel(FlowNetwork):
     def _update_finely(self, progress: _Progress, images: Tensor, halves: Tensor, updates: int) -> None:
         """Run the fine block `updates` times on `images`. `halves` are the same frames at half that size."""
         compare = self.comparison.prepare(images, halves)
+        progress.begin_level()
         for _ in range(updates):
             evidence, context = compare(progress.flow())
             progress.update(self.fine, evidence, context)
@@ -190,7 +197,7 @@ class Kestrel(FlowNetwork):
 
 def _full_size(result: supervision.Pass, frame: Tensor) -> Tensor:
     """Enlarge a forward pass's final half-size flow estimate to the size of `frame`, without padding."""
-    estimate = result.estimates[-1]
+    estimate = result.levels[-1][-1]
     rows, columns = size_of(estimate)
     height, width = size_of(frame)
     return resize(2 * estimate, 2 * rows, 2 * columns)[:, :height, :width]

@@ -9,6 +9,7 @@ from tensorflow import Tensor
 
 from vection.models.flow.kestrel.block import SHARPNESS
 from vection.models.flow.kestrel.coarse import GlobalMatch, WideMatch
+from vection.models.flow.kestrel.options import MAX_MINORITY_WEIGHT
 from vection.models.flow.kestrel.pyramid import MULTIPLE
 from vection.models.flow.targets import favour_minorities, interpolation_weights, step_to_truth
 from vection.models.flow.uncertainty import error_log_loss, flow_and_error, length
@@ -37,12 +38,12 @@ class Pass:
     Attributes:
         coarse: the global match.
         middle: the wide search.
-        estimates: after every update and every upsampling, from coarse to fine.
+        levels: from coarse to fine, each level's estimates: after every update, and after any upsampling.
     """
 
     coarse: GlobalMatch
     middle: WideMatch
-    estimates: list[Tensor]
+    levels: list[list[Tensor]]
 
 
 class _Target(NamedTuple):
@@ -59,12 +60,13 @@ class _Target(NamedTuple):
     weight: Tensor
 
 
-def terms(result: Pass, truth: Tensor) -> Terms:
+def terms(result: Pass, truth: Tensor, minority_weights: tuple[float, ...]) -> Terms:
     """Compute Kestrel's loss terms `levels`, `confidence` and `matching`, each of the shape [batch].
 
     Args:
         result: of the forward pass.
         truth: the true flow, [batch, height, width, 2], NaN where unknown.
+        minority_weights: the most weight that a small or thin object gets at each level, finest first.
     """
     below, beside = (round_up(side, MULTIPLE) - side for side in size_of(truth))
     flow_and_mask = tf.concat(downsample_truth(truth, *size_of(truth)), -1)
@@ -76,16 +78,18 @@ def terms(result: Pass, truth: Tensor) -> Terms:
 
     flow_losses = []
     confidence_losses = []
-    for estimate in result.estimates:
-        flow, expected_error = flow_and_error(estimate)
-        target = target_at(*size_of(estimate))
-        error = length(_MAGNIFICATION * (flow - target.flow)) / _MAGNIFICATION
-        # The root keeps a batch's hardest scenes from drowning what the others teach.
-        flow_losses.append(tf.sqrt(masked_mean(error, target.weight) + _MIN_MEAN_ERROR))
-        log_loss = error_log_loss(tf.stop_gradient(error), expected_error)
-        confidence_losses.append(masked_mean(log_loss, target.known))
+    for estimates, most_weight in zip(result.levels, reversed(minority_weights), strict=True):
+        for estimate in estimates:
+            flow, expected_error = flow_and_error(estimate)
+            target = target_at(*size_of(estimate))
+            error = length(_MAGNIFICATION * (flow - target.flow)) / _MAGNIFICATION
+            mean_error = masked_mean(error, tf.minimum(target.weight, most_weight))
+            # The root keeps a batch's hardest scenes from drowning what the others teach.
+            flow_losses.append(tf.sqrt(mean_error + _MIN_MEAN_ERROR))
+            log_loss = error_log_loss(tf.stop_gradient(error), expected_error)
+            confidence_losses.append(masked_mean(log_loss, target.known))
 
-    matching = _global_matching(result.coarse, target_at(*size_of(result.estimates[0])))
+    matching = _global_matching(result.coarse, target_at(*size_of(result.levels[0][0])))
     matching += _wide_matching(result.middle, target_at(*size_of(result.middle.costs)))
     return {
         "levels": tf.add_n(flow_losses),
@@ -103,7 +107,7 @@ def _at_cell_centres(flow_and_mask: Tensor, rows: int, columns: int) -> _Target:
     total, known_fraction = tf.split(resize(flow_and_mask, rows, columns), [2, 1], -1)
     flow = tf.math.divide_no_nan(total, known_fraction) * [columns / width, rows / height]
     known = to_float32(known_fraction > 0)
-    return _Target(flow, known, favour_minorities(flow, known))
+    return _Target(flow, known, favour_minorities(flow, known, MAX_MINORITY_WEIGHT))
 
 
 def _global_matching(match: GlobalMatch, target: _Target) -> Tensor:
