@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from vection.models.flow.kestrel import mixing, pyramid
+from vection.models.flow.kestrel import mixing, pyramid, supervision
 from vection.models.flow.kestrel.coarse import Features, match_globally, match_widely
 from vection.models.ops.correlation import correlate, l2_normalise
 
@@ -63,3 +63,17 @@ def test_the_coarse_size_is_bounded_and_does_not_depend_on_when_it_is_known(size
     np.testing.assert_array_equal(known, pyramid.coarse_size(*map(tf.constant, size)))
     assert np.prod(known) / 8**2 < 2400  # Cells that are each matched with all others.
     assert size != (448, 1024) or known == [224, 512]
+
+
+@pytest.mark.parametrize(("minority_weights", "most"), [((16, 16, 16, 2), 2), ((1, 1, 1, 16), 16)])
+def test_a_small_object_that_is_missed_counts_as_its_own_level_says(minority_weights, most):
+    truth = np.zeros((1, 16 * 12, 16 * 40, 2), np.float32)
+    truth[0, 80:96, 160:176, 0] = 80  # One coarse cell moves by five cells.
+    both = Features(features(), features(), None)
+    no_motion = tf.zeros((1, 12, 40, 2))
+    coarse_only = [[tf.concat([no_motion, tf.ones((1, 12, 40, 1))], -1)], [], [], []]
+    result = supervision.Pass(match_globally(both, False), match_widely(both, no_motion), coarse_only)
+    loss = supervision.terms(result, tf.constant(truth), minority_weights)["levels"]
+    # The 479 other cells have a weight of about 1, and the least error that can be measured, 0.005.
+    mean_error = (5 * most + 0.005 * 479) / (most + 479)
+    assert float(loss[0]) == pytest.approx(np.sqrt(mean_error + 0.01), rel=0.01)
