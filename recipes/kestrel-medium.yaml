@@ -1,18 +1,16 @@
 # The second of Kestrel's runs. It starts from kestrel, and sees larger frames with small and thin things.
 extends: kestrel
-baseLR: 8.0e-4
-iterations: 6400
+baseLR: 5.0e-4
+iterations: 10000
 initFrom: kestrel
-valFreq: 2750
-visFreq: 11000
+valFreq: 2500
+visFreq: 10000
 snapFreq: 200
 data:
   synthetic: {scenes: 48000, size: [400, 800], maxSpeed: 200, style: detailed}
 augment:
   crop: [384, 768]      # smaller than the scenes, so that a scene's three examples differ
   echo: 3               # drawing a scene takes over half as long as training on it
-model:
-  kestrel: {minorityWeights: [16, 16, 16, 16]}
 schedule:
   name: linear
-  linear: {warmup: 0.02, overrun: 4600}
+  linear: {warmup: 0.02}
