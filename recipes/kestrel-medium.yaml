@@ -7,7 +7,7 @@ valFreq: 2500
 visFreq: 10000
 snapFreq: 200
 data:
-  synthetic: {scenes: 48000, size: [400, 800], maxSpeed: 200, style: detailed}
+  synthetic: {scenes: 48000, size: [400, 800], maxSpeed: 200, style: [detailed, detailed, full]}
 augment:
   crop: [384, 768]      # smaller than the scenes, so that a scene's three examples differ
   echo: 3               # drawing a scene takes over half as long as training on it

@@ -66,12 +66,17 @@ def test_the_coarse_size_is_bounded_and_does_not_depend_on_when_it_is_known(size
 
 
 @pytest.mark.parametrize(("minority_weights", "most"), [((16, 16, 16, 2), 2), ((1, 1, 1, 16), 16)])
-def test_a_small_object_that_is_missed_counts_as_its_own_level_says(minority_weights, most):
+@pytest.mark.parametrize("mistake", ["missed", "invented"])
+def test_a_wrong_small_object_counts_as_its_own_level_says(mistake, minority_weights, most):
     truth = np.zeros((1, 16 * 12, 16 * 40, 2), np.float32)
-    truth[0, 80:96, 160:176, 0] = 80  # One coarse cell moves by five cells.
+    flow = np.zeros((1, 12, 40, 2), np.float32)
+    if mistake == "missed":
+        truth[0, 80:96, 160:176, 0] = 80  # One coarse cell moves by five cells.
+    else:
+        flow[0, 5, 10, 0] = 5
     both = Features(features(), features(), None)
     no_motion = tf.zeros((1, 12, 40, 2))
-    coarse_only = [[tf.concat([no_motion, tf.ones((1, 12, 40, 1))], -1)], [], [], []]
+    coarse_only = [[tf.concat([flow, tf.ones((1, 12, 40, 1))], -1)], [], [], []]
     result = supervision.Pass(match_globally(both, False), match_widely(both, no_motion), coarse_only)
     loss = supervision.terms(result, tf.constant(truth), minority_weights)["levels"]
     # The 479 other cells have a weight of about 1, and the least error that can be measured, 0.005.

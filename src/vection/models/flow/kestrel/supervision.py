@@ -83,7 +83,7 @@ def terms(result: Pass, truth: Tensor, minority_weights: tuple[float, ...]) -> T
             flow, expected_error = flow_and_error(estimate)
             target = target_at(*size_of(estimate))
             error = length(_MAGNIFICATION * (flow - target.flow)) / _MAGNIFICATION
-            mean_error = masked_mean(error, tf.minimum(target.weight, most_weight))
+            mean_error = masked_mean(error, _cell_weights(flow, target, most_weight))
             # The root keeps a batch's hardest scenes from drowning what the others teach.
             flow_losses.append(tf.sqrt(mean_error + _MIN_MEAN_ERROR))
             log_loss = error_log_loss(tf.stop_gradient(error), expected_error)
@@ -96,6 +96,15 @@ def terms(result: Pass, truth: Tensor, minority_weights: tuple[float, ...]) -> T
         "confidence": _CONFIDENCE_WEIGHT * tf.add_n(confidence_losses),
         "matching": _MATCHING_WEIGHT * matching,
     }
+
+
+def _cell_weights(flow: Tensor, target: _Target, most: float) -> Tensor:
+    """Weight each cell by up to `most`, if it is on a small or thin object in the truth or in `flow`.
+
+    If only missed objects cost more, the network would learn to invent one wherever it is unsure.
+    """
+    invented = favour_minorities(tf.stop_gradient(flow), target.known, MAX_MINORITY_WEIGHT)
+    return tf.minimum(tf.maximum(target.weight, invented), most)
 
 
 def _at_cell_centres(flow_and_mask: Tensor, rows: int, columns: int) -> _Target:
