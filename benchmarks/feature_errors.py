@@ -9,9 +9,10 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import skimage.data
 
 import vection
-from benchmarks import hard_cases, motion, real_pairs, stereo, tracking, traffic
+from benchmarks import hard_cases, motion, motion_cases, real_pairs, stereo, tracking, traffic
 from vection.geometry.image.warping import speed
 
 Measure = Callable[[], dict[str, float]]
@@ -93,29 +94,34 @@ def of_tracking(data: Path) -> Measure:
 
 
 def of_motion(data: Path) -> Measure:
-    """Score the masks of what moves, on the traffic clip and on generated streets, in percent."""
+    """Score the masks of what moves, on the traffic clip and on generated ones, in percent."""
     model = vection.load()
     frames = partial(vection.frames, data / traffic.CLIP)
     clips = {frame: list(frames(max(0, frame - WARM_UP_PAIRS), frame + 2)) for frame in traffic.BOXES}
     streets = [motion.street(camera, seed) for camera, seed in product(motion.CAMERAS, range(10))]
     empty_streets = [motion.street(camera, seed, 0)[0] for camera, seed in product(motion.CAMERAS, range(10))]
+    dusk = skimage.data.coffee()[100:304, 120:480] // 4 + 10
+    showers = [motion_cases.in_rain(dusk, count=8, streaks=80, seed=seed) for seed in range(4)]
 
     def masks(clip: list[np.ndarray]) -> np.ndarray:
         return np.array([step.motion().moving for step in model.stream(clip)])
 
+    def mismatch(*cases: tuple[list[np.ndarray], list[np.ndarray]]) -> float:
+        """Return one minus the mean IoU, in percent, over the pairs of these clips that show an object."""
+        pairs = (both for clip, truth in cases for both in zip(masks(clip), truth[:-1], strict=True))
+        return 100 * (1 - np.mean([motion.overlap(found, true) for found, true in pairs if true.any()]))
+
     def measure() -> dict[str, float]:
         last = {frame: masks(clip)[-1] for frame, clip in clips.items()}
         vehicles = np.concatenate([traffic.marked_vehicles(mask, frame) for frame, mask in last.items()])
-        overlaps = [
-            motion.overlap(*both)
-            for clip, truth in streets
-            for both in zip(masks(clip), truth[:-1], strict=True)
-        ]
         return {
             "Vehicles missed": 100 * np.mean(~vehicles),
             "Road marked": 100
             * np.mean([traffic.marked_elsewhere(mask, frame) for frame, mask in last.items()]),
-            "Discs: 1 - IoU": 100 * (1 - np.mean(overlaps)),
+            "Discs: 1 - IoU": mismatch(*streets),
+            "Van: 1 - IoU": mismatch(motion_cases.van_on_plain_ground()),
+            "Filling the view: 1 - IoU": mismatch(motion_cases.filling_the_view()),
+            "Rain marked": 100 * np.mean([masks(clip) for clip in showers]),
             "Empty streets marked": 100 * np.mean([masks(clip) for clip in empty_streets]),
         }
 

@@ -6,6 +6,7 @@ import skimage.data
 import vection
 from benchmarks import traffic
 from benchmarks.motion import CAMERAS, masks, shaken
+from benchmarks.motion_cases import filling_the_view, in_rain, van_on_plain_ground, with_van
 from vection.data.flow.cuts import CUT_BELOW
 from vection.geometry.image.warping import pixels
 from vection.runtime.flow.camera import fit_camera
@@ -95,32 +96,19 @@ def motions(frames):
     return [step.motion() for step in vection.load().stream(frames)]
 
 
-def van(frame, x, y, width, height):
-    """Draw a plain white van with a dark window, over a soft shadow."""
-    shadow = np.zeros(frame.shape[:2], np.float32)
-    shadow[y : y + height + 8, x - 4 : x + width + 4] = 0.4
-    frame = frame * (1 - cv2.GaussianBlur(shadow, (0, 0), 7))[..., None]
-    frame[y : y + height, x : x + width] = 235
-    frame[y + 8 : y + height // 3, x + 6 : x + width - 6] = 40
-    return frame
-
-
 def test_a_van_on_plain_ground_is_no_camera_motion_and_its_flow_does_not_spread():
-    ground = np.full((216, 384, 3), 105, np.uint8)
-    for x, y in ((8, 8), (350, 10), (10, 185), (352, 186)):
-        cv2.rectangle(ground, (x, y), (x + 22, y + 18), (220, 220, 220), 3)
-    shown = [(van(ground, 160, 100 - 9 * n, 50, 90) * 0.97**n).astype(np.uint8) for n in range(4)]
+    shown, vans = van_on_plain_ground()
     for n, (camera, moving, [(box, velocity)]) in enumerate(motions(shown)):
         assert traffic.corner_shift(camera, moving.shape) < 0.1
         assert box == pytest.approx((160, 100 - 9 * n, 50, 90), abs=6)
         assert velocity == pytest.approx((0, -9), abs=1.5)
-        assert moving[100 - 9 * n :, 160:][:90, :50].mean() > 0.9
+        assert moving[vans[n]].mean() > 0.9
 
 
 def test_traffic_that_moves_by_a_third_of_a_pixel_is_marked():
     road = cv2.resize(picture(96, 192), None, fx=6, fy=6).astype(np.float32)
     road[150:450] = 70
-    shown = [van(road, 700 - 12 * n, 220, 200, 150) for n in range(3)]
+    shown = [with_van(road, 700 - 12 * n, 220, 200, 150) for n in range(3)]
     for n, frame in enumerate(shown):
         frame[220:, 200 + 2 * n :][:150, :200] = cv2.resize(picture(15, 21, seed=2), (200, 150))
     shown = [cv2.resize(frame, (192, 96), interpolation=cv2.INTER_AREA).astype(np.uint8) for frame in shown]
@@ -139,11 +127,7 @@ def test_a_shake_is_told_from_a_slow_pan_by_the_previous_pair():
 
 
 def test_what_slides_in_stays_the_object_when_it_fills_the_view():
-    near = skimage.data.astronaut()[100:196, 50:410]
-    shown = [skimage.data.coffee()[150:246, 200:360].copy() for _ in range(11)]
-    for n, frame in enumerate(shown):
-        frame[:, : 20 * n] = near[:, 200 - 20 * n :][:, : min(20 * n, 160)]
-    found = motions(shown)
+    found = motions(filling_the_view()[0])
     for n in range(1, 6):
         camera, moving, [(box, velocity)] = found[n]
         assert traffic.corner_shift(camera, moving.shape) < 0.1
@@ -166,12 +150,7 @@ def test_before_a_blank_wall_the_camera_is_unknown(speed):
 
 def rainy_frames(count, dimming, streaks):
     """Frames of a still scene that is `dimming` times darker, each with its own streaks of rain."""
-    rng = np.random.default_rng(0)
-    frames = [cv2.resize(picture(68, 120), (360, 204)) // dimming + 10 for _ in range(count)]
-    for frame in frames:
-        for x, y in rng.integers((360, 204), size=(streaks, 2)).tolist():
-            cv2.line(frame, (x, y), (x + 3, y + 22), (130, 130, 130), 1, cv2.LINE_AA)
-    return frames
+    return in_rain(cv2.resize(picture(68, 120), (360, 204)) // dimming + 10, count, streaks)
 
 
 def test_rain_is_neither_an_object_nor_a_shift():

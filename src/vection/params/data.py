@@ -21,7 +21,7 @@ from vection.params.section import (
 )
 
 Command = Literal["follow", "left", "right", "straight"]
-Style = Literal["plain", "rich", "full", "detailed"]
+Style = Literal["plain", "rich", "full", "detailed", "fixed"]
 
 
 class Footage(Section):
@@ -86,7 +86,8 @@ class Synthetic(Section):
     style: Annotated[Style | Annotated[list[Style], Field(min_length=1)], FLOW_ONLY] = Field(
         "plain",
         description="`plain`; `rich`, with what makes footage hard; `full`, for full-size frames; "
-        "or `detailed`, which adds small and thin things. The styles of a list take turns",
+        "`detailed`, which adds small and thin things; or `fixed`, from a fixed camera. "
+        "The styles of a list take turns",
     )
     max_disparity: Annotated[PositiveFloat, SCENEFLOW_ONLY] = Field(
         24, description="The nearest surfaces have about this disparity"

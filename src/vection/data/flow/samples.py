@@ -7,6 +7,7 @@ import cv2
 
 from vection.core.tasks import FLOW, Arrays, Row
 from vection.data.flow.synthetic.detailed.scene import detailed_scene
+from vection.data.flow.synthetic.fixed_camera import fixed_camera_scene
 from vection.data.flow.synthetic.full.scene import full_scene
 from vection.data.flow.synthetic.remix import remix
 from vection.data.flow.synthetic.rich_scenes import rich_scene
@@ -17,7 +18,13 @@ from vection.formats.images import check_same_size, read_frames, read_image
 FRAMES = FLOW.frames
 FILES = (*FRAMES, "flow", "invalid", "mask", "backdrop")
 """The columns of a manifest that name files."""
-_STYLES = {"plain": scene, "rich": rich_scene, "full": full_scene, "detailed": detailed_scene}
+_STYLES = {
+    "plain": scene,
+    "rich": rich_scene,
+    "full": full_scene,
+    "detailed": detailed_scene,
+    "fixed": fixed_camera_scene,
+}
 
 
 def load(row: Row, labels: bool = True) -> Arrays:

@@ -24,7 +24,7 @@ class KestrelOptions(Section):
     updates: Updates = Field((1, 1, 2, 2), description="Updates per level when predicting, finest first")
     training_updates: Updates = Field((1, 1, 2, 3), description="The same when training")
     minority_weights: MinorityWeights = Field(
-        (16, 16, 5, 2),
+        (16, 16, 10, 3),
         description="The most weight that the loss gives a cell of a small or thin object, at each level, "
         "finest first. At a coarse level, a high one makes false matches spread",
     )

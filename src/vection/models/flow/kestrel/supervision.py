@@ -101,9 +101,12 @@ def terms(result: Pass, truth: Tensor, minority_weights: tuple[float, ...]) -> T
 def _cell_weights(flow: Tensor, target: _Target, most: float) -> Tensor:
     """Weight each cell by up to `most`, if it is on a small or thin object in the truth or in `flow`.
 
-    If only missed objects cost more, the network would learn to invent one wherever it is unsure.
+    If only missed objects cost more, the network would learn to invent one wherever it is unsure. But to
+    widen a true object by a cell stays cheap. A coarse level cannot tell which of two cells a thin object is
+    in, and would otherwise give both half of its motion, from which no finer level finds the match.
     """
     invented = favour_minorities(tf.stop_gradient(flow), target.known, MAX_MINORITY_WEIGHT)
+    invented /= tf.maximum(tf.nn.max_pool2d(target.weight, 3, 1, "SAME"), 1)
     return tf.minimum(tf.maximum(target.weight, invented), most)
 
 
