@@ -82,3 +82,13 @@ def test_a_wrong_small_object_counts_as_its_own_level_says(mistake, minority_wei
     # The 479 other cells have a weight of about 1, and the least error that can be measured, 0.005.
     mean_error = (5 * most + 0.005 * 479) / (most + 479)
     assert float(loss[0]) == pytest.approx(np.sqrt(mean_error + 0.01), rel=0.01)
+
+
+def test_to_widen_a_true_small_object_costs_less_than_to_invent_one():
+    truth = np.zeros((1, 12, 40, 2), np.float32)
+    truth[0, 5, 10, 0] = 5
+    flow = truth.copy()
+    flow[0, 5, [11, 30], 0] = 5
+    target = supervision._at_cell_centres(np.pad(truth, [(0, 0)] * 3 + [(0, 1)], constant_values=1), 12, 40)
+    weights = supervision._cell_weights(tf.constant(flow), target, 16)[0, 5, :, 0].numpy()
+    assert weights[[10, 11, 30]] == pytest.approx([16, 1, 16], abs=0.1)
