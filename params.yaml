@@ -25,7 +25,7 @@ data:
     size: [128, 192]    # Height and width of a scene
     maxSpeed: 56.0      # The fastest scenes move about this many pixels
     seed: 0             # Another seed gives other training scenes
-    style: plain        # plain; rich, with what makes footage hard; full, for full-size frames; detailed, which adds small and thin things; or fixed, from a fixed camera
+    style: plain        # plain; rich, with what makes footage hard; full, for full-size frames; detailed, which adds small and thin things; or fixed and traffic, from a fixed camera
   teacher: null         # The model that labels samples without truth: pretrained, or a name in models/
   labelling:
     pairs: 200          # The most training samples of a source to label, evenly spread; the rest are not used

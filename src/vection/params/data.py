@@ -21,7 +21,7 @@ from vection.params.section import (
 )
 
 Command = Literal["follow", "left", "right", "straight"]
-Style = Literal["plain", "rich", "full", "detailed", "fixed"]
+Style = Literal["plain", "rich", "full", "detailed", "fixed", "traffic"]
 
 
 class Footage(Section):
@@ -86,7 +86,7 @@ class Synthetic(Section):
     style: Annotated[Style | Annotated[list[Style], Field(min_length=1)], FLOW_ONLY] = Field(
         "plain",
         description="`plain`; `rich`, with what makes footage hard; `full`, for full-size frames; "
-        "`detailed`, which adds small and thin things; or `fixed`, from a fixed camera. "
+        "`detailed`, which adds small and thin things; or `fixed` and `traffic`, from a fixed camera. "
         "The styles of a list take turns",
     )
     max_disparity: Annotated[PositiveFloat, SCENEFLOW_ONLY] = Field(

@@ -17,7 +17,7 @@ def test_shade_goes_with_its_caster_and_the_ground_under_it_stays():
     ground = rectangle(200, (120, 160), (0.0, 0), STILL)
     caster = rectangle(255, (40, 40), (50.0, 40), shift(np.array([10, 0])))
     rng = np.random.default_rng(0)
-    (first, second), flow = render(rng, [ground, fixed_camera._shade(rng, caster)], np.array([160, 120]))
+    (first, second), flow = render(rng, [ground, fixed_camera.shade(rng, caster)], np.array([160, 120]))
     assert first.min() < 190
     assert np.abs(second[:, 10:].astype(int) - first[:, :-10]).max() <= 2
     assert not flow.any()

@@ -12,6 +12,7 @@ from vection.data.flow.synthetic.full.scene import full_scene
 from vection.data.flow.synthetic.remix import remix
 from vection.data.flow.synthetic.rich_scenes import rich_scene
 from vection.data.flow.synthetic.scenes import scene
+from vection.data.flow.synthetic.traffic import traffic_scene
 from vection.formats.flow import read_true_flow
 from vection.formats.images import check_same_size, read_frames, read_image
 
@@ -24,6 +25,7 @@ _STYLES = {
     "full": full_scene,
     "detailed": detailed_scene,
     "fixed": fixed_camera_scene,
+    "traffic": traffic_scene,
 }
 
 

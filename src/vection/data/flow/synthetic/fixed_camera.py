@@ -102,13 +102,13 @@ def _movers(
         mover = things.thing(rng, centre, _radii(rng, 0.25 * extent.mean() / count**0.3, 4), move)
         movers.append(mover)
         if rng.random() < shade_chance:
-            shadows.append(_shade(rng, mover))
+            shadows.append(shade(rng, mover))
         if rng.random() < CAST_SHADOW_CHANCE:
             shadows.append(things.shadow(rng, mover, move))
     return shadows + movers
 
 
-def _shade(rng: Generator, caster: Sprite) -> Sprite:
+def shade(rng: Generator, caster: Sprite) -> Sprite:
     """Make the wide, soft shade that a thing has around it under an open sky. The ground keeps its own flow.
 
     It is faintly mottled, as when a video codec drags the blocks of plain ground along with a vehicle.

@@ -169,7 +169,7 @@ def _camera(
     return TravellingCamera(extent, vanishing, travel / nearest, turn)
 
 
-def _road(rng: Generator, camera: TravellingCamera) -> list[Sprite]:
+def road_surface(rng: Generator, camera: TravellingCamera) -> list[Sprite]:
     """Make the road's surface: a slightly tilted plane that fills the frame below the horizon."""
     width, height = camera.extent
     horizon = camera.vanishing[1]
@@ -202,7 +202,7 @@ def _wall(
     return camera.facet(rng, np.column_stack([[*x, *x[::-1]], rows]), plane, own_travel)
 
 
-def _standing(
+def standing(
     rng: Generator,
     camera: TravellingCamera,
     centre: np.ndarray,
@@ -232,17 +232,17 @@ def street(rng: Generator, extent: np.ndarray, speed: float) -> list[Sprite]:
     max_own_travel = np.array([0.3, 0, 0.6 / extent.mean()]) * min(speed, 0.2 * extent.mean()) / nearest
     if rng.random() < STILL_CAMERA_CHANCE:
         camera = TravellingCamera(extent, vanishing, np.zeros(3), STILL)
-    buildings = _buildings(rng, camera, nearest)
+    buildings = street_walls(rng, camera, nearest)
     nearest_object = 0.3 * nearest if rng.random() < OPEN_ROAD_CHANCE else nearest
     objects: _Groups = []
     for _ in range(rng.integers(4, 16)):
         nearness = nearest_object * 14 ** -rng.random()
         objects.append((nearness, _street_object(rng, camera, nearness, max_own_travel)))
     sky = camera.facet(rng, corners(-extent, 2 * extent), np.array([0, 0, rng.uniform(0, 0.04) * nearest]))
-    return sky + _road(rng, camera) + _back_to_front(buildings) + _back_to_front(objects)
+    return sky + road_surface(rng, camera) + back_to_front(buildings) + back_to_front(objects)
 
 
-def _buildings(rng: Generator, camera: TravellingCamera, nearest: float) -> _Groups:
+def street_walls(rng: Generator, camera: TravellingCamera, nearest: float) -> _Groups:
     """Make the sprites of up to three walls on each side of a synthetic road, each with a painting order.
 
     Those nearer to the road are painted later.
@@ -281,7 +281,7 @@ def _street_object(
         is_car = kind < 0.6
         usual_radii = CAR_RADII if is_car else POLE_RADII if kind < 0.8 else TREE_RADII
         radii = np.minimum(nearness * rng.uniform(0.6, 1.4, 2) * usual_radii, 0.4 * camera.extent)
-        parts = [_standing(rng, camera, foot - [0, 0.9 * radii[1]], radii, nearness, own_travel * is_car)]
+        parts = [standing(rng, camera, foot - [0, 0.9 * radii[1]], radii, nearness, own_travel * is_car)]
     if parts and np.any(own_travel) and rng.random() < 0.5:
         parts.insert(0, things.shadow(rng, parts[-1], parts[-1].move))
     return parts
@@ -321,7 +321,7 @@ def room(rng: Generator, extent: np.ndarray, speed: float) -> list[Sprite]:
         sprites += _floor(rng, camera, wall_plane)
     for nearness in np.sort(rng.uniform(min(1.1 * wall_fraction, 0.9), 1, rng.integers(2, 18))) * nearest:
         radii = 0.33 * extent.mean() * 7 ** -rng.random() * np.minimum(1, np.exp(rng.normal(0, 0.9, 2)))
-        sprite = _standing(rng, camera, rng.random(2) * extent, radii, nearness)
+        sprite = standing(rng, camera, rng.random(2) * extent, radii, nearness)
         if rng.random() < 0.15:
             sprites.append(things.shadow(rng, sprite, wall.move))
         sprites.append(sprite)
@@ -338,6 +338,6 @@ def _floor(rng: Generator, camera: TravellingCamera, wall_plane: np.ndarray) -> 
     return camera.facet(rng, polygon, np.array([0, 1, -horizon]))
 
 
-def _back_to_front(groups: _Groups) -> list[Sprite]:
+def back_to_front(groups: _Groups) -> list[Sprite]:
     """Join groups of sprites in the order in which they must be painted."""
     return [sprite for _, sprites in sorted(groups, key=lambda group: group[0]) for sprite in sprites]
