@@ -70,6 +70,7 @@ STYLES = {
     "fullAndFast": full_and_fast,
     "detailed": lambda: full_with_few_drawings(24, "detailed"),
     "fixed": lambda: full_with_few_drawings(16, "fixed"),
+    "traffic": lambda: full_with_few_drawings(16, "traffic"),
     "remixed": remixed,
     "sceneflow": lambda: [sceneflow.load(row) for row in rows(6, disparity=16)],
     "driving": driven,
